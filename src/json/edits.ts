@@ -1,0 +1,64 @@
+// Every change is an edit on the original: bytes outside an edit are never rewritten.
+import type { JsonNode } from "./node.js";
+import { escapeString, StringCursor } from "./string.js";
+
+/** Replaces a span with text. Offsets count bytes in a buffer, and UTF-16 code units in a string. */
+export interface Edit {
+  start: number;
+  end: number;
+  text: string;
+}
+
+export const byStart = (a: Edit, b: Edit): number => a.start - b.start || a.end - b.end;
+
+/** The edits may come in any order, and must not overlap. With none, the same buffer comes back. */
+export function splice(bytes: Buffer, edits: readonly Edit[]): Buffer {
+  if (edits.length === 0) return bytes;
+  let length = bytes.length;
+  for (const { start, end, text } of edits) length += Buffer.byteLength(text) - (end - start);
+  const out = Buffer.allocUnsafe(length);
+  let from = 0;
+  let to = 0;
+  for (const { start, end, text } of edits.toSorted(byStart)) {
+    // An overlap would leave part of `out` unwritten, and old memory in it.
+    if (start < from || end < start || end > bytes.length) throw new RangeError("edits overlap");
+    to += bytes.copy(out, to, from, start);
+    to += out.write(text, to);
+    from = end;
+  }
+  bytes.copy(out, to, from);
+  return out;
+}
+
+/** The edits must be in order. */
+export function spliceText(text: string, edits: readonly Edit[]): string {
+  let out = "";
+  let from = 0;
+  for (const edit of edits) {
+    out += text.slice(from, edit.start) + edit.text;
+    from = edit.end;
+  }
+  return out + text.slice(from);
+}
+
+/** Turns ordered edits of a string's decoded text into edits of its bytes. */
+export function editsInString(node: JsonNode, edits: readonly Edit[]): Edit[] {
+  const cursor = new StringCursor(node.bytes, node.start, node.end);
+  return edits.map(({ start, end, text }) => ({
+    start: cursor.seek(start),
+    end: cursor.seek(end),
+    text: escapeString(text),
+  }));
+}
+
+/** Replaces a whole value with a string. */
+export function setString(node: JsonNode, text: string): Edit {
+  return { start: node.start, end: node.end, text: JSON.stringify(text) };
+}
+
+/** Adds members or elements, written as JSON source, at the end of an object or array. */
+export function appendTo(container: JsonNode, source: string): Edit {
+  const last = container.end - 1;
+  const empty = container.children.length === 0 && container.source.slice(1, -1).trim() === "";
+  return { start: last, end: last, text: empty ? source : `,${source}` };
+}

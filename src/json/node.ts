@@ -1,0 +1,82 @@
+// A JSON value as a span of the bytes that it was read from. Text is decoded only when asked for.
+import { decodeString } from "./string.js";
+
+/** A `scalar` is a number, true, false or null. A `skipped` value was stepped over unread. */
+export type JsonKind = "object" | "array" | "string" | "scalar" | "skipped";
+
+const NO_CHILDREN: JsonNode[] = [];
+
+export class JsonNode {
+  readonly bytes: Buffer;
+  readonly kind: JsonKind;
+  /** The span includes quotes and brackets. */
+  readonly start: number;
+  end: number;
+  /** Members or elements, in order. Scalars in an array are left out: token lists hold millions. */
+  readonly children: JsonNode[];
+  /** For a member of an object: its decoded name, and the span of that name. */
+  key = "";
+  keyStart = -1;
+  keyEnd = -1;
+  /** Free for whoever walks the tree. */
+  tag: string | undefined = undefined;
+
+  constructor(bytes: Buffer, kind: JsonKind, start: number, end: number) {
+    this.bytes = bytes;
+    this.kind = kind;
+    this.start = start;
+    this.end = end;
+    this.children = kind === "object" || kind === "array" ? [] : NO_CHILDREN;
+  }
+
+  /** The member of this name; the last one, as in `JSON.parse`. */
+  get(key: string): JsonNode | undefined {
+    const { children } = this;
+    for (let i = children.length - 1; i >= 0; i--) if (children[i]?.key === key) return children[i];
+    return undefined;
+  }
+
+  /** The decoded text, if this is a string. */
+  get text(): string | undefined {
+    return this.kind === "string" ? decodeString(this.bytes, this.start, this.end) : undefined;
+  }
+
+  /** The value as it is written. */
+  get source(): string {
+    return this.bytes.toString("utf8", this.start, this.end);
+  }
+
+  /** The decoded text of a member that is a string. */
+  textOf(key: string): string | undefined {
+    return this.get(key)?.text;
+  }
+
+  /** The value of a member that is a number. */
+  numberOf(key: string): number | undefined {
+    const node = this.get(key);
+    if (node?.kind !== "scalar") return undefined;
+    const digit = (node.bytes[node.start] as number) - 0x30;
+    const value = node.end - node.start === 1 ? digit : Number(node.source);
+    return Number.isNaN(value) ? undefined : value;
+  }
+
+  /** Whether a member is there and is not null, false or "". */
+  has(key: string): boolean {
+    const node = this.get(key);
+    if (!node) return false;
+    if (node.kind === "string") return node.end - node.start > 2;
+    const first = node.bytes[node.start];
+    return first !== 0x6e && first !== 0x66;
+  }
+
+  /** The elements of a member that is an array. */
+  list(key: string): readonly JsonNode[] {
+    const node = this.get(key);
+    return node?.kind === "array" ? node.children : NO_CHILDREN;
+  }
+
+  /** This member's name, as a string value of its own. */
+  keyNode(): JsonNode {
+    return new JsonNode(this.bytes, "string", this.keyStart, this.keyEnd);
+  }
+}

@@ -1,0 +1,205 @@
+// The one JSON reader. It accepts exactly what JSON.parse accepts, up to two limits, and yields spans of the
+// original bytes. It does not recurse, can pause, and its errors never quote the input.
+import { JsonNode } from "./node.js";
+import { decodeString } from "./string.js";
+
+export const MAX_DEPTH = 1024;
+/** Each value costs about a hundred bytes of memory, however short it is written. */
+export const MAX_VALUES = 2_000_000;
+
+export class JsonError extends Error {
+  readonly reason: "syntax" | "depth" | "size";
+  readonly offset: number;
+
+  constructor(reason: JsonError["reason"], offset: number) {
+    super(`JSON ${reason} error at byte ${offset}`);
+    this.reason = reason;
+    this.offset = offset;
+  }
+}
+
+/** Asked before each element of an array that is a member of the root. Returns where the element ends, to step over it. */
+export type Skipper = (root: JsonNode, array: JsonNode, offset: number) => number | undefined;
+
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const COMMA = 0x2c;
+const COLON = 0x3a;
+const OPEN_ARRAY = 0x5b;
+const CLOSE_ARRAY = 0x5d;
+const OPEN_OBJECT = 0x7b;
+const CLOSE_OBJECT = 0x7d;
+
+function byteSet(characters: string): Uint8Array {
+  const set = new Uint8Array(256);
+  for (const byte of Buffer.from(characters, "latin1")) set[byte] = 1;
+  return set;
+}
+const ESCAPES = byteSet('"\\/bfnrt');
+const HEX = byteSet("0123456789abcdefABCDEF");
+const ENDS_PLAIN_TEXT = byteSet('"\\').fill(1, 0, 0x20);
+
+function skipSpace(bytes: Buffer, from: number, end: number): number {
+  let at = from;
+  for (; at < end; at++) {
+    const byte = bytes[at] as number;
+    if (byte > 0x20 || (byte !== 0x20 && byte !== 0x0a && byte !== 0x0d && byte !== 0x09)) break;
+  }
+  return at;
+}
+
+/** The offset of the closing quote, or the first offset from `stop` on if there is none before it. */
+function skipText(bytes: Buffer, from: number, stop: number): number {
+  let at = from;
+  while (at < stop) {
+    const byte = bytes[at] as number;
+    if (ENDS_PLAIN_TEXT[byte] === 0) at++;
+    else if (byte === QUOTE) break;
+    else if (byte !== BACKSLASH) throw new JsonError("syntax", at);
+    else if (ESCAPES[bytes[at + 1] ?? 0]) at += 2;
+    else if (bytes[at + 1] === 0x75 && [2, 3, 4, 5].every((i) => HEX[bytes[at + i] ?? 0])) at += 6;
+    else throw new JsonError("syntax", at);
+  }
+  return at;
+}
+
+function skipDigits(bytes: Buffer, from: number, end: number): number {
+  let at = from;
+  while (at < end && (bytes[at] as number) >= 0x30 && (bytes[at] as number) <= 0x39) at++;
+  if (at === from) throw new JsonError("syntax", at);
+  return at;
+}
+
+function skipScalar(bytes: Buffer, from: number, end: number): number {
+  const first = bytes[from];
+  const word = first === 0x74 ? "true" : first === 0x66 ? "false" : first === 0x6e ? "null" : undefined;
+  if (word) {
+    for (let i = 1; i < word.length; i++)
+      if (bytes[from + i] !== word.charCodeAt(i)) throw new JsonError("syntax", from);
+    return from + word.length;
+  }
+  let at = first === 0x2d ? from + 1 : from;
+  at = bytes[at] === 0x30 ? at + 1 : skipDigits(bytes, at, end);
+  if (at < end && bytes[at] === 0x2e) at = skipDigits(bytes, at + 1, end);
+  if (at < end && (bytes[at] === 0x65 || bytes[at] === 0x45))
+    at = skipDigits(bytes, bytes[at + 1] === 0x2b || bytes[at + 1] === 0x2d ? at + 2 : at + 1, end);
+  return at;
+}
+
+export class JsonReader {
+  readonly #bytes: Buffer;
+  readonly #end: number;
+  readonly #skip: Skipper | undefined;
+  readonly #open: JsonNode[] = [];
+  #at: number;
+  #values = 0;
+  /** A string value that a pause fell into. */
+  #unfinished: JsonNode | undefined;
+  #root: JsonNode | undefined;
+
+  constructor(bytes: Buffer, start = 0, end = bytes.length, skip?: Skipper) {
+    this.#bytes = bytes;
+    this.#at = start;
+    this.#end = end;
+    this.#skip = skip;
+  }
+
+  /** Reads about `budget` more bytes. Returns the root once the whole text is read. */
+  read(budget: number): JsonNode | undefined {
+    const bytes = this.#bytes;
+    const end = this.#end;
+    const open = this.#open;
+    const stop = Math.min(end, this.#at + budget);
+    for (;;) {
+      const node = this.#unfinished ?? this.#beginValue();
+      this.#unfinished = undefined;
+      let at = this.#at;
+      if (node?.kind === "string") {
+        at = skipText(bytes, at, stop);
+        if (at >= end) throw new JsonError("syntax", end);
+        if (bytes[at] !== QUOTE) {
+          this.#unfinished = node;
+          this.#at = at;
+          return undefined;
+        }
+        node.end = ++at;
+      }
+
+      at = skipSpace(bytes, at, end);
+      let wantsComma = node === undefined || open[open.length - 1] !== node;
+      while (open.length > 0 && at < end) {
+        const parent = open[open.length - 1] as JsonNode;
+        if (bytes[at] !== (parent.kind === "object" ? CLOSE_OBJECT : CLOSE_ARRAY)) break;
+        open.pop();
+        parent.end = at + 1;
+        at = skipSpace(bytes, at + 1, end);
+        wantsComma = true;
+      }
+      if (open.length === 0 && at === end) return this.#root;
+      if (open.length === 0 || at >= end || (wantsComma && bytes[at] !== COMMA)) throw new JsonError("syntax", at);
+      this.#at = wantsComma ? at + 1 : at;
+      if (at >= stop) return undefined;
+    }
+  }
+
+  /** Reads a member's name, if one is due, and the start of a value; all of it, if it is a scalar. */
+  #beginValue(): JsonNode | undefined {
+    const bytes = this.#bytes;
+    const end = this.#end;
+    const open = this.#open;
+    const parent = open.length > 0 ? open[open.length - 1] : undefined;
+    let at = skipSpace(bytes, this.#at, end);
+    const keyStart = at;
+    let keyEnd = -1;
+    if (parent?.kind === "object") {
+      if (bytes[at] !== QUOTE) throw new JsonError("syntax", at);
+      keyEnd = skipText(bytes, at + 1, end) + 1;
+      at = skipSpace(bytes, keyEnd, end);
+      if (at >= end || bytes[at] !== COLON) throw new JsonError("syntax", Math.min(at, end));
+      at = skipSpace(bytes, at + 1, end);
+    }
+    if (at >= end) throw new JsonError("syntax", end);
+
+    const first = bytes[at];
+    const inArray = parent?.kind === "array";
+    const skipTo = inArray && open.length === 2 ? this.#skip?.(open[0] as JsonNode, parent, at) : undefined;
+    let node: JsonNode;
+    this.#at = at + 1;
+    if (skipTo !== undefined) {
+      node = new JsonNode(bytes, "skipped", at, skipTo);
+      this.#at = skipTo;
+    } else if (first === QUOTE) node = new JsonNode(bytes, "string", at, at);
+    else if (first === OPEN_OBJECT || first === OPEN_ARRAY) {
+      node = new JsonNode(bytes, first === OPEN_OBJECT ? "object" : "array", at, at);
+      if (open.push(node) > MAX_DEPTH) throw new JsonError("depth", at);
+    } else {
+      this.#at = skipScalar(bytes, at, end);
+      if (inArray) return undefined;
+      node = new JsonNode(bytes, "scalar", at, this.#at);
+    }
+
+    if (++this.#values > MAX_VALUES) throw new JsonError("size", at);
+    if (keyEnd >= 0) {
+      node.key = decodeString(bytes, keyStart, keyEnd);
+      node.keyStart = keyStart;
+      node.keyEnd = keyEnd;
+    }
+    if (parent) parent.children.push(node);
+    else this.#root = node;
+    return node;
+  }
+}
+
+export function readJson(bytes: Buffer, start = 0, end = bytes.length): JsonNode {
+  return new JsonReader(bytes, start, end).read(end) as JsonNode;
+}
+
+/** Undefined for text that is not JSON. Text past a limit still throws: it may hold anything. */
+export function tryReadJson(bytes: Buffer): JsonNode | undefined {
+  try {
+    return readJson(bytes);
+  } catch (error) {
+    if (error instanceof JsonError && error.reason === "syntax") return undefined;
+    throw error;
+  }
+}

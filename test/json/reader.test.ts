@@ -1,0 +1,76 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { editsInString, splice, spliceText } from "../../src/json/edits.js";
+import { JsonReader, MAX_DEPTH, readJson, tryReadJson } from "../../src/json/reader.js";
+
+const SEEDED = { seed: 1, numRuns: 3000 };
+const PIECES = [...'{}[]",:\\ \n\t\u0001é0123-+.eE', '"a"', "true", "false", "null", "\\u00e9", "\\u12", "\\n", '"k":'];
+const soup = fc.array(fc.constantFrom(...PIECES), { maxLength: 9 }).map((parts) => parts.join(""));
+const damaged = fc
+  .tuple(fc.json({ stringUnit: "binary" }), fc.nat(), fc.nat(2), fc.constantFrom("", ...PIECES))
+  .map(([json, at, cut, piece]) => json.slice(0, at % json.length) + piece + json.slice((at % json.length) + cut));
+
+function parses(bytes) {
+  try {
+    JSON.parse(bytes.toString());
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+const spans = (node) => [node.kind, node.key, node.start, node.end, node.children.map(spans)];
+
+test("agrees with JSON.parse on what is valid", () => {
+  fc.assert(
+    fc.property(fc.oneof(soup, damaged), (text) => {
+      const bytes = Buffer.from(text);
+      expect(tryReadJson(bytes) !== undefined).toBe(parses(bytes));
+    }),
+    { ...SEEDED, numRuns: 30_000 },
+  );
+});
+
+test("every span and name decodes to what JSON.parse gives", () => {
+  function check(node, value) {
+    expect(JSON.parse(node.source)).toEqual(value);
+    if (node.kind === "string") expect(node.text).toBe(value);
+    if (node.kind === "object") for (const child of node.children) check(child, value[child.key]);
+  }
+  fc.assert(
+    fc.property(fc.json({ stringUnit: "binary" }), (json) => check(readJson(Buffer.from(json)), JSON.parse(json))),
+    SEEDED,
+  );
+});
+
+test("pausing anywhere gives the same tree", () => {
+  fc.assert(
+    fc.property(fc.json({ stringUnit: "binary" }), fc.integer({ min: 1, max: 9 }), (json, budget) => {
+      const bytes = Buffer.from(json);
+      const reader = new JsonReader(bytes);
+      let root;
+      while (!root) root = reader.read(budget);
+      expect(spans(root)).toEqual(spans(readJson(bytes)));
+    }),
+    SEEDED,
+  );
+});
+
+test("an edit of decoded text changes that text and nothing else", () => {
+  const text = fc.string({ unit: "binary" });
+  fc.assert(
+    fc.property(text, text, text, text, (before, old, after, fresh) => {
+      const bytes = Buffer.from(JSON.stringify(before + old + after).replaceAll("a", "\\u0061"));
+      const edits = [{ start: before.length, end: before.length + old.length, text: fresh }];
+      const edited = splice(bytes, editsInString(readJson(bytes), edits));
+      expect(JSON.parse(edited.toString())).toBe(spliceText(before + old + after, edits));
+    }),
+    SEEDED,
+  );
+});
+
+test("nesting is limited", () => {
+  const nested = (depth) => Buffer.from("[".repeat(depth) + "]".repeat(depth));
+  expect(readJson(nested(MAX_DEPTH)).kind).toBe("array");
+  expect(() => tryReadJson(nested(MAX_DEPTH + 1))).toThrow(/depth/);
+});
