@@ -1,5 +1,7 @@
 // The one interface to stored data. Text goes in and comes out in the clear; the store seals it on the way.
-// Every method that reaches the backend rejects with a CoatcheckError of kind "store", and makes one round trip.
+// Text is kept as UTF-8, so it must have no lone surrogate (JSON.stringify never writes one).
+// Every method that reaches the backend rejects with a CoatcheckError of kind "store".
+// What a request needs (read, append, keys.find) makes one round trip each.
 
 /** A caller's append-only log. Its kind decides how long it may lie idle. Names are digests or fixed words. */
 export interface LogName {
@@ -13,7 +15,7 @@ export type Cursor = string;
 export interface LogPage {
   records: string[];
   cursor: Cursor;
-  /** The page was cut at its size limit: read again from `cursor`. */
+  /** The page reached its size limit: read again from `cursor`. */
   more: boolean;
   /** The log is no longer the one that the cursor came from (swept, replaced or lost); `records` start from its beginning. */
   reset: boolean;
@@ -49,7 +51,8 @@ export interface KeyRing {
   add(key: string, about: CallerKey): Promise<void>;
   find(key: string): Promise<CallerKey | undefined>;
   list(): Promise<CallerKey[]>;
-  revoke(id: string): Promise<boolean>;
+  /** Revokes every key of this caller, but for `except`. False if there was none. */
+  revoke(id: string, except?: string): Promise<boolean>;
 }
 
 export interface Store {

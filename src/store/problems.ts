@@ -1,0 +1,21 @@
+// The errors that every backend shares.
+import { CoatcheckError } from "../errors.js";
+
+export function damaged(what: string): CoatcheckError {
+  return new CoatcheckError(
+    "store",
+    `the store is damaged (${what}). Restore it from a backup, or move it aside to start with an empty one.`,
+  );
+}
+
+export function tooNew(): CoatcheckError {
+  return new CoatcheckError("store", "the store was written by a newer version of coatcheck. Upgrade to use it.");
+}
+
+export function full(nextStep: string): CoatcheckError {
+  return new CoatcheckError("store", `the store is full, and nothing was written. ${nextStep}`);
+}
+
+export function closed(): CoatcheckError {
+  return new CoatcheckError("store", "the store was used after it was closed. Open it again.");
+}

@@ -1,0 +1,51 @@
+// AES-256-GCM. A sealed record is: version (1 byte), random nonce (12), ciphertext, tag (16).
+// Its place is authenticated with it, so a record that is copied to another caller or log does not open.
+import { createCipheriv, createDecipheriv, createHmac, type KeyObject, randomBytes } from "node:crypto";
+import { damaged, tooNew } from "./problems.js";
+
+export const KEY_BYTES = 32;
+
+const VERSION = Buffer.of(1);
+const NONCE_BYTES = 12;
+const TAG_BYTES = 16;
+const BODY_START = VERSION.length + NONCE_BYTES;
+
+// One call for many nonces: each call costs a sixth of sealing a small record.
+const NONCES_PER_DRAW = 256;
+let nonces = Buffer.alloc(0);
+
+function nextNonce(): Buffer {
+  if (nonces.length === 0) nonces = randomBytes(NONCE_BYTES * NONCES_PER_DRAW);
+  const nonce = nonces.subarray(0, NONCE_BYTES);
+  nonces = nonces.subarray(NONCE_BYTES);
+  return nonce;
+}
+
+export function seal(key: KeyObject, place: string, text: string): Buffer {
+  const nonce = nextNonce();
+  const cipher = createCipheriv("aes-256-gcm", key, nonce).setAAD(Buffer.from(place));
+  return Buffer.concat([VERSION, nonce, cipher.update(text, "utf8"), cipher.final(), cipher.getAuthTag()]);
+}
+
+export function unseal(key: KeyObject, place: string, sealed: Buffer): string {
+  if (sealed.length < BODY_START + TAG_BYTES) throw damaged("a record is cut short");
+  if (sealed[0] !== VERSION[0]) throw sealed[0] === 0 ? damaged("a record has no version") : tooNew();
+  const decipher = createDecipheriv("aes-256-gcm", key, sealed.subarray(VERSION.length, BODY_START));
+  decipher.setAAD(Buffer.from(place)).setAuthTag(sealed.subarray(-TAG_BYTES));
+  const clear = decipher.update(sealed.subarray(BODY_START, -TAG_BYTES));
+  try {
+    decipher.final();
+  } catch {
+    throw damaged("a record fails its integrity check");
+  }
+  return clear.toString();
+}
+
+/** Tells one sealed record from any other at the same position: the first 8 bytes (version and nonce) in hex. */
+export function markOf(sealed: Buffer): string {
+  return sealed.toString("hex", 0, 8);
+}
+
+export function keyedDigest(key: Buffer, text: string): Buffer {
+  return createHmac("sha256", key).update(text).digest();
+}
