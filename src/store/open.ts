@@ -52,10 +52,15 @@ export async function rotateMasterKey(options: StoreOptions): Promise<string | u
   }
 }
 
-async function openBackend({ home, config }: StoreOptions): Promise<Backend> {
+async function openBackend({ home, config, env }: StoreOptions): Promise<Backend> {
   // A read renews a log's stamp only once a day, so a log gets one day more than it is owed.
   const idle = { values: (config.valueDays + 1) * DAY_MS, pins: (config.pinDays + 1) * DAY_MS };
   if (config.url === undefined) return (await import("./sqlite.js")).sqliteBackend(join(home, "store.db"), idle);
   if (config.url === MEMORY_URL) return (await import("./memory.js")).memoryBackend(idle);
-  throw new CoatcheckError("config", "store.url is not a kind of store. Use memory:, or leave it out for SQLite.");
+  if (/^rediss?(\+cluster)?:/.test(config.url)) return (await import("./redis.js")).redisBackend(config.url, env, idle);
+  throw new CoatcheckError(
+    "config",
+    "store.url names no kind of store. Start it with redis://, rediss://, redis+cluster:// or rediss+cluster://, " +
+      "set it to memory:, or leave it out for SQLite.",
+  );
 }
