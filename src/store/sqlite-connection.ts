@@ -57,6 +57,7 @@ export function bytesOf(blob: Blob | null): Buffer {
 export function connect(path: string): Connection {
   const { database, sql } = openFile(path);
   let open = true;
+  let hasWritten = false;
   // The last write in line behind another process's lock, if any.
   let waiting: Promise<unknown> | undefined;
 
@@ -94,6 +95,7 @@ export function connect(path: string): Connection {
     try {
       const result = work(sql);
       database.exec("COMMIT");
+      hasWritten = true;
       return result;
     } catch (error) {
       try {
@@ -125,6 +127,12 @@ export function connect(path: string): Connection {
       await waiting;
       if (!open) return;
       open = false;
+      try {
+        // libsql keeps the file open until its statements are collected, so closing would not do this.
+        if (hasWritten) database.exec("PRAGMA wal_checkpoint(PASSIVE)");
+      } catch {
+        // What is left stays safe in the write-ahead log.
+      }
       database.close();
     },
   };

@@ -68,7 +68,8 @@ function isEmpty(sql: Sql): boolean {
 
 function headerIn(sql: Sql): string | undefined {
   const [row] = sql.all<{ text: string | null; used: number }>(
-    "SELECT (SELECT text FROM header) AS text, EXISTS (SELECT 1 FROM records) OR EXISTS (SELECT 1 FROM keys) AS used",
+    `SELECT (SELECT text FROM header) AS text,
+      EXISTS (SELECT 1 FROM value_records UNION ALL SELECT 1 FROM pin_records UNION ALL SELECT 1 FROM keys) AS used`,
   );
   if (row?.text === null && row.used) throw damaged("it has records but no header");
   return row?.text ?? undefined;
