@@ -1,0 +1,122 @@
+// What the wall knows about programs: which only handle text, which run code, and where a network client's
+// destination stands among its arguments. Any other program is taken to talk to every URL that it is given.
+
+const set = (names: string): ReadonlySet<string> => new Set(names.split(" "));
+
+export const TEXT_TOOLS = set(
+  "echo printf cat tee sed awk grep egrep rg jq yq tr cut sort uniq head tail wc base64 envsubst sponge dd diff test [ [[ " +
+    "patch apply_patch applypatch set-content add-content out-file write-output",
+);
+export const SHELLS = set("sh bash zsh dash ksh ash fish pwsh powershell cmd eval source . iex invoke-expression");
+export const INTERPRETERS = set("python node nodejs deno bun tsx ruby perl php lua rscript osascript");
+/** Words that may stand before a program without changing what it does. */
+export const PREFIXES = set("sudo doas env command builtin exec time nohup if then elif else while until do ! {");
+
+export interface Client {
+  /** Which of the arguments that are not options name a destination. `remote` are those like `host:path`. */
+  operands: "all" | "first" | "remote";
+  /** The letters of short options that take a value which is no destination, and the names of long ones. */
+  short?: string;
+  long?: RegExp;
+  /** Options whose value is a destination. */
+  routes?: RegExp;
+  /** Whether what follows the first operand is a command to run there. */
+  runs?: boolean;
+}
+
+const HTTP_VALUES =
+  /^--(?:data.*|json|form.*|header|proxy-header|user|password|https?-(?:user|password)|proxy-user|oauth2-bearer|auth|auth-type|cookie.*|referer|user-agent|output.*|upload-file|request|method|write-out|dump-header|(?:post|body)-(?:data|file)|cert|key|cacert|url-query|noproxy|directory-prefix|unix-socket|session|raw|trace.*|stderr|netrc-file|aws-sigv4)$/;
+const curl: Client = {
+  operands: "all",
+  short: "AbcCdDeEFHmoPQrtTuUwXyYzK",
+  long: HTTP_VALUES,
+  routes: /^(?:-x|--(?:url|proxy|preproxy|proxy1\.0|socks\w+(?:-hostname)?|resolve|connect-to|doh-url|mail-rcpt))$/,
+};
+const wget: Client = {
+  operands: "all",
+  short: "OoaPUtTwiQ",
+  long: HTTP_VALUES,
+  routes: /^(?:-e|-B|--execute|--base)$/,
+};
+const httpie: Client = { operands: "first", short: "aAop", long: HTTP_VALUES, routes: /^--proxy$/ };
+const powershell: Client = {
+  operands: "all",
+  long: /^-(?:body|headers|outfile|infile|method|contenttype|useragent)$/i,
+  routes: /^-(?:uri|proxy)$/i,
+};
+const ssh: Client = { operands: "first", short: "bcDEeFIiLlmOpQRSw", routes: /^-[JWo]$/, runs: true };
+const copy: Client = { operands: "remote", short: "ieFP", routes: /^-[Jo]$/ };
+const plain: Client = { operands: "all" };
+const mail: Client = { operands: "all", short: "saAfr" };
+
+const named = (names: string, client: Client): [string, Client][] => names.split(" ").map((name) => [name, client]);
+
+export const CLIENTS: ReadonlyMap<string, Client> = new Map([
+  ...named("curl curlie", curl),
+  ...named("wget aria2c", wget),
+  ...named("http https xh xhs", httpie),
+  ...named("invoke-webrequest invoke-restmethod iwr irm", powershell),
+  ...named("ssh sftp mosh autossh", ssh),
+  ...named("scp rsync", copy),
+  ...named("mail mailx sendmail mutt", mail),
+  ...named("grpcurl websocat wscat", { operands: "all", short: "dHx", long: /^-(?:proto|import-path|rpc-header)$/ }),
+  ...named("nc ncat netcat socat telnet ftp lftp tftp lynx w3m links elinks", plain),
+  ...named("dig drill nslookup host whois ping ping6 traceroute mtr nmap getent", plain),
+]);
+
+/** `/usr/bin/python3.12` is `python`. */
+export function programOf(word: string): string {
+  if (word.length > 256 || word.includes("://")) return "";
+  const name = word.slice(Math.max(word.lastIndexOf("/"), word.lastIndexOf("\\")) + 1).toLowerCase();
+  return name.replace(/\.exe$/, "").replace(/^(python|perl|php|ruby|lua)[\d.]+$/, "$1");
+}
+
+const RUNNABLE = new RegExp(
+  `(?:^|[\\s;&|("'\`/])(?:${[...CLIENTS.keys()].join("|")})(?:\\.exe)?\\s|/dev/(?:tcp|udp)/`,
+  "i",
+);
+
+/** Whether a text might be a command line that uses a network client. */
+export const namesClient = (text: string): boolean => RUNNABLE.test(text);
+
+export interface Arguments {
+  destinations: string[];
+  /** A command for the other machine. */
+  remote: string[];
+}
+
+/** `--resolve a:443:b`, `ProxyJump=a,b` and `TCP:a:80,fork` each hold hosts among other things. */
+function routeParts(value: string): string[] {
+  if (value.includes("://")) return [value.replace(/^\w+=|^\w+:(?=\w+:\/\/)/, "")];
+  if (/^(?:Identity|UserKnownHosts|Control|Certificate|User=)/i.test(value)) return [];
+  return value.match(/\[[^[\]]*\]|[^\s:,=[\]]+/g) ?? [];
+}
+
+export function readArguments(client: Client, words: readonly string[]): Arguments {
+  const destinations: string[] = [];
+  let operands = 0;
+  for (let i = 0; i < words.length; i++) {
+    const word = words[i] as string;
+    if (!/^-./.test(word)) {
+      if (client.operands === "first" && /^[A-Z]{3,7}$/.test(word) && !client.runs) continue;
+      if (client.operands === "first" && operands++ > 0) {
+        if (client.runs) return { destinations, remote: words.slice(i) };
+      } else if (client.operands === "remote")
+        destinations.push(/^(?:\w+:\/\/.*|[^/:[]*\[.*\]|[^/:]+(?=:))/.exec(word)?.[0] ?? "");
+      else destinations.push(word.replace(/^(?:tcp|udp|ssl|openssl)[\w-]*:(?!\/)/i, ""));
+      continue;
+    }
+
+    let [option = word, value] = word.startsWith("--") ? word.split(/=(.*)/s, 2) : [word];
+    const takesValue = (name: string): boolean => Boolean(client.routes?.test(name) || client.long?.test(name));
+    if (!word.startsWith("--") && !takesValue(word)) {
+      // In `-sSLo out`, the first letter that takes a value takes the rest of the word, or else the next word.
+      const at = word.split("", 32).findIndex((c, n) => n > 0 && (client.short?.includes(c) || takesValue(`-${c}`)));
+      if (at < 0) continue;
+      [option, value] = [`-${word[at]}`, word.slice(at + 1) || undefined];
+    } else if (!takesValue(option)) continue;
+    value ??= words[++i] ?? "";
+    if (client.routes?.test(option)) for (const part of routeParts(value)) destinations.push(part);
+  }
+  return { destinations, remote: [] };
+}
