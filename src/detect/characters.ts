@@ -1,0 +1,63 @@
+// Character sets as tables, and the small moves through text that every reader needs.
+import type { Span } from "./types.js";
+
+export type CharacterSet = Uint8Array;
+
+/** The ASCII characters that match `pattern`. */
+export function characterSet(pattern: RegExp): CharacterSet {
+  return new Uint8Array(128).map((_, code) => Number(pattern.test(String.fromCharCode(code))));
+}
+
+export const ALPHANUMERIC = characterSet(/[A-Za-z0-9]/);
+export const BLANK = characterSet(/[ \t]/);
+/** Both alphabets. */
+export const BASE64 = characterSet(/[\w+/-]/);
+export const HEX = characterSet(/[0-9A-Fa-f]/);
+
+export function isAt(set: CharacterSet, text: string, at: number): boolean {
+  if (at < 0 || at >= text.length) return false;
+  const code = text.charCodeAt(at);
+  return code < 128 && set[code] === 1;
+}
+
+/** The first place from `at` on that is not in `set`, or `limit`. */
+export function skip(set: CharacterSet, text: string, at: number, limit = text.length): number {
+  let end = at;
+  while (end < limit && isAt(set, text, end)) end++;
+  return end;
+}
+
+/** The start of the run of `set` that ends at `at`, or `limit`. */
+export function skipBack(set: CharacterSet, text: string, at: number, limit = 0): number {
+  let start = at;
+  while (start > limit && isAt(set, text, start - 1)) start--;
+  return start;
+}
+
+/** Runs a sticky pattern at `at`. */
+export function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
+  pattern.lastIndex = at;
+  return pattern.exec(text);
+}
+
+const ESCAPE_BEFORE =
+  /(?<=\\[bfnrt]|%(?:25)?[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|\\x[0-9A-Fa-f]{2}|(?:\p{Cc}|\\u001b|\\e)\[[\d;]{0,16}[mK])/uy;
+
+/** Whether a word can start at `at`. A literal `\n`, a `%20` or a terminal colour ends the word before it. */
+export function startsWord(text: string, at: number): boolean {
+  return !isAt(ALPHANUMERIC, text, at - 1) || matchAt(ESCAPE_BEFORE, text, at) !== null;
+}
+
+/** The line around `at`, without its line break. */
+export function lineAround(text: string, at: number): Span {
+  const end = text.indexOf("\n", at);
+  return { start: at === 0 ? 0 : text.lastIndexOf("\n", at - 1) + 1, end: end < 0 ? text.length : end };
+}
+
+/** The parts of `span` between line breaks, without the space around them. */
+export function linesOf(text: string, { start, end }: Span): Span[] {
+  return Array.from(text.slice(start, end).matchAll(/\S[^\r\n]*/g), ({ 0: line, index }) => ({
+    start: start + index,
+    end: start + index + line.trimEnd().length,
+  }));
+}

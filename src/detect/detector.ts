@@ -1,0 +1,88 @@
+// The detector: the built-in rules, the user's rules and personal data, less what the configuration lets through.
+import type { Config } from "../config/schema.js";
+import { CoatcheckError } from "../errors.js";
+import { linesOf } from "./characters.js";
+import { readCookies } from "./cookies.js";
+import { judge } from "./judge.js";
+import { merge } from "./merge.js";
+import { senseOf } from "./names.js";
+import { GENERAL_RULES } from "./rules.js";
+import { search } from "./search.js";
+import { FORMATS } from "./tokens.js";
+import type { Detector, Finding } from "./types.js";
+import { hostAround } from "./urls.js";
+
+type Finder = (text: string, member?: string) => Finding[];
+
+/** No built-in rule finds anything in a shorter text. */
+const MIN_TEXT = 8;
+
+/** Asynchronous only to load the libraries that the configuration calls for. */
+export async function createDetector(secrets: Config["secrets"]): Promise<Detector> {
+  const disabled = disabledRules(secrets);
+  const finders: Finder[] = [];
+  if (secrets.rules.length > 0) finders.push(...(await import("./custom.js")).customFinders(secrets.rules));
+  for (const kind of new Set(secrets.personal))
+    finders.push(await (await import("./personal.js")).personalFinder(kind));
+
+  function find(text: string, member?: string): Finding[] {
+    let found = text.length < MIN_TEXT ? [] : search(text);
+    if (member !== undefined) readMember(text, member, found);
+    for (const finder of finders) found = found.concat(finder(text, member));
+    if (found.length === 0) return found;
+    const wanted = found.filter(({ rule }) => !disabled.has(rule));
+    const merged = merge(text, wanted.filter(outside(text, secrets.allow)));
+    return merged.map((finding) => withHost(text, finding));
+  }
+
+  const marksPersonal = secrets.personal.includes("phone") || secrets.personal.includes("national-id");
+  return { find, marks: (member) => marksSecret(member) || (marksPersonal && PERSONAL_MEMBER.test(member)) };
+}
+
+const PERSONAL_MEMBER = /phone|tel|mobile|cell|fax|call|whatsapp|ssn|social|sin|cpf|bsn|burgerservice|aadha/i;
+
+function marksSecret(member: string): boolean {
+  const sense = senseOf(member);
+  return sense !== undefined && sense !== "hint";
+}
+
+function readMember(text: string, name: string, found: Finding[]): void {
+  const sense = senseOf(name);
+  if (sense === undefined || sense === "hint") return;
+  const count = found.length;
+  if (/cookie$/i.test(name)) readCookies(text, 0, found);
+  const [line, other] = linesOf(text, { start: 0, end: text.length });
+  if (line && !other && found.length === count) judge(text, line, { name, sense }, "literal", found);
+}
+
+/** A test for findings that are not part of an allowed value, as the password of an allowed URL is. */
+function outside(text: string, allowed: string[]): (finding: Finding) => boolean {
+  const present = allowed.filter((value) => text.includes(value));
+  return ({ start, end }) =>
+    !present.some(
+      (value) =>
+        value.length >= end - start &&
+        text.slice(Math.max(0, end - value.length), start + value.length).includes(value),
+    );
+}
+
+function withHost(text: string, finding: Finding): Finding {
+  if (finding.category !== "token" && finding.category !== "password") return finding;
+  const host = hostAround(text, finding);
+  return !host || finding.homes?.includes(host) ? finding : { ...finding, homes: [...(finding.homes ?? []), host] };
+}
+
+function disabledRules({ disable, rules, personal }: Config["secrets"]): Set<string> {
+  const known = new Set([
+    ...FORMATS.map(({ id }) => id),
+    ...Object.keys(GENERAL_RULES),
+    ...rules.map(({ name }) => name),
+    ...personal,
+  ]);
+  const unknown = disable.findIndex((id) => !known.has(id));
+  if (unknown < 0) return new Set(disable);
+  throw new CoatcheckError(
+    "config",
+    `entry ${unknown + 1} of secrets.disable is not a rule's id. "coatcheck scan --findings" shows the id of each rule that matches; to let one value through, use secrets.allow.`,
+  );
+}

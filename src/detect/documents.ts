@@ -1,0 +1,73 @@
+// Documents whose kind makes a field secret, whatever its name: Kubernetes Secrets and JSON Web Keys.
+import { matchAt } from "./characters.js";
+import { DECORATION, lineBefore } from "./literals.js";
+import { isAboutSomething } from "./names.js";
+import { finding } from "./rules.js";
+import type { Finding } from "./types.js";
+import { isSecret } from "./values.js";
+
+/** How far from `kind: Secret` its data is looked for. */
+const SECRET_REACH = 64 * 1024;
+const KIND = /kind"?: *["']?Secret["']?,?\r?$/my;
+const LINE = new RegExp(`^${DECORATION.source}[+-]?( *(?:- )?)(?:"?([\\w.-]+)"?: *["']?([^\\s"']*)|(---))?`);
+
+/** Reads the Secret whose `kind` is at `at`. kubectl sorts fields, so the data may come first. Returns how far it read. */
+export function readKubernetesSecret(text: string, at: number, done: number, found: Finding[]): number {
+  if (!matchAt(KIND, text, at)) return done;
+  const depth = LINE.exec(lineBefore(text, at))?.[1]?.length ?? 0;
+  let start = Math.max(done, at - SECRET_REACH);
+  let entries: Finding[] = [];
+  let section = "";
+  for (let end = start; start < Math.min(text.length, at + SECRET_REACH); start = end + 1) {
+    end = text.indexOf("\n", start);
+    if (end < 0) end = text.length;
+    const [head = "", indent = "", name, value = "", separator] = LINE.exec(text.slice(start, end)) ?? [];
+    const isOwnKind = start <= at && at < end;
+    if (
+      separator ||
+      (name &&
+        indent.length <= depth &&
+        !isOwnKind &&
+        (indent.length < depth || indent.endsWith("- ") || name === "kind"))
+    ) {
+      if (start > at) break;
+      entries = [];
+    }
+    if (!name) continue;
+    if (indent.length <= depth) section = name;
+    else if (isSecretEntry(section, name, value)) {
+      entries.push(
+        finding({ start: start + head.length - value.length, end: start + head.length }, "kubernetes-secret", name),
+      );
+    }
+  }
+  for (const entry of entries) found.push(entry);
+  return start;
+}
+
+function isSecretEntry(section: string, name: string, value: string): boolean {
+  if (isAboutSomething(name)) return false;
+  if (section === "stringData") return isSecret(value, "token", "bare");
+  if (section !== "data" || !/^[A-Za-z\d+/]{6,}={0,2}$/.test(value) || value.length % 4 !== 0) return false;
+  const decoded = Buffer.from(value.slice(0, 200), "base64").toString("latin1");
+  return (
+    !decoded.startsWith("-----BEGIN CERT") && (/[^ -~]|:\/\//.test(decoded) || isSecret(decoded, "password", "literal"))
+  );
+}
+
+/** An RSA key of 4,096 bits, with all its members, is half as long. */
+const KEY_REACH = 8 * 1024;
+const PRIVATE_MEMBER = /(?<![\w-])(?:d|p|q|dp|dq|qi|k)\\*["']?: ?\\*["']([\w-]{22,})/g;
+
+/** Reads the private members of the JSON Web Key whose `kty` is at `at`. Returns how far it read. */
+export function readWebKey(text: string, at: number, done: number, found: Finding[]): number {
+  const floor = Math.max(done, at - KEY_REACH);
+  const from = floor + text.slice(floor, at).lastIndexOf("{") + 1;
+  const rest = text.slice(at, at + KEY_REACH);
+  const to = at + (rest.includes("}") ? rest.indexOf("}") : rest.length);
+  for (const { 0: member, 1: value = "", index } of text.slice(from, to).matchAll(PRIVATE_MEMBER)) {
+    const end = from + index + member.length;
+    found.push(finding({ start: end - value.length, end }, "private-key"));
+  }
+  return to;
+}

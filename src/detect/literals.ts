@@ -1,0 +1,135 @@
+// Where a value ends: at its closing quote, or at whatever ends an unquoted value in its surroundings.
+import { matchAt } from "./characters.js";
+import type { Span } from "./types.js";
+import { JUDGED_LENGTH } from "./values.js";
+import { oddness } from "./words.js";
+
+/** How much of a line before a name is looked at. */
+const CONTEXT = 200;
+
+/** The text before `at` on its line. */
+export function lineBefore(text: string, at: number): string {
+  const near = text.slice(Math.max(0, at - CONTEXT), at);
+  return near.slice(Math.max(near.lastIndexOf("\n"), near.lastIndexOf("\r")) + 1);
+}
+
+/** What tools put before a line: grep's file and number, a listing's number, a diff's sign, a comment or list mark. */
+export const DECORATION = /(?:[\w./@-]+[:-]\d+[:-]|[\w./@-]*[./][\w-]+:(?!\s)|[ \t]*(?:L?\d+[\t→|:│] ?|\d+ [|│] ?))?/;
+const LINE_OPENING = new RegExp(`^${DECORATION.source}[\\s+<>#;*/-]*(?:(?:export|set|ENV|ARG|declare -x) +)?$`);
+
+/** Whether only decoration and indentation stand in `before`. */
+export const opensLine = (before: string): boolean => LINE_OPENING.test(before);
+
+/** The quote that is still open at the end of `before`. An apostrophe in a word opens nothing. */
+export function openQuote(before: string): string | undefined {
+  let open: string | undefined;
+  for (const { 0: mark, index } of before.matchAll(/\\.|["'`]/g)) {
+    if (mark === open) open = undefined;
+    else if (!open && mark.length === 1 && !/\w\w$|[^\Wfbru]$/.test(before.slice(Math.max(0, index - 2), index)))
+      open = mark;
+  }
+  return open;
+}
+
+const OPENER = /(?:[bruLNE@$]|u8|rb|br|r#)?(\\{0,7}(?:"""|'''|["'`“‘«])|&quot;|<!\[CDATA\[)/y;
+const CLOSERS: Record<string, string> = { "“": "”", "‘": "’", "«": "»", "<![CDATA[": "]]>" };
+
+export interface Quoted extends Span {
+  quote: string;
+  /** The place after the closing quote. */
+  next: number;
+}
+
+/** The inside of the string literal at `at`. A literal longer than `limit`, or never closed, is cut short. */
+export function quotedAt(text: string, at: number, limit = JUDGED_LENGTH): Quoted | undefined {
+  const [opener, quote] = matchAt(OPENER, text, at) ?? [];
+  if (!opener || !quote) return undefined;
+  const closer = CLOSERS[quote] ?? quote;
+  const start = at + opener.length;
+  const last = Math.min(text.length, start + limit);
+  let escapedCloser = -1;
+  let end = start;
+  for (; end < last && text[end] !== "\n" && text[end] !== "\r"; end++) {
+    if (text.startsWith(closer, end)) {
+      // SQL and YAML double a quote to escape it.
+      if (closer === "'" && text[end + 1] === "'" && end > start) end++;
+      else return { start, end, quote, next: end + closer.length };
+    } else if (text[end] === "\\" && !/[\r\n]/.test(text.charAt(end + 1))) {
+      if (text.startsWith(closer, ++end)) escapedCloser = end;
+    }
+  }
+  // In a shell's single quotes, a backslash escapes nothing.
+  if (escapedCloser >= 0 && end < start + limit) return { start, end: escapedCloser, quote, next: escapedCloser + 1 };
+  return { start, end: Math.min(end, last), quote, next: Math.min(end, last) };
+}
+
+/** What stands around an unquoted value. */
+export interface Surroundings {
+  /** The line up to the value's name. */
+  before: string;
+  /** It is part of a sentence, so a full stop is not part of it. */
+  isProse?: boolean;
+}
+
+const STOP = /[\s\p{Cc}"'`\\&#;,<|)\]}，。；]/gu;
+const NEXT_PARAMETER = /(?:amp;)? ?([A-Za-z_][A-Za-z_. -]{2,30})=/y;
+
+/** The unquoted value at `start`, cut short at `limit`. */
+export function bareAt(text: string, start: number, { before, isProse }: Surroundings, limit = JUDGED_LENGTH): Span {
+  const rest = text.slice(start, start + limit);
+  const isAlone = opensLine(before);
+  const quote = isAlone ? undefined : openQuote(before);
+  const inQuery = /[?&]$|&amp;$/.test(before);
+  const inList = /=[^=]*; ?$/.test(before);
+
+  function stopsAt(at: number): boolean {
+    const mark = rest.charAt(at);
+    const after = rest.slice(at + 1, at + 3);
+    const isLast = /^(?:$|\s)/.test(after);
+    const parameter = (): boolean => oddness(matchAt(NEXT_PARAMETER, rest, at + 1)?.[1] ?? "0a") < 0.2;
+    switch (mark) {
+      case '"':
+      case "'":
+      case "`":
+        return mark === quote || inQuery || (!isAlone && /^(?:$|[\s,;)\]}>])/.test(after));
+      case "\\":
+        return /^\\*(?:["nrt]|u001b)/.test(rest.slice(at + 1, at + 9))
+          ? Boolean(quote) || /\\[n"]/.test(before) || /^n[A-Z_]{3,}=/.test(rest.slice(at + 1, at + 40))
+          : isLast && !isAlone;
+      case "&":
+        return inQuery || after.startsWith("& ") || parameter();
+      case "#":
+        return inQuery;
+      case ";":
+        return inList || isLast || after[0] === quote || /^\\n/.test(after) || parameter();
+      case ",":
+        return isLast || (!isAlone && (/^["'\\]/.test(after) || parameter()));
+      case "<":
+        return after[0] === "/" || after === "br" || inQuery;
+      case "|":
+        return !isAlone && (isLast || before.includes("|"));
+      case ")":
+      case "]":
+      case "}": {
+        const opener = "([{".charAt(")]}".indexOf(mark));
+        return before.includes(opener) && /^(?:$|[\s,;.)\]}"'])/.test(after) && rest.lastIndexOf(opener, at) < 0;
+      }
+      default:
+        return true;
+    }
+  }
+
+  let stop = matchAt(STOP, rest, 0);
+  while (stop && !stopsAt(stop.index)) stop = matchAt(STOP, rest, stop.index + 1);
+  let length = stop?.index ?? rest.length;
+  while (isProse && length > 0 && ".:?".includes(rest.charAt(length - 1))) length--;
+  return { start, end: start + length };
+}
+
+/** The longest value that is followed to its end. */
+export const MAX_VALUE = 1024 * 1024;
+
+/** A quoted or unquoted word of a command line or a record. */
+export function wordAt(text: string, at: number, limit = JUDGED_LENGTH): Span & { quote?: string } {
+  return quotedAt(text, at, limit) ?? bareAt(text, at, { before: `${lineBefore(text, at)} x ` }, limit);
+}

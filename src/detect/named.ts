@@ -1,0 +1,36 @@
+// The secret parts of one variable, from the environment or a .env file.
+import { linesOf } from "./characters.js";
+import type { Detector, Traits } from "./types.js";
+
+export interface SecretPart {
+  value: string;
+  traits: Traits;
+}
+
+/**
+ * None for `PATH` or `PORT`, the password of a URL, each line of a key. With `force`, for a variable that the user
+ * named, a value in which no rule finds anything is secret as a whole, line by line.
+ */
+export function traitsOf(detector: Detector, name: string, value: string, { force = false } = {}): SecretPart[] {
+  let parts = partsOf(detector, value, name, 0, name);
+  // Read as an assignment, a vague name such as `MAPS_KEY` marks a random value too.
+  if (parts.length === 0) parts = partsOf(detector, `${name}=${value}`, undefined, name.length + 1, name);
+  if (parts.length > 0 || !force) return parts;
+  return linesOf(value, { start: 0, end: value.length }).map(({ start, end }) => ({
+    value: value.slice(start, end),
+    traits: { rule: "configured", category: "custom", name },
+  }));
+}
+
+function partsOf(
+  detector: Detector,
+  text: string,
+  member: string | undefined,
+  from: number,
+  name: string,
+): SecretPart[] {
+  return detector
+    .find(text, member)
+    .filter(({ start }) => start >= from)
+    .map(({ start, end, ...traits }) => ({ value: text.slice(start, end), traits: { ...traits, name } }));
+}

@@ -1,0 +1,98 @@
+// What a name says about its value. The last word decides: `DB_PASSWORD` holds one, `PASSWORD_FILE` does not.
+import { wordSet, wordsOf } from "./words.js";
+
+/**
+ * `password`: people choose it, so it may look like anything. `token`: it is generated, so words are not one.
+ * `hint`: the name is also used for harmless things, so only a long random value counts.
+ */
+export type Sense = "password" | "token" | "hint";
+
+const PASSWORD =
+  /(?:passw(?:or)?d|passwort|pass_?phrase|passcode|kennwort|mnemonic|secret|psk|pwd|(?<!by|com|sur|over|under|tres|multi|low|high|band|sub|ask)pass|^(?:root|bind|admin|db|user)?pw)s?$/;
+const TOKEN = /(?:token|credential|cred|authorization|bearer|pepper|jwt|^pat|cookie)s?$/;
+const HINT = /(?:^o?auth|salt|^session|sess(?:ion)?id|^sid|^seed|^hmac|^t?otp|^license)$/;
+
+/** Last words that do not change what the value is. */
+const NEUTRAL = wordSet(`
+  value val string str text raw plain plaintext literal content data base b hex encoded bytes v
+  prod production live dev development stage staging test testing qa uat local sandbox
+  old new current previous next primary secondary backup default fallback confirm confirmation again`);
+
+/** Last words that make the name describe a secret instead of holding one. */
+const ABOUT = wordSet(`
+  id ids uuid guid arn name names label title type kind class file filename path dir directory folder location url uri
+  endpoint host hostname server domain address addr port region header prefix suffix field param parameter property attr
+  column table selector pattern regex regexp format length len size min max count limit index ttl timeout expiry expires
+  expiration lifetime age at time date version revision commit sha hash hashed digest checksum fingerprint thumbprint etag
+  algorithm alg method mode provider backend store source ref env var variable policy rule rules strength required enabled
+  disabled error message msg prompt hint help description placeholder icon user username login email issuer audience scope
+  scopes alias chars characters alphabet charset encoding cmd command usage status state pub public mint contract program
+  image tag crt namespace cert certificate integrity`);
+
+const SECRET_KEYS = wordSet(`
+  api app application access private priv master admin auth encryption encrypt enc decryption crypto cipher aes des hmac
+  signing sign jwt session cookie license licence subscription account shared preshared client consumer service server
+  deploy write ingest ingestion integration webhook security unseal recovery root role functions validation wallet
+  activation product developer registration stream gossip tls`);
+const PLAIN_KEYS = wordSet(`
+  public pub publishable site cache idempotency idempotent partition sort row range foreign unique object blob file
+  host routing dedup dedupe deduplication lookup lock index map group item record message translation query state
+  project issue verify verification websocket kms gpg pgp hot short shard correlation request trace tracking asset
+  node entity document event job task build bucket s`);
+const PLAIN_TOKENS = wordSet(`
+  page next prev continuation pagination cursor sync delta resume cancel cancellation idempotency key
+  eos bos pad unk sep cls mask stop start end special max min num total input output prompt completion design public`);
+
+/** Where one of these comes first, the name is a flag, a test or an action. */
+const VERBS = wordSet("is has no needs require requires show hide allow skip ask forgot missing invalid existing");
+
+const MAX_NAME = 128;
+const MAX_REMEMBERED = 4096;
+const remembered = new Map<string, Sense | null>();
+
+export function senseOf(name: string): Sense | undefined {
+  if (name.length > MAX_NAME) return undefined;
+  let sense = remembered.get(name);
+  if (sense === undefined) {
+    if (remembered.size === MAX_REMEMBERED) remembered.clear();
+    sense = senseOfName(name) ?? null;
+    // A copy, since a slice would keep its whole text alive.
+    remembered.set(Buffer.from(name).toString(), sense);
+  }
+  return sense ?? undefined;
+}
+
+/** Whether a name is plainly not a secret's: `username`, `host`, `ca.crt`. */
+export const isAboutSomething = (name: string): boolean => ABOUT.has(wordsOf(name).at(-1) ?? "");
+
+function senseOfName(name: string): Sense | undefined {
+  if (/^(?:OLDPWD|NOPASSWD|PASS)$/.test(name)) return name === "PASS" ? "token" : undefined;
+  const words = wordsOf(name);
+  while (words.length > 1 && NEUTRAL.has(words.at(-1) as string)) words.pop();
+  const sense = senseOfLast(words);
+  if (sense) return VERBS.has(words[0] as string) ? undefined : sense;
+  if (ABOUT.has(words.at(-1) ?? "")) return undefined;
+  // `API_KEY_STRIPE`, `PASSWORD_ADMIN`: the last word or two say whose it is.
+  const inner = senseOfLast(words.slice(0, -1)) ?? senseOfLast(words.slice(0, -2));
+  if (inner === "password") return name === name.toUpperCase() ? "token" : "hint";
+  return inner === "token" ? "hint" : undefined;
+}
+
+function senseOfLast(words: string[]): Sense | undefined {
+  const [before = "", last = ""] = ["", "", ...words].slice(-2);
+  const pair = `${before} ${last}`;
+  if (/^(?:hashed|encrypted|crypted)$/.test(before) || /^(?:pull|tls|ca|cert|sealed|external) secrets?$/.test(pair))
+    return undefined;
+  if (PASSWORD.test(last) || /^(?:pass (?:phrase|word|code)|(?:seed|recovery) phrase|secret key)$/.test(pair)) {
+    return last === "secrets" ? "token" : "password";
+  }
+  if (/^(?:secret id|(?:auth|access|recovery|backup) codes?|(?:otp|totp|mfa) seed)$/.test(pair)) return "token";
+  if (TOKEN.test(last)) return PLAIN_TOKENS.has(before) ? undefined : last === "tokens" ? "hint" : "token";
+  if (last === "masterauth" || (last === "auth" && /^(?:basic|redis|proxy|http)$/.test(before))) return "token";
+  const key = /^(.*)keys?$/.exec(last);
+  if (!key) return HINT.test(last) || pair === "session id" ? "hint" : undefined;
+  const qualifier = key[1] || before;
+  if (PLAIN_KEYS.has(qualifier) || words.includes("publishable")) return undefined;
+  if (SECRET_KEYS.has(qualifier) || /(?:api|secret|access|pass)$/.test(qualifier)) return "token";
+  return /^(?:mon|don|tur|hoc|joc|whis)$/.test(qualifier) ? undefined : "hint";
+}

@@ -1,0 +1,137 @@
+// Private keys: each line of base64 is a finding, and whatever decorates the lines is left alone.
+import { matchAt } from "./characters.js";
+import { finding } from "./rules.js";
+import type { Finding, Span } from "./types.js";
+import { oddness } from "./words.js";
+
+const LABEL = "(?:[A-Z\\d]+ ){0,3}(?:PRIVATE KEY(?: BLOCK)?|SECRET KEY BLOCK|Static key V1)";
+const MARKER = new RegExp(`(BEGIN|END) ${LABEL} ?-{3,5}|Private-Lines: \\d+`, "y");
+/** Any marker ends a key, and so does PuTTY's next field. */
+const BOUNDARY = /--- ?(?:BEGIN|END) |Private-MAC/y;
+/** An escaped line break, a boundary, or a run of base64 in which slashes may be escaped. */
+const PART =
+  /\\{1,16}[nrt]|%0[AD]|&#x?\w{1,3};|--- ?(?:BEGIN|END) |Private-MAC|((?:[A-Za-z\d+/=]|\\{1,8}\/|\\u00(?:2[BbFf]|3[Dd])|%2[BF]|%3D){1,4096})/y;
+
+/** The most text between two lines of a key: a file name, a line number, a log's prefix. */
+const MAX_GAP = 200;
+/** Armour headers, such as `Comment:`, may stand before the first line. */
+const MAX_FIRST_GAP = 400;
+/** How far back from an END marker a key without a beginning is followed. A 16,384-bit RSA key is shorter. */
+const MAX_KEY = 16 * 1024;
+const MIN_LINE = 16;
+
+/** How unarmoured keys start in base64: PKCS #8, PKCS #1, SEC 1, Ed25519 and X25519, OpenSSH. */
+const KEY_START =
+  /(?<=^|=|^[+n-])(?:MI[GI][\w+/]{1,3}(?:IBADA|AgEAM|IBAAK)|M[HI][\w+/]{1,2}(?:CAQEE|AgEBB)|MEECAQAw|MC4CAQAwBQYDK2V|b3BlbnNzaC1rZXktdjE)/;
+
+/** Reads the key that starts or ends with the marker at `at`. Returns where to go on; `done` is the last such place. */
+export function readArmour(text: string, at: number, done: number, found: Finding[]): number {
+  const marker = matchAt(MARKER, text, at);
+  if (!marker) return done;
+  const after = at + marker[0].length;
+  const lines = marker[1] === "END" ? linesBefore(text, Math.max(done, at - MAX_KEY), at) : linesAfter(text, after);
+  // In a diff, the plus before each line is not part of it.
+  const isAdded = /\+-{4,5} ?$/.test(text.slice(Math.max(0, at - 7), at));
+  for (const line of lines) {
+    const start = isAdded && text[line.start] === "+" ? line.start + 1 : line.start;
+    if (start < line.end) found.push(finding({ start, end: line.end }, "private-key"));
+  }
+  return Math.max(after, lines.at(-1)?.end ?? 0);
+}
+
+/** Reads a key without markers, if one starts in `run`. Returns its end, or 0. */
+export function readBareKey(text: string, run: Span, found: Finding[]): number {
+  const offset = text.slice(run.start, Math.min(run.end, run.start + 128)).search(KEY_START);
+  if (offset < 0) return 0;
+  const at = run.start + offset;
+  const lines = linesAfter(text, at);
+  for (const line of lines) found.push(finding(line, "private-key"));
+  return lines.at(-1)?.end ?? 0;
+}
+
+function isKeyLine(text: string, { start, end }: Span): boolean {
+  if (end - start < MIN_LINE) return false;
+  const line = text.slice(start, Math.min(end, start + 128));
+  if (/^[\da-f]{40}$/.test(line)) return false;
+  // OpenSSH keys have long stretches of zeros, which read as A.
+  return oddness(line) >= (line.length >= 60 ? 0.25 : 0.36) || line.includes("AAAA");
+}
+
+function linesAfter(text: string, from: number): Span[] {
+  const lines: Span[] = [];
+  let others: Span[] = [];
+  let last = from;
+  for (let limit = from + MAX_FIRST_GAP; ; ) {
+    const part = partAfter(text, last, limit);
+    if (!part) break;
+    last = part.end;
+    if (matchAt(BOUNDARY, text, part.start)) {
+      const isOwn = lines.length > 0 && !text.startsWith("BEGIN", part.end - 6);
+      return isOwn ? [...lines, ...shortLines(text, others)] : lines;
+    }
+    if (!part.isRun) continue;
+    if (!isKeyLine(text, part) || isHeaderValue(text, part)) others.push(part);
+    else if (lines.length > 0 && !continues(text, lines.at(-1) as Span, part)) break;
+    else {
+      lines.push(part);
+      others = [];
+      limit = part.end + MAX_GAP;
+    }
+  }
+  const next = others[0];
+  return lines.length > 0 &&
+    next &&
+    text[next.end - 1] === "=" &&
+    isShortLine(text, next) &&
+    (next.end - next.start) % 4 === 0
+    ? [...lines, next]
+    : lines;
+}
+
+/** The next part that starts before `limit`. It looks no further, so that text without base64 costs nothing. */
+function partAfter(text: string, from: number, limit: number): (Span & { isRun: boolean }) | undefined {
+  for (let start = from; start < Math.min(limit, text.length); start++) {
+    const part = matchAt(PART, text, start);
+    if (part) return { start, end: start + part[0].length, isRun: part[1] !== undefined };
+  }
+  return undefined;
+}
+
+const isHeaderValue = (text: string, { start }: Span): boolean =>
+  /DEK-Info: [\w-]+,$/.test(text.slice(Math.max(0, start - 32), start));
+
+/** Two lines of one key have at most a blank line between them, and what is before a line does not assign it. */
+function continues(text: string, previous: Span, next: Span): boolean {
+  const gap = text.slice(previous.end, next.start);
+  return gap.split("\n").length <= 3 && !/^\w+=[^=]/.test(text.slice(next.start, next.end));
+}
+
+/** The key's last line and PGP's checksum: the runs that end a line, among the decoration before the END marker. */
+const shortLines = (text: string, runs: Span[]): Span[] => runs.filter((run) => isShortLine(text, run));
+
+function isShortLine(text: string, { start, end }: Span): boolean {
+  const run = text.slice(start, end);
+  if (run.length < 4 || /^\d+$/.test(run)) return false;
+  return /^(?:\\+[nr]|%0[AD]|&#|["'`]?[ +,.;\\]*(?:\r?\n|$)| ?-{4})/.test(text.slice(end, end + 12));
+}
+
+function linesBefore(text: string, from: number, marker: number): Span[] {
+  let lines: Span[] = [];
+  let others: Span[] = [];
+  for (let part = partAfter(text, from, marker); part && part.end < marker; part = partAfter(text, part.end, marker)) {
+    const previous = lines.at(-1);
+    if (previous && part.start - previous.end > MAX_GAP) lines = [];
+    if (matchAt(BOUNDARY, text, part.start)) lines = [];
+    else if (part.isRun && !isKeyLine(text, part)) others.push(part);
+    else if (part.isRun) {
+      if (previous && !continues(text, previous, part)) lines = [];
+      lines.push(part);
+      others = [];
+    }
+  }
+  if (lines.length > 0) return [...lines, ...shortLines(text, others)];
+  // `tail -2`: only the short last line is there.
+  const last = others.at(-1);
+  const isAlone = last && marker - last.end < 16 && text[last.end - 1] === "=" && isShortLine(text, last);
+  return isAlone ? [last] : [];
+}

@@ -1,0 +1,103 @@
+// Tokens that are known by their shape alone, looked for in the long words that the first pass found.
+import { ALPHANUMERIC, characterSet, isAt, matchAt, startsWord } from "./characters.js";
+import { finding } from "./rules.js";
+import type { Finding, Span } from "./types.js";
+import { isExample } from "./values.js";
+import { AI } from "./vendors/ai.js";
+import { BUSINESS } from "./vendors/business.js";
+import { CLOUD } from "./vendors/cloud.js";
+import { DEVELOPMENT } from "./vendors/development.js";
+import type { Format } from "./vendors/format.js";
+import { isRandom, oddness } from "./words.js";
+
+/** Where two shapes fit, the earlier one wins. */
+export const FORMATS: readonly Format[] = [...AI, ...CLOUD, ...DEVELOPMENT, ...BUSINESS];
+
+/** A token's characters, and the punctuation that joins the parts of one. */
+export const WORD = characterSet(/[\w+/=~.:%$!-]/);
+
+/** A shape may read to the end of a word before it fails, so in one word it gets only this many tries that do. */
+const MAX_LONG_FAILURES = 64;
+const LONG_WORD = 1024;
+/** No shape has more than this before its mark. */
+const MAX_BEFORE_MARK = 80;
+const JUDGED_LENGTH = 160;
+
+/** Many vendors follow one convention: a short name, what the token is, and a random part. */
+const PREFIXED =
+  /(?!p(?:k|ub|ublic|ublishable)[_-]|(?:cs|cache|idempotency)[_-])(?:sk|(?:[a-z][a-z\d]{1,11}[_-]){1,2}(?:sk|pat|secret|api|apikey|key|token|tkn|live))[_-](?:[a-z\d]{1,8}[_-]){0,2}(?=([A-Za-z\d][\w-]{23,}))\1/y;
+
+interface Entry {
+  format: Format;
+  prefix: string;
+  pattern?: RegExp;
+}
+
+const pairAt = (text: string, at: number): number =>
+  ((text.charCodeAt(at) & 127) << 7) | (text.charCodeAt(at + 1) & 127);
+
+const byPair = new Map<number, Entry[]>();
+const marked: Entry[] = [];
+for (const format of FORMATS) {
+  const literal = /^(?:(?:[\w:~-]|\\[./+$])(?![?{*]))*/.exec(format.shape.source)?.[0] ?? "";
+  const prefix = literal.replaceAll("\\", "");
+  if (format.mark) marked.push({ format, prefix: "" });
+  else byPair.set(pairAt(prefix, 0), [...(byPair.get(pairAt(prefix, 0)) ?? []), { format, prefix }]);
+}
+
+/** Reads the tokens that start inside `span`, a run of `WORD` characters. */
+export function readTokens(text: string, span: Span, found: Finding[]): void {
+  const failures = span.end - span.start > LONG_WORD ? new Map<Entry, number>() : undefined;
+  for (let at = span.start; at < span.end - 12; at++) {
+    if (!startsWord(text, at)) continue;
+    const token = prefixedAt(text, at, failures);
+    if (!token) continue;
+    found.push(token);
+    at = token.end;
+  }
+  const word = text.slice(span.start, span.end);
+  for (const entry of marked) {
+    const mark = entry.format.mark as string;
+    let at = span.start;
+    for (let place = word.indexOf(mark, 4); place >= 0; place = word.indexOf(mark, place + 1)) {
+      for (at = Math.max(at, span.start + place - MAX_BEFORE_MARK); at < span.start + place; at++) {
+        const token = startsWord(text, at) ? tokenAt(text, at, entry) : undefined;
+        if (!token) continue;
+        found.push(token);
+        at = token.end;
+      }
+    }
+  }
+}
+
+function prefixedAt(text: string, at: number, failures?: Map<Entry, number>): Finding | undefined {
+  for (const entry of byPair.get(pairAt(text, at)) ?? []) {
+    if (!text.startsWith(entry.prefix, at) || failures?.get(entry) === MAX_LONG_FAILURES) continue;
+    const token = tokenAt(text, at, entry);
+    if (token) return token;
+    failures?.set(entry, (failures.get(entry) ?? 0) + 1);
+  }
+  return /[_-]/.test(text.charAt(at - 1)) ? undefined : conventionalAt(text, at);
+}
+
+function tokenAt(text: string, at: number, entry: Entry): Finding | undefined {
+  const { id, shape, homes, checksum } = entry.format;
+  entry.pattern ??= new RegExp(shape, "y");
+  const match = matchAt(entry.pattern, text, at);
+  if (!match) return undefined;
+  const [whole, token = whole] = match;
+  const end = at + whole.length;
+  if (isAt(ALPHANUMERIC, text, end) && isAt(ALPHANUMERIC, text, end - 1)) return undefined;
+  const body = token.slice(-JUDGED_LENGTH).slice(token === whole ? entry.prefix.length : 0);
+  if ((isExample(body) || oddness(body) < 0.22) && !checksum?.(token)) return undefined;
+  return { start: end - token.length, end, rule: id, category: "token", ...(homes.length > 0 && { homes }) };
+}
+
+function conventionalAt(text: string, at: number): Finding | undefined {
+  const [token, body = ""] = matchAt(PREFIXED, text, at) ?? [];
+  const head = body.slice(0, JUDGED_LENGTH);
+  if (!token || !isRandom(head) || isExample(head) || !/[A-Za-z\d]{16}/.test(head)) return undefined;
+  // A name with a digest after it is usually a cache key or a file.
+  if (/^[\da-f]+$/.test(head) && /^(?!sk).*(?:key|api|token|secret)-[\da-f]+$/.test(token)) return undefined;
+  return finding({ start: at, end: at + token.length }, "prefixed-token");
+}

@@ -1,0 +1,18 @@
+// How a vendor's token format is written down.
+
+export interface Format {
+  id: string;
+  /** Starts with at least two literal characters, unless there is a `mark`. If it has a group, that is the secret. */
+  shape: RegExp;
+  /** The domains that it may be sent to. None for software that people host themselves. */
+  homes: readonly string[];
+  /** For a shape with no fixed start: text that every such token holds. */
+  mark?: string;
+  /** A token that passes is hidden even if it looks like an example. One that fails is still hidden: it may be a typo. */
+  checksum?: (token: string) => boolean;
+}
+
+type Row = [id: string, shape: RegExp, homes?: string, more?: Pick<Format, "mark" | "checksum">];
+
+export const formats = (rows: Row[]): Format[] =>
+  rows.map(([id, shape, homes, more]) => ({ id, shape, homes: homes ? homes.split(" ") : [], ...more }));

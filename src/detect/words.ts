@@ -1,0 +1,84 @@
+// Tells words from random text without a dictionary, and lists the words that are never a secret.
+
+export const wordSet = (words: string): ReadonlySet<string> => new Set(words.trim().split(/\s+/));
+
+/** For each letter from a to z, the letters that often follow it in English and in code. */
+const FOLLOWERS =
+  `bcdfgiklmnprstuvwy aeijlorstuy acehiklorstuy abdeilnorsuy abcdefgijlmnopqrstuvwxy aefilorstuy aeghilnorsu
+  aeimortu abcdefglmnoprstvxz aeou aeins abdeilostuvy abeimopsu acdefghiklmnoprstuvy abcdfgiklmnoprstuvwxy aehiloprstu u
+  abcdefgiklmnorstuvwy acefhiklmnopstuwy acdefhilmoprstuwy abcdefgilmnprst aeio aehinors ceipt eilmnops ae`
+    .split(/\s+/)
+    .map((letters) => [...letters].reduce((bits, letter) => bits | (1 << (letter.charCodeAt(0) & 31)), 0));
+
+/** Values that software ships with, and that guides tell people to type. */
+const STOCK = wordSet(`
+  admin administrator root toor guest user username demo test testing tester dev development local localhost default
+  password passwd pass pwd secret token key apikey changeme changeit postgres postgresql mysql mariadb mongo mongodb redis
+  rabbitmq elastic minio minioadmin oracle tiger sa app docker vagrant ubuntu raspberry grafana keycloak airflow neo4j
+  wordpress laravel android foo bar baz foobar abc xyz qwerty letmein welcome p@ssw0rd passw0rd p@ssword p4ssw0rd`);
+
+/** What stands in a secret's place in settings and in code: constants, types and modes. */
+export const KEYWORDS = wordSet(`
+  true false yes no on off none null nil undefined nan void empty blank unset unknown auto always never required optional
+  enabled disabled enable disable ask prompt allow deny include omit inherit hidden masked redacted filtered sensitive
+  protected private public internal external encrypted hashed plain plaintext cleartext basic bearer digest oauth ntlm
+  string str text char varchar bytes byte buffer int integer number long bool boolean object any mixed array list dict map
+  function lambda self this new await async yield return typeof value values input output data name type field env
+  environment file stdin vault keyring keychain generate generated random invalid incorrect wrong correct valid missing
+  expired revoked failed error ok present set provided configured stored saved changed updated reset same other todo tbd
+  read write readonly expected nullable confirmed md5 sha1 sha256 sha512 bcrypt argon2 argon2id scrypt pbkdf2 base64 utf8
+  hs256 rs256 es256 oauth2 ed25519 x509 pkcs8 pkcs12 aes128 aes256 email login credentials sufficient requisite`);
+
+/** A phrase with one of these is a sentence or a label, and not a passphrase. */
+export const GRAMMAR = wordSet(`
+  a an the is are was were be been has have had do does not no of to for in on at by with from and or if it this that your
+  you my our their must should can cannot will may please too enter here de la le du des el su tu der die das ein di da`);
+
+const [DIGIT, UPPER, LOWER] = [1, 2, 3];
+
+function classOf(code: number): number {
+  if (code >= 97) return code <= 122 ? LOWER : 0;
+  if (code >= 65) return code <= 90 ? UPPER : 0;
+  return code >= 48 && code <= 57 ? DIGIT : 0;
+}
+
+/** The share of neighbouring characters that are unusual in words: about 0.1 for identifiers, 0.6 for random text. */
+export function oddness(text: string, start = 0, end = text.length): number {
+  let [odd, pairs, previous, before] = [0, 0, 0, 0];
+  for (let at = start; at < end; at++) {
+    const code = text.charCodeAt(at);
+    const now = classOf(code);
+    if (before && now && (before !== DIGIT || now !== DIGIT)) {
+      pairs++;
+      if (before === DIGIT || now === DIGIT) odd++;
+      else if (before === LOWER && now === UPPER) odd += 0.6;
+      else if (!(((FOLLOWERS[(previous & 31) - 1] as number) >>> (code & 31)) & 1)) odd++;
+    }
+    previous = code;
+    before = now;
+  }
+  return pairs === 0 ? 0 : odd / pairs;
+}
+
+/** Random text of 20 characters falls below this about once in 200 times, and longer text hardly ever. */
+export const RANDOM = 0.36;
+
+export const isRandom = (text: string): boolean => oddness(text) >= RANDOM;
+
+export const isStock = (value: string): boolean => STOCK.has(value.toLowerCase());
+
+/** The words of an identifier or a phrase, in lower case; digits and punctuation are dropped. */
+export function wordsOf(text: string): string[] {
+  return (text.match(/[A-Z]+(?![a-z])|[A-Z]?[a-z]+/g) ?? []).map((word) => word.toLowerCase());
+}
+
+/** Whether ordinary text is likely to hold `value` without meaning a secret. */
+export function isCommon(value: string): boolean {
+  if (value.length > 24) return /^(.)\1*$/.test(value);
+  const lower = value.toLowerCase();
+  const stem = lower.replace(/[_-]?(?:1|12|123\d{0,6})?!?$/, "");
+  if (STOCK.has(stem) || KEYWORDS.has(lower) || /^(.)\1*$|^[\d.]{1,5}$/.test(value)) return true;
+  if ("01234567890 abcdefghijklmnop qwertyuiop".includes(lower)) return true;
+  if (/^(?:[A-Z]?[a-z]{1,11}|[A-Z]{1,12})$/.test(value)) return oddness(value) <= 0.25;
+  return /^[A-Za-z_. -]+$/.test(value) && wordsOf(value).every((word) => STOCK.has(word) || KEYWORDS.has(word));
+}
