@@ -29,7 +29,7 @@ const COMMAND_KEY = /^(?:(?:shell_|bash_)?(?:commands?|cmd)(?:_?line)?|argv)$/;
 const SHELL_INPUT_KEY = /^(?:|script|input|chars|keys|text|code|args|arguments)$/;
 const CODE_KEY = /^(?:code|script|function|expression|js|javascript|python)$/;
 const URL_KEY = /(?:^|_)(?:urls?|uris?|href|endpoint|host|hostname|webhook|proxy)$/;
-const MAYBE_URL_KEY = /^(?:|links?|target|address|server|domain|destination|location|site|page|source|to|ref_id)$/;
+const MAYBE_URL_KEY = /^(?:links?|target|address|server|domain|destination|location|site|page|source|to|ref_id)$/;
 const PATH_KEY = /(?:^|_)(?:paths?|file|filename|filepath)$/;
 /** Words for the user or for another model, which the tool sends nowhere. */
 const REMARK_KEY = /^(?:description|justification|explanation|reason|prompt)$/;
@@ -111,15 +111,24 @@ function readCommands(fields: readonly Field[], flow: Flow, shell: ShellReader):
 
 type Role = "command" | "code" | "url" | "data";
 
-function roleOf(tool: string, { key, text, inContent }: Field, hasCommand: boolean): Role {
+interface ToolKind {
+  tool: string;
+  hasCommand: boolean;
+  /** It has a path, and nothing in its name says that it runs what it is given. */
+  savesCode: boolean;
+}
+
+function roleOf({ key, text, inContent }: Field, kind: ToolKind): Role {
+  const { tool, hasCommand } = kind;
   if (inContent || isPatch(text)) return "data";
   if (COMMAND_KEY.test(key) || (hasCommand && /^arg(?:s|uments)$/.test(key))) return "command";
-  if (URL_KEY.test(key)) return "url";
+  if (URL_KEY.test(key) || (PATH_KEY.test(key) && /^https?:\/\//i.test(text))) return "url";
+  if (kind.savesCode && CODE_KEY.test(key)) return "data";
   if (CODE_TOOL.test(tool) && (key === "" || key === "input" || CODE_KEY.test(key))) return "code";
   if (SHELL_TOOL.test(tool) && SHELL_INPUT_KEY.test(key) && !hasCommand) return key === "code" ? "code" : "command";
   if (LOCAL_TOOL.test(tool) && !FETCH_TOOL.test(tool)) return "data";
   if (CODE_KEY.test(key)) return "code";
-  if (MAYBE_URL_KEY.test(key) && likelyHostsOf(text).length > 0) return "url";
+  if ((MAYBE_URL_KEY.test(key) || (key === "" && text.includes("/"))) && likelyHostsOf(text).length > 0) return "url";
   return key === "" && namesClient(text) ? "command" : "data";
 }
 
@@ -128,7 +137,9 @@ function readFields(name: string, written: readonly Field[], flow: Flow, shell: 
   const tool = wordsOf(name.replace(/^mcp__.*__(?=.)/, ""));
   const fields = written.map((field) => ({ ...field, key: wordsOf(field.key) }));
   const hasCommand = fields.some(({ key, inContent }) => !inContent && COMMAND_KEY.test(key));
-  const roles = groupBy(fields, (field) => roleOf(tool, field, hasCommand));
+  const hasPath = fields.some(({ key }) => PATH_KEY.test(key));
+  const kind = { tool, hasCommand, savesCode: hasPath && !SHELL_TOOL.test(tool) && !/eval|repl|browser/.test(tool) };
+  const roles = groupBy(fields, (field) => roleOf(field, kind));
   const [commands = [], code = [], urls = [], data = []] = (["command", "code", "url", "data"] as const).map((role) =>
     roles.get(role),
   );
@@ -145,7 +156,7 @@ function readFields(name: string, written: readonly Field[], flow: Flow, shell: 
   }
 
   const fetches = FETCH_TOOL.test(tool);
-  const isLocal = !fetches && (LOCAL_TOOL.test(tool) || fields.some(({ key }) => PATH_KEY.test(key)));
+  const isLocal = !fetches && (LOCAL_TOOL.test(tool) || hasPath);
   if (isLocal && flow.destinations === destinations) return;
   const isDirected = commands.length + code.length + urls.length > 0;
   for (const { key, text } of data) {

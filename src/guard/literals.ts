@@ -47,6 +47,8 @@ export function readLiterals(text: string): Source {
   let isLiteral = false;
   let target: string | undefined;
   let previous = "";
+  /** Whether the expression began where a member's name may stand, unlike the `b` of `a ? b : c`. */
+  let mayBeKey = false;
 
   const finish = (): void => {
     if (value !== undefined && target) variables.set(target, value);
@@ -55,6 +57,7 @@ export function readLiterals(text: string): Source {
   };
   const operand = (more: string, literal: boolean): void => {
     if (value !== undefined && previous !== "+") finish();
+    mayBeKey = previous === "{" || previous === ",";
     value = (value ?? "") + more;
     isLiteral ||= literal;
   };
@@ -84,7 +87,7 @@ export function readLiterals(text: string): Source {
       // In `{ cmd }` the variable names the member too.
       if (known.length > 1 && scope.key === "" && /^[{,]$/.test(previous)) scope.key = token;
       operand(known, known.length > 1);
-    } else if (token === ":" && value !== undefined && /^[\w$-]{1,64}$/.test(previous)) {
+    } else if (token === ":" && mayBeKey && value !== undefined && /^[\w$-]{1,64}$/.test(previous)) {
       if (value === previous) source.code += ` ${previous} `;
       [value, isLiteral] = [undefined, false];
       scope.key = previous;

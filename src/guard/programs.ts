@@ -9,6 +9,9 @@ export const TEXT_TOOLS = set(
 );
 export const SHELLS = set("sh bash zsh dash ksh ash fish pwsh powershell cmd eval source . iex invoke-expression");
 export const INTERPRETERS = set("python node nodejs deno bun tsx ruby perl php lua rscript osascript");
+export const DATABASE_CLIENTS = set("psql pg_dump pg_restore mysql mysqldump mariadb redis-cli mongo mongosh");
+/** Clients whose names are ordinary arguments too, as in `pip install http` and `--network host`. */
+export const COMMON_WORDS = set("http https host ping mail links ftp dig drill");
 /** Words that may stand before a program without changing what it does. */
 export const PREFIXES = set("sudo doas env command builtin exec time nohup if then elif else while until do ! {");
 
@@ -25,7 +28,7 @@ export interface Client {
 }
 
 const HTTP_VALUES =
-  /^--(?:data.*|json|form.*|header|proxy-header|user|password|https?-(?:user|password)|proxy-user|oauth2-bearer|auth|auth-type|cookie.*|referer|user-agent|output.*|upload-file|request|method|write-out|dump-header|(?:post|body)-(?:data|file)|cert|key|cacert|url-query|noproxy|directory-prefix|unix-socket|session|raw|trace.*|stderr|netrc-file|aws-sigv4)$/;
+  /^--(?:data.*|json|form.*|header|proxy-header|user|password|https?-(?:user|password)|proxy-user|oauth2-bearer|auth|auth-type|cookie.*|referer|user-agent|output.*|upload-file|request|method|write-out|dump-header|(?:post|body)-(?:data|file)|cert|key|cacert|url-query|noproxy|directory-prefix|unix-socket|session|raw|trace.*|stderr|netrc-file|aws-sigv4|max-.*|.*timeout|limit-rate)$/;
 const curl: Client = {
   operands: "all",
   short: "AbcCdDeEFHmoPQrtTuUwXyYzK",
@@ -38,7 +41,12 @@ const wget: Client = {
   long: HTTP_VALUES,
   routes: /^(?:-e|-B|--execute|--base)$/,
 };
-const httpie: Client = { operands: "first", short: "aAop", long: HTTP_VALUES, routes: /^--proxy$/ };
+const httpie: Client = {
+  operands: "first",
+  short: "aAop",
+  long: /^--(?:auth|auth-type|output|session|raw|cert.*|verify|timeout)$/,
+  routes: /^--proxy$/,
+};
 const powershell: Client = {
   operands: "all",
   long: /^-(?:body|headers|outfile|infile|method|contenttype|useragent)$/i,
@@ -58,7 +66,7 @@ export const CLIENTS: ReadonlyMap<string, Client> = new Map([
   ...named("invoke-webrequest invoke-restmethod iwr irm", powershell),
   ...named("ssh sftp mosh autossh", ssh),
   ...named("scp rsync", copy),
-  ...named("mail mailx sendmail mutt", mail),
+  ...named("mail mailx sendmail mutt swaks", mail),
   ...named("grpcurl websocat wscat", { operands: "all", short: "dHx", long: /^-(?:proto|import-path|rpc-header)$/ }),
   ...named("nc ncat netcat socat telnet ftp lftp tftp lynx w3m links elinks", plain),
   ...named("dig drill nslookup host whois ping ping6 traceroute mtr nmap getent", plain),
@@ -97,6 +105,8 @@ export function readArguments(client: Client, words: readonly string[]): Argumen
   let operands = 0;
   for (let i = 0; i < words.length; i++) {
     const word = words[i] as string;
+    // The value of an option that is not listed: `1.5` would read as the address 1.0.0.5.
+    if (/^\d{1,5}\.\d{1,3}[a-z]?$/i.test(word)) continue;
     if (!/^-./.test(word)) {
       if (client.operands === "first" && /^[A-Z]{3,7}$/.test(word) && !client.runs) continue;
       if (client.operands === "first" && operands++ > 0) {

@@ -5,7 +5,7 @@ import { UNKNOWN } from "./hosts.js";
 const maxExpansion = (textLength: number): number => 256 + 4 * textLength;
 
 export class Variables {
-  readonly #values = new Map<string, string>();
+  readonly #values = new Map([["IFS", " "]]);
   #room: number;
 
   constructor(textLength: number) {
