@@ -155,7 +155,7 @@ export class ShellReader {
   /** Returns whether it runs, as code, what the rest of its pipeline gives it. */
   #readInvocation(invocation: Invocation, depth: number): boolean {
     const flow = this.#flow;
-    const { command, program, before, args } = invocation;
+    const { command, program, before } = invocation;
     for (const file of command.files) {
       const host = SOCKET.exec(file)?.[1];
       if (host) flow.sendTo(host);
