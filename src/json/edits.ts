@@ -62,3 +62,45 @@ export function appendTo(container: JsonNode, source: string): Edit {
   const empty = container.children.length === 0 && container.source.slice(1, -1).trim() === "";
   return { start: last, end: last, text: empty ? source : `,${source}` };
 }
+
+/** The same edits in the offsets of the text's UTF-8 bytes. */
+export function inBytes(text: string, edits: readonly Edit[]): Edit[] {
+  let position = 0;
+  let offset = 0;
+  const seek = (target: number): number => {
+    offset += Buffer.byteLength(text.slice(position, target));
+    position = target;
+    return offset;
+  };
+  return edits.map((edit) => ({ start: seek(edit.start), end: seek(edit.end), text: edit.text }));
+}
+
+/** The same edits, given in byte offsets, in the offsets of the decoded text. */
+export function inText(bytes: Buffer, edits: readonly Edit[]): Edit[] {
+  let position = 0;
+  let offset = 0;
+  const seek = (target: number): number => {
+    position += bytes.toString("utf8", offset, target).length;
+    offset = target;
+    return position;
+  };
+  return edits.map((edit) => ({ start: seek(edit.start), end: seek(edit.end), text: edit.text }));
+}
+
+export const shifted = (edits: readonly Edit[], by: number): Edit[] =>
+  edits.map(({ start, end, text }) => ({ start: start + by, end: end + by, text }));
+
+const isLowSurrogate = (code: number): boolean => code >= 0xdc00 && code <= 0xdfff;
+
+/** One edit that turns `from` into `to`, or none. It never splits a character. */
+export function difference(from: string, to: string): Edit[] {
+  if (from === to) return [];
+  const shortest = Math.min(from.length, to.length);
+  let head = 0;
+  while (head < shortest && from[head] === to[head]) head++;
+  if (head > 0 && (isLowSurrogate(from.charCodeAt(head)) || isLowSurrogate(to.charCodeAt(head)))) head--;
+  let tail = 0;
+  while (tail < shortest - head && from[from.length - 1 - tail] === to[to.length - 1 - tail]) tail++;
+  if (tail > 0 && isLowSurrogate(from.charCodeAt(from.length - tail))) tail--;
+  return [{ start: head, end: from.length - tail, text: to.slice(head, to.length - tail) }];
+}

@@ -1,0 +1,88 @@
+// What is kept about each request. These are stored data: fields may be added, never changed.
+// Every text here has been masked, so a secret in it is a placeholder.
+
+export type EventType =
+  /** A value in new text: replaced, only noted (`mode: observe`), or the cause of a refusal (`mode: block`). */
+  | "hidden"
+  | "observed"
+  | "blocked"
+  | "restored"
+  /** Left as its placeholder, because a call or a link would have sent it to `host`. */
+  | "withheld"
+  /** Restored into a call that sends it to `host`, because it has no known home. */
+  | "sent"
+  /** Restored into a command line, though it has characters that a shell acts on. */
+  | "shell"
+  /** It went up in the clear before it was recognised. */
+  | "exposed"
+  /** A tool offered under another name, and a call whose name had drifted. */
+  | "renamed"
+  | "resolved"
+  /** The provider rejected or dropped thinking because what came before it had changed. */
+  | "prefix";
+
+export interface AuditEvent {
+  type: EventType;
+  /** How often it happened in that place. */
+  count: number;
+  placeholder?: string;
+  /** The detection rule; for `resolved`, the reading that fitted. */
+  rule?: string;
+  /** The variable that the value was assigned to. */
+  name?: string;
+  /** A path into the request, such as `messages[2].content[0].content`, or `text` or `call Bash` in the reply. */
+  where?: string;
+  /** The text around it, as the provider saw it. */
+  context?: string;
+  host?: string;
+  from?: string;
+  to?: string;
+  /** What the user should know or do. */
+  advice?: string;
+}
+
+export interface RequestRow {
+  id: string;
+  /** Milliseconds since 1970. */
+  time: number;
+  /** The caller's id in the store; "" for nobody. */
+  caller: string;
+  callerName: string;
+  /** From the User-Agent header. */
+  agent: string;
+  upstream: string;
+  dialect: string;
+  transport: "http" | "websocket" | "library";
+  method: string;
+  /** Without its query. */
+  path: string;
+  model?: string;
+  /** 499 if the client left before an answer began. */
+  status: number;
+  /** The gateway's own refusal, or why it ended the reply. */
+  error?: { kind: string; message: string };
+  /** `added` is the time before the request went up, plus the time spent on the reply. `store` is part of it. */
+  ms: { total: number; added: number; store: number };
+  usage?: { input?: number; output?: number; cached?: number };
+  /** Texts that a pin spared from scanning, and texts that were scanned. */
+  texts: { pinned: number; scanned: number };
+  /** Complete, even where `events` was cut at its limit. */
+  counts: Partial<Record<EventType, number>>;
+  events: AuditEvent[];
+  /** Whether its bodies were kept. */
+  kept?: boolean;
+}
+
+/** With `audit.bodies`: what the provider saw and wrote. Of a stream, the assembled parts are kept. */
+export interface KeptBodies {
+  id: string;
+  caller: string;
+  /** With those query parameters that choose a format. */
+  path: string;
+  /** Only headers that carry no credential. */
+  headers: Record<string, string>;
+  request: string;
+  reply: string;
+  /** A request that was cut short cannot be sent again. */
+  truncated: boolean;
+}

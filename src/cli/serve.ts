@@ -1,0 +1,78 @@
+// `coatcheck serve`: the gateway, with one line for each request.
+import type { RequestRow } from "../audit/record.js";
+import { homeFolder } from "../config/home.js";
+import { loadConfig } from "../config/load.js";
+import { asCoatcheckError } from "../errors.js";
+import { type Gateway, startGateway } from "../server/gateway.js";
+import { linesOf } from "./lines.js";
+
+/** If nobody reads the output, lines are dropped past this; the record has them all. */
+const MAX_UNREAD_BYTES = 8 << 20;
+
+export interface ServeOptions {
+  port: number;
+  host: string;
+  upstream?: string;
+  config?: string;
+}
+
+function print(line: string): void {
+  if (process.stdout.writableLength < MAX_UNREAD_BYTES) process.stdout.write(`${line}\n`);
+}
+
+/** Logs travel further than the sealed record, so they get no surrounding text. */
+function jsonLine(row: RequestRow): string {
+  const events = row.events.map((event) => (event.context === undefined ? event : { ...event, context: undefined }));
+  return JSON.stringify({ event: "request", ...row, events });
+}
+
+/** Only a terminal is shown the key. */
+function banner({ url, key, engine }: Gateway, upstream: string | undefined): string {
+  const base = key ? `${url}/k/${key}` : url;
+  const named = upstream ? [] : Object.keys(engine.policy.config.upstreams).map((name) => `  ${name}: ${base}/${name}`);
+  return [
+    `coatcheck is listening on ${url}${upstream ? `, and sends everything to ${upstream}` : ""}`,
+    "",
+    `  ANTHROPIC_BASE_URL=${base}`,
+    `  OPENAI_BASE_URL=${base}/v1`,
+    `  GOOGLE_GEMINI_BASE_URL=${base}`,
+    ...named,
+    "",
+    `Mode: ${engine.policy.config.secrets.mode}. Store: ${engine.store.description}. Ctrl+C stops it.`,
+  ].join("\n");
+}
+
+export async function serve({ port, host, upstream, config: file }: ServeOptions): Promise<void> {
+  const home = homeFolder();
+  const gateway = await startGateway({
+    config: await loadConfig({ file, home }),
+    home,
+    env: process.env,
+    host,
+    port,
+    upstream,
+  });
+  const { isTTY } = process.stdout;
+  const say = (event: string, message: string): void =>
+    print(isTTY ? message : JSON.stringify({ event, time: Date.now(), message }));
+  // A closed pipe must not take the gateway with it.
+  process.stdout.on("error", () => {});
+  gateway.engine.listeners.add((row) => print(isTTY ? linesOf(row).join("\n") : jsonLine(row)));
+
+  process.on("SIGHUP", async () => {
+    try {
+      await gateway.reconfigure(await loadConfig({ file, home }));
+      say("reloaded", "The configuration was read again.");
+    } catch (error) {
+      say("reload-failed", `${asCoatcheckError(error).message} The old configuration stays.`);
+    }
+  });
+  const stopped = new Promise<string>((resolve) => {
+    for (const signal of ["SIGTERM", "SIGINT"]) process.once(signal, () => resolve(signal));
+  });
+  print(isTTY ? banner(gateway, upstream) : JSON.stringify({ event: "listening", time: Date.now(), url: gateway.url }));
+
+  const drainSeconds = (await stopped) === "SIGTERM" ? gateway.engine.policy.config.server.drainSeconds : 0;
+  if (drainSeconds > 0) say("draining", `Letting replies finish, for up to ${drainSeconds} s.`);
+  await gateway.close(drainSeconds);
+}

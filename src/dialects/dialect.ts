@@ -1,0 +1,131 @@
+// What the gateway must know about one API. A dialect only says where things are; it changes nothing itself.
+import type { Frame } from "../framing/frame.js";
+import type { Edit } from "../json/edits.js";
+import type { OpenValue } from "../json/nesting.js";
+import type { JsonNode } from "../json/node.js";
+import type { Paths } from "../json/paths.js";
+import type { Form } from "../secrets/restorer.js";
+import type { NameRule } from "../tools/names.js";
+
+/** What stands at a place in a request. Every string without a role, and most with one, is scanned. */
+export type Role =
+  /** Goes up unread: signed or encrypted reasoning, and ids. */
+  | "sealed"
+  /** Meant for the provider. It goes up unread, and is left out of the record. */
+  | "credential"
+  /** Base64, or a `data:` URL. Scanned if it turns out to hold text. */
+  | "media"
+  /** What a user or the model said. */
+  | "prose"
+  | "model"
+  /** The name of a tool: where it is offered, offered under a name that must stay, mentioned, called, answered. */
+  | "definition"
+  | "fixed"
+  | "reference"
+  | "call"
+  | "result"
+  /** An object that offers `tools` under its own `name`. */
+  | "namespace";
+
+/** `verbatim` is never restored: reasoning, and calls that the provider runs itself. */
+export type LaneForm = Exclude<Form, "raw"> | "verbatim";
+
+/** Makes a delta for a lane. `sample` is the lane's last event, and `previous` the last event that the client got. */
+export type MakeDelta = (text: string, sample: JsonNode, previous: JsonNode) => Frame;
+
+export interface CallHead {
+  id?: string;
+  name?: JsonNode;
+  /** Responses' namespace. */
+  group?: JsonNode;
+  /** For a tool of the provider's that the client runs: its name, which is never mapped. */
+  builtIn?: string;
+}
+
+/**
+ * Where a dialect reports what an event holds. A reply is made of parts (a block, an item, a call), and a part of
+ * fields. With several choices, a part's key starts with the choice and a slash. Strings that are not reported are
+ * restored as plain text.
+ */
+export interface ReplySink {
+  /** The part is a call that the client will run. */
+  call(part: string, head: CallHead): void;
+  /** The next piece of a streamed field. */
+  piece(part: string, field: string, node: JsonNode | undefined, form: LaneForm, makeDelta: MakeDelta): void;
+  /** All of a field, for the first time or again. It may be an object. */
+  whole(part: string, field: string, node: JsonNode | undefined, form: LaneForm): void;
+  /** Held text must be released now; more may follow. */
+  flush(part: string, field?: string): void;
+  close(part: string): void;
+  closeAll(prefix?: string): void;
+  /** Another answer follows in the same reply, and may use the same keys. */
+  nextAnswer(): void;
+  /** Neither restored nor pinned. */
+  ignore(node: JsonNode | undefined): void;
+  /** A number that counts into these fields' text, joined. */
+  offset(part: string, fields: readonly string[], node: JsonNode | undefined, unit: "character" | "byte"): void;
+  /** A tool's name outside a call. */
+  reference(name: JsonNode | undefined, group?: JsonNode): void;
+  model(node: JsonNode | undefined): void;
+  usage(node: JsonNode | undefined): void;
+  /** The id by which a later request may continue from this reply. */
+  identify(id: string | undefined): void;
+  /** The provider's list of reasoning that it withheld from the model. */
+  transformations(node: JsonNode | undefined): void;
+  /** The reply is complete. */
+  end(): void;
+  /** The provider has reported an error. */
+  fail(): void;
+}
+
+export interface ReplyReader {
+  whole(root: JsonNode): void;
+  event(root: JsonNode, name: string | undefined): void;
+}
+
+export interface Failure {
+  status: number;
+  message: string;
+}
+
+export type Provider = "anthropic" | "openai" | "gemini" | "bedrock";
+
+export interface Dialect {
+  name: string;
+  provider?: Provider;
+  /** Tested against the path without its query. */
+  path: RegExp;
+  nameRule: NameRule;
+
+  /** The request proper, if it comes in a wrapper. */
+  unwrap?(root: JsonNode): JsonNode | undefined;
+  /** The member that holds the history. */
+  history?: string;
+  /** Roles outside the history, and in one entry of it. */
+  body: Paths<Role>;
+  entry: Paths<Role>;
+  speaker(entry: JsonNode): "user" | "model" | "other";
+  /** Whether later requests may name this request's reply instead of sending the history. */
+  isStateful?(body: JsonNode): boolean;
+  /** The id of the reply that this request continues from. */
+  continues?(body: JsonNode): string | undefined;
+  /** Its first group is the id of the reply that a request without a body asks for. */
+  replyInPath?: RegExp;
+  /** Its first group is the model's name. */
+  modelInPath?: RegExp;
+  /** Adds a sentence to the system text. */
+  notice?(body: JsonNode, sentence: string): Edit | undefined;
+
+  reader(out: ReplySink): ReplyReader;
+  /** Whether a string at this place of a whole answer is surely prose, going by what came before it. */
+  isProse(open: readonly OpenValue[]): boolean;
+
+  /** The status of a refusal on policy, where agents would retry a 400. */
+  policyStatus?: number;
+  errorBody(failure: Failure): unknown;
+  errorHeaders?(failure: Failure): Record<string, string>;
+  /** The events that end a stream with an error. */
+  errorEvents(failure: Failure, previous: JsonNode | undefined): Frame[];
+  /** The client heeds only an error that follows the events as bare JSON. */
+  endsWithBareError?: boolean;
+}

@@ -1,0 +1,137 @@
+// One tool call of a reply, as the model wrote it, and the decision about it.
+import { CoatcheckError } from "../errors.js";
+import type { Call as WallCall } from "../guard/wall.js";
+import { spliceText } from "../json/edits.js";
+import type { Spelling } from "../replay/reply-pins.js";
+import type { Issued } from "../secrets/ledger.js";
+import { MAX_LENGTH, placeholdersIn } from "../secrets/placeholder.js";
+import { Restorer } from "../secrets/restorer.js";
+import type { Turn } from "./request.js";
+
+const SHELL_ACTIVE = /[\s"'`\\$&|;<>()*?!#~{}[\]]/;
+
+export class Call {
+  readonly #turn: Turn;
+  readonly #inputs = new Map<string, { text: string; form: WallCall["form"] }>();
+  /** The end of each field so far: a placeholder may be cut anywhere. */
+  readonly #recent = new Map<string, string>();
+  readonly #withheld = new Set<string>();
+  /** Earlier tellings that a later event contradicted. A client may act on any of them. */
+  readonly #contradicted: WallCall[] = [];
+  #judged: string | undefined;
+  /** Only what the wall has seen, and let pass, is restored. */
+  readonly cleared = new Set<string>();
+  id = "";
+  /** As the client knows it. */
+  client: Spelling | undefined;
+  produced: Spelling | undefined;
+  isPinned = false;
+
+  constructor(turn: Turn) {
+    this.#turn = turn;
+  }
+
+  get name(): string {
+    return this.client?.name ?? "";
+  }
+
+  /** Codex's code mode. */
+  get isScript(): boolean {
+    return this.name === "exec";
+  }
+
+  /** Takes a piece of a field, or all of it. Returns whether the call must be held until it is complete. */
+  see(field: string, text: string, form: WallCall["form"], isWhole: boolean): boolean {
+    const { policy, plugins, thread } = this.#turn;
+    const earlier = this.#inputs.get(field)?.text ?? "";
+    if (isWhole && text === earlier) return false;
+    if (isWhole && earlier !== "") this.#contradicted.push(this.#whole());
+    this.#inputs.set(field, { text: isWhole ? text : earlier + text, form });
+    const window = isWhole ? text : (this.#recent.get(field) ?? "") + text;
+    this.#recent.set(field, window.slice(-2 * MAX_LENGTH));
+    const { ledger } = thread.account;
+    return policy.wall.denies || plugins.has("call") || (ledger.size > 0 && ledger.resembled(window) !== undefined);
+  }
+
+  /** Decides which values the complete call gets. Throws if it must not reach the client at all. */
+  judge(): void {
+    for (const call of [...this.#contradicted.splice(0), this.#whole()]) this.#judge(call);
+  }
+
+  #judge(call: WallCall): void {
+    const { policy, plugins, report, thread, hides } = this.#turn;
+    const { ledger } = thread.account;
+    if (call.input === this.#judged) return;
+    this.#judged = call.input;
+
+    const spans = hides ? placeholdersIn(call.input, (found) => ledger.get(found) !== undefined) : [];
+    const rest = spliceText(
+      call.input,
+      spans.map((span) => ({ ...span, text: " " })),
+    );
+    const miscopied = hides && ledger.size > 0 ? ledger.resembled(rest) : undefined;
+    if (miscopied)
+      throw new CoatcheckError(
+        "provider",
+        `the model miscopied the placeholder ${miscopied} in a call to ${report.safe(this.name)}, which could have overwritten the real value. Try again.`,
+      );
+
+    const tickets = new Map(spans.map(({ start, end }) => [ledger.get(call.input.slice(start, end)) as Issued, start]));
+    const details = (issued: Issued): { where: string; context: string } => ({
+      where: `call ${report.safe(this.name)}`,
+      context: report.contextIn(call.input, tickets.get(issued) as number, issued.placeholder),
+    });
+    for (const { placeholder, host, withheld, allowWith } of tickets.size > 0
+      ? policy.wall.judgeCall(call, [...tickets.keys()])
+      : []) {
+      const issued = ledger.get(placeholder) as Issued;
+      if (withheld) this.#withheld.add(placeholder);
+      report.noteValue(withheld ? "withheld" : "sent", issued, host, () => ({
+        ...details(issued),
+        host: report.safe(host),
+        advice: withheld ? report.mask(allowWith) : undefined,
+      }));
+    }
+    for (const issued of tickets.keys()) {
+      if (this.#withheld.has(issued.placeholder)) this.cleared.delete(issued.placeholder);
+      else this.cleared.add(issued.placeholder);
+      if (
+        this.cleared.has(issued.placeholder) &&
+        SHELL_ACTIVE.test(issued.value) &&
+        policy.wall.runsInShell(call, issued.placeholder)
+      )
+        report.noteValue("shell", issued, this.name, () => ({
+          ...details(issued),
+          advice: "The value has characters that a shell acts on. If the command misbehaves, check its quoting.",
+        }));
+    }
+
+    plugins.call(this.name, call.input);
+    if (!policy.wall.denies) return;
+    const restorer = new Restorer(ledger, call.form, ({ placeholder }) => this.cleared.has(placeholder));
+    const rule = policy.wall.deniedBy({ ...call, input: spliceText(call.input, restorer.push(call.input, true)) });
+    if (rule)
+      throw new CoatcheckError(
+        "policy",
+        `a call to ${report.safe(this.name)} was stopped by the rule "${rule}". Ask for it another way, or change wall.deny.`,
+      );
+  }
+
+  #whole(): WallCall {
+    const inputs = [...this.#inputs];
+    const [first] = inputs;
+    if (inputs.length === 1 && first && !first[0].startsWith("$"))
+      return { name: this.name, input: first[1].text, form: first[1].form };
+    // Gemini streams arguments by their JSON paths.
+    if (inputs.some(([field]) => field.startsWith("$"))) {
+      const members = inputs.map(
+        ([field, { text }]) =>
+          `${JSON.stringify(field.replace(/\[\d+\]/g, "").replace(/.*\./, ""))}:${JSON.stringify(text)}`,
+      );
+      return { name: this.name, input: `{${members.join(",")}}`, form: "json" };
+    }
+    if (inputs.length > 0 && inputs.every(([, { form }]) => form === "json"))
+      return { name: this.name, input: `[${inputs.map(([, { text }]) => text).join(",")}]`, form: "json" };
+    return { name: this.name, input: inputs.map(([, { text }]) => text).join("\n"), form: "text" };
+  }
+}

@@ -1,0 +1,284 @@
+// One HTTP request and its reply, from bytes to bytes. The server and the library's `fetch` both run this.
+import { setTimeout as sleep } from "node:timers/promises";
+import { asCoatcheckError, CoatcheckError } from "../errors.js";
+import { EventStreamFraming } from "../framing/event-stream.js";
+import type { Frame } from "../framing/frame.js";
+import { Backlog, type Framing, NO_BYTES } from "../framing/framing.js";
+import { JsonSequenceFraming } from "../framing/json-sequence.js";
+import { SseFraming } from "../framing/sse.js";
+import { shifted, splice } from "../json/edits.js";
+import { Hider } from "../secrets/hider.js";
+import { Restorer } from "../secrets/restorer.js";
+import { runPaced } from "../steps.js";
+import { EarlyRelease } from "./early-release.js";
+import type { Engine } from "./engine.js";
+import { failureOf, refusal } from "./failure.js";
+import { keptBodies } from "./kept-bodies.js";
+import type { Account } from "./memory.js";
+import { Reply } from "./reply.js";
+import { Report } from "./report.js";
+import { prepare, type Turn } from "./request.js";
+import { endedEarly, ReplyStream, savePins } from "./stream.js";
+import type { Answer, Headers, Outlet, Route, Send } from "./transport.js";
+
+/** A whole answer that is complete within this time can still be refused with a status; a slower one is passed on as it arrives. */
+const GRACE_MS = 100;
+/** Gemini's SDK sees a bare error only in a chunk of its own. */
+const BARE_ERROR_DELAY_MS = 50;
+
+export function newReport(engine: Engine, route: Route, account: Account): Report {
+  const { caller, upstream, dialect, transport, method, path, headers } = route;
+  const agent = /^[\w./ -]{0,64}/.exec(String(headers["user-agent"] ?? ""))?.[0].trim() ?? "";
+  const identity = {
+    caller: caller.id,
+    callerName: caller.name,
+    agent,
+    upstream: upstream.name,
+    dialect: dialect.name,
+    transport,
+    method,
+    path,
+  };
+  return new Report(identity, (text) => new Hider(engine.policy.rules, account.ledger).mask(text));
+}
+
+/** Writes the row, and the bodies if they are kept. `reply` is asked for only then. */
+export async function record(
+  engine: Engine,
+  route: Route,
+  report: Report,
+  turn: Turn | undefined,
+  reply: () => Buffer,
+): Promise<void> {
+  const row = report.finish();
+  const keeps = turn?.hides && turn.policy.config.audit.bodies;
+  engine.record(
+    row,
+    keeps ? await runPaced(keptBodies(turn, route.query, route.headers, reply())).catch(() => undefined) : undefined,
+  );
+}
+
+export const transcriptOf = ({ transcript }: Reply): Buffer => Buffer.from(JSON.stringify({ parts: transcript }));
+
+class HttpExchange {
+  readonly #engine: Engine;
+  readonly #turn: Turn;
+  readonly #send: Send;
+  readonly #outlet: Outlet;
+  #answer: Answer | undefined;
+  #status = 0;
+  #headers: Headers = {};
+  hasBegun = false;
+  /** What the provider wrote, for the record. */
+  reply: () => Buffer = () => NO_BYTES;
+
+  constructor(engine: Engine, turn: Turn, send: Send, outlet: Outlet) {
+    this.#engine = engine;
+    this.#turn = turn;
+    this.#send = send;
+    this.#outlet = outlet;
+    outlet.onGone = () => this.#answer?.abort();
+  }
+
+  async run(method: string): Promise<void> {
+    try {
+      const answer = await this.#ask(this.#turn.body);
+      await this.#relay(answer, method === "HEAD");
+    } finally {
+      this.#answer?.abort();
+    }
+  }
+
+  async #ask(body: Buffer): Promise<Answer> {
+    const answer = await this.#send(this.#turn.path, body);
+    this.#answer = answer;
+    if (this.#outlet.isGone) answer.abort();
+    ({ status: this.#status, headers: this.#headers } = await answer.head);
+    // The client would follow it with its own copy of the body, which has nothing hidden.
+    if (body.length > 0 && this.#status >= 300 && this.#status < 400 && this.#headers.location)
+      throw new CoatcheckError(
+        "provider",
+        "the provider answered with a redirect, which would take the request past the gateway. Set the upstream to the provider's final URL.",
+      );
+    return answer;
+  }
+
+  #begin(length?: string | number): void {
+    const headers = { ...this.#headers };
+    if (length === undefined) delete headers["content-length"];
+    else headers["content-length"] = String(length);
+    this.hasBegun = true;
+    this.#turn.report.row.status = this.#status;
+    this.#outlet.head(this.#status, headers);
+  }
+
+  /** Goes by the content type, and by the first bytes where that is missing or says little. */
+  async #relay(answer: Answer, hasNoBody: boolean): Promise<void> {
+    const { dialect, policy, path } = this.#turn;
+    const limit = policy.config.limits.eventBytes;
+    const type = String(this.#headers["content-type"] ?? "").toLowerCase();
+    if (hasNoBody || this.#status === 204 || this.#status === 304) return this.#pass(answer, NO_BYTES, false);
+    if (type.includes("amazon.eventstream")) return this.#stream(answer, NO_BYTES, new EventStreamFraming(limit));
+    if (type.includes("event-stream") && this.#status < 400)
+      return this.#stream(answer, NO_BYTES, new SseFraming(limit));
+    if (/jsonl|ndjson/.test(type)) return this.#stream(answer, NO_BYTES, new JsonSequenceFraming(limit, false), true);
+    if (this.#status < 400 && /streamGenerateContent/.test(path) && type.includes("json"))
+      return this.#stream(answer, NO_BYTES, new JsonSequenceFraming(limit, true));
+    if (/^(?:image|audio|video)\//.test(type)) return this.#pass(answer, NO_BYTES, false);
+    if (type.includes("json") && !dialect.history) return this.#whole(answer, NO_BYTES);
+
+    let first = NO_BYTES;
+    for (
+      let chunk: Buffer | undefined = first;
+      chunk && !/^\s*(?:[{[]|\S{6}|\S+\s)|^\s{64}/.test(first.toString("latin1", 0, 80));
+    ) {
+      chunk = await answer.next();
+      if (chunk) first = first.length === 0 ? chunk : Buffer.concat([first, chunk]);
+    }
+    const start = first.toString("latin1", 0, 80).trimStart();
+    if (/^(?:data|event|id|retry)?:/.test(start)) return this.#stream(answer, first, new SseFraming(limit));
+    if (type.includes("json") || (dialect.history && /^[{[]/.test(start))) return this.#whole(answer, first);
+    if (start.startsWith("{")) return this.#stream(answer, first, new JsonSequenceFraming(limit, false), true);
+    return this.#pass(answer, first, type.startsWith("text/") && this.#turn.hides);
+  }
+
+  /** Bytes with no structure. Text is restored; anything else passes. */
+  async #pass(answer: Answer, first: Buffer, isText: boolean): Promise<void> {
+    const restorer = isText ? new Restorer(this.#turn.thread.account.ledger, "raw", () => true) : undefined;
+    this.#begin(isText ? undefined : (this.#headers["content-length"] as string | undefined));
+    for (let chunk: Buffer | undefined = first; chunk; chunk = await answer.next())
+      await this.#outlet.write(restorer ? splice(chunk, restorer.push(chunk.toString("latin1"), false)) : chunk);
+    this.#outlet.end(restorer && Buffer.from(restorer.flush()));
+  }
+
+  /** Reads a whole answer. If it is slow to arrive, what can be decided already goes to the client. */
+  async #gather(answer: Answer, first: Buffer): Promise<{ body: Buffer; released: number }> {
+    const backlog = new Backlog(this.#turn.policy.config.limits.eventBytes);
+    backlog.add(first);
+    let early: EarlyRelease | undefined;
+    let behind: Promise<void> | undefined;
+    const release = (bytes: Buffer): void => {
+      const out = early?.push(bytes);
+      if (!out?.length) return;
+      if (!this.hasBegun) this.#begin();
+      behind = this.#outlet.write(out);
+    };
+    const beginEarly = (): void => {
+      const arrived = backlog.take();
+      backlog.add(arrived);
+      early = new EarlyRelease(this.#turn);
+      release(arrived);
+    };
+    const timer = answer.hasEnded ? undefined : setTimeout(beginEarly, GRACE_MS);
+    try {
+      for (let chunk = await answer.next(); chunk; chunk = await answer.next()) {
+        backlog.add(chunk);
+        release(chunk);
+        if (behind) await behind;
+      }
+    } finally {
+      clearTimeout(timer);
+    }
+    return { body: backlog.take(), released: early?.released ?? 0 };
+  }
+
+  async #mend(body: Buffer): Promise<Buffer> {
+    const { mender } = this.#turn;
+    if (!mender || this.#status !== 200) return body;
+    const mended = mender.whole(body);
+    if (!mended.cutOff) return mended.body;
+    const second = await this.#gather(await this.#ask(mender.askAgain(this.#turn.body)), NO_BYTES);
+    const again = this.#status === 200 ? mender.whole(second.body) : { body: second.body, cutOff: false };
+    if (!again.cutOff) return again.body;
+    throw new CoatcheckError(
+      "provider",
+      "the model's tool call was cut off twice. Raise max_tokens, or ask for a smaller step.",
+    );
+  }
+
+  async #whole(answer: Answer, first: Buffer): Promise<void> {
+    const turn = this.#turn;
+    const gathered = await this.#gather(answer, first);
+    const { released } = gathered;
+    const body = await this.#mend(gathered.body);
+    const began = performance.now();
+    this.reply = () => body;
+    if (this.#status === 400 && body.includes("bound to a different conversation"))
+      turn.report.prefixChanged("rejected", turn.thread.isKnown);
+    const reply = new Reply(turn);
+    const edits = reply.answer(body).filter(({ start }) => start >= released);
+    if (this.#status < 300) await savePins(this.#engine, turn, reply);
+    const rest = released === 0 ? splice(body, edits) : splice(body.subarray(released), shifted(edits, -released));
+    turn.report.row.ms.added += performance.now() - began;
+    if (!this.hasBegun) this.#begin(rest.length);
+    this.#outlet.end(rest);
+  }
+
+  async #stream(answer: Answer, first: Buffer, framing: Framing, areAnswers = false): Promise<void> {
+    const outlet = this.#outlet;
+    const { dialect } = this.#turn;
+    const stream = new ReplyStream(this.#engine, this.#turn, areAnswers);
+    const encode = (frames: readonly Frame[]): Buffer => Buffer.concat(frames.map((frame) => framing.encode(frame)));
+    this.reply = () => transcriptOf(stream.reply);
+    this.#begin();
+    try {
+      for (let chunk: Buffer | undefined = first; chunk; chunk = await answer.next())
+        await outlet.write(encode(await stream.push(framing.push(chunk))));
+      const { frames, cut, trailer = NO_BYTES } = framing.end();
+      await outlet.write(encode(await stream.push(frames)));
+      if (cut) throw endedEarly();
+      outlet.end(Buffer.concat([encode(await stream.end()), trailer]));
+    } catch (cause) {
+      answer.abort();
+      const { frames, errorEvents, error } = await stream.breakOff(cause);
+      if (outlet.isGone) return;
+      await outlet.write(encode([...frames, ...errorEvents]));
+      if (framing instanceof JsonSequenceFraming || !dialect.history) outlet.breakOff();
+      else if (!dialect.endsWithBareError) outlet.end();
+      else
+        outlet.end(
+          await sleep(BARE_ERROR_DELAY_MS, Buffer.from(JSON.stringify(dialect.errorBody(failureOf(error, dialect))))),
+        );
+    }
+  }
+}
+
+/** Never rejects: every failure goes to the client and into the record. `read` gives the decompressed body. */
+export async function exchange(
+  engine: Engine,
+  route: Route,
+  read: () => Promise<Buffer>,
+  send: Send,
+  outlet: Outlet,
+): Promise<void> {
+  const { dialect, upstream, path } = route;
+  const account = engine.memory.account(route.caller.id);
+  const report = newReport(engine, route, account);
+  let turn: Turn | undefined;
+  let http: HttpExchange | undefined;
+  try {
+    const body = await read();
+    const began = performance.now();
+    const contentType = String(route.headers["content-type"] ?? "");
+    turn = await prepare(
+      engine,
+      { account, dialect, upstream: upstream.url, mode: upstream.mode, path, contentType, body },
+      report,
+    );
+    report.row.ms.added += performance.now() - began;
+    http = new HttpExchange(engine, turn, send, outlet);
+    if (!outlet.isGone) await http.run(route.method);
+  } catch (cause) {
+    const error = asCoatcheckError(cause);
+    report.fail(error);
+    if (http?.hasBegun) outlet.breakOff();
+    else if (!outlet.isGone) {
+      const { status, headers, body } = refusal(error, dialect);
+      report.row.status = status;
+      outlet.head(status, headers);
+      outlet.end(body);
+    }
+  }
+  if (outlet.isGone) report.row.error = undefined;
+  await record(engine, route, report, turn, http?.reply ?? (() => NO_BYTES));
+}

@@ -1,0 +1,163 @@
+// What this process remembers of the store. Each request catches up once, so everything after that is synchronous.
+// Only whole callers and whole conversations are evicted, and the store can give all of it back.
+import { createHmac } from "node:crypto";
+import { setImmediate } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
+import type { ReplyRecord } from "../replay/conversation.js";
+import { Digests, type PinRecord, Pins } from "../replay/pins.js";
+import { Ledger, type LedgerRecord } from "../secrets/ledger.js";
+import type { Cursor, LogName, LogPage, Store } from "../store/store.js";
+import type { Memo } from "./outline.js";
+
+const MIB = 1 << 20;
+const ACCOUNTS_BYTES = 256 * MIB;
+const CONVERSATIONS_BYTES = 48 * MIB;
+const MEMOS_BYTES = 64 * MIB;
+const IDLE_MS = 24 * 3600 * 1000;
+const EMPTY_BYTES = 4096;
+
+export const VALUES_LOG: LogName = { kind: "values", name: "values" };
+/** The caller without a key or a credential. Nothing is stored for it. */
+export const NOBODY = "";
+
+interface Follower {
+  readonly log: LogName;
+  cursor: Cursor;
+  /** Whether its records may be applied again, or out of turn. */
+  readonly isCommutative: boolean;
+  apply(record: string): void;
+  restart(): void;
+}
+
+export class Account implements Follower {
+  readonly log = VALUES_LOG;
+  readonly isCommutative = true;
+  cursor = "";
+  readonly caller: string;
+  readonly ledger: Ledger;
+  readonly digests: Digests;
+
+  constructor(caller: string, placeholderKey: Buffer, pinKey: Buffer) {
+    this.caller = caller;
+    this.ledger = new Ledger(createHmac("sha256", placeholderKey).update(caller).digest());
+    this.digests = new Digests(createHmac("sha256", pinKey).update(caller).digest());
+  }
+
+  apply(record: string): void {
+    this.ledger.apply(JSON.parse(record) as LedgerRecord);
+  }
+
+  restart(): void {
+    this.ledger.restart();
+  }
+}
+
+export class Conversation implements Follower {
+  readonly log: LogName;
+  readonly isCommutative = false;
+  cursor = "";
+  pins = new Pins();
+  /** The ledger, and how many values it had learned, when this conversation was last searched for exposed ones. */
+  searched: { ledger: WeakRef<Ledger>; learned: number } | undefined;
+
+  constructor(name: string) {
+    this.log = { kind: "pins", name };
+  }
+
+  apply(record: string): void {
+    this.pins.apply(JSON.parse(record) as PinRecord, record.length);
+  }
+
+  restart(): void {
+    this.pins = new Pins();
+  }
+}
+
+/** lru-cache weighs a value once, and refuses one that outweighs the whole cache. */
+function keep<T extends object>(cache: LRUCache<string, T>, key: string, value: T, bytes: number): void {
+  cache.delete(key);
+  cache.set(key, value, { size: Math.min(bytes + EMPTY_BYTES, cache.maxSize / 2) });
+}
+
+export class Memory {
+  readonly #store: Store;
+  readonly #keys: [Buffer, Buffer];
+  readonly #accounts = new LRUCache<string, Account>({ maxSize: ACCOUNTS_BYTES, ttl: IDLE_MS });
+  readonly #conversations: LRUCache<string, Conversation>;
+  readonly #memos = new LRUCache<string, Memo>({ maxSize: MEMOS_BYTES });
+
+  constructor(store: Store, conversationsBytes = CONVERSATIONS_BYTES) {
+    this.#store = store;
+    this.#keys = [store.derive("placeholders"), store.derive("pins")];
+    this.#conversations = new LRUCache({ maxSize: conversationsBytes });
+  }
+
+  /** Not yet caught up. Nobody gets a new, empty one each time. */
+  account(caller: string): Account {
+    const cached = this.#accounts.get(caller);
+    if (cached) return cached;
+    const account = new Account(caller, ...this.#keys);
+    if (caller !== NOBODY) keep(this.#accounts, caller, account, 0);
+    return account;
+  }
+
+  /** The conversation's last request, if this process sent it. Log names are keyed by caller already. */
+  memo(logs: readonly string[]): Memo | undefined {
+    for (const log of logs) {
+      const memo = this.#memos.get(log);
+      if (memo) return memo;
+    }
+    return undefined;
+  }
+
+  remember(conversation: Conversation, memo: Memo): void {
+    this.#memos.set(conversation.log.name, memo, { size: memo.bytes.length + 256 * memo.entries.length + EMPTY_BYTES });
+  }
+
+  /** Catches up on the caller's values, and on the first of these logs that holds anything. */
+  async open(account: Account, logs: readonly string[] = []): Promise<Conversation | undefined> {
+    if (account.caller === NOBODY) return undefined;
+    let candidates = logs.map((log) => this.#conversations.get(log) ?? new Conversation(log));
+    if (candidates[0]?.pins.known) candidates = candidates.slice(0, 1);
+    await this.#catchUp(account.caller, [account, ...candidates]);
+    keep(this.#accounts, account.caller, account, account.ledger.bytes);
+    const conversation = candidates.find(({ pins }) => pins.known) ?? candidates[0];
+    if (conversation) keep(this.#conversations, conversation.log.name, conversation, conversation.pins.bytes);
+    return conversation;
+  }
+
+  /** What was last saved under a reply's id. */
+  async reply(account: Account, name: string): Promise<ReplyRecord | undefined> {
+    if (account.caller === NOBODY) return undefined;
+    let last: string | undefined;
+    const apply = (record: string): void => {
+      last = record;
+    };
+    await this.#catchUp(account.caller, [
+      { log: { kind: "pins", name }, cursor: "", isCommutative: false, apply, restart() {} },
+    ]);
+    return last === undefined ? undefined : (JSON.parse(last) as ReplyRecord);
+  }
+
+  async #catchUp(caller: string, followers: readonly Follower[]): Promise<void> {
+    for (let behind = followers; ; await setImmediate()) {
+      const asked = behind.map(({ log, cursor }) => ({ kind: log.kind, name: log.name, cursor }));
+      const pages = await this.#store.read(caller, asked);
+      behind = behind.filter((follower, i) => !advance(follower, asked[i]?.cursor, pages[i] as LogPage));
+      if (behind.length === 0) return;
+    }
+  }
+}
+
+/** Returns whether the follower is now up to date. Another request may have moved it while this page was read. */
+function advance(follower: Follower, from: Cursor | undefined, page: LogPage): boolean {
+  if (follower.cursor === from) {
+    if (page.reset) follower.restart();
+    for (const record of page.records) follower.apply(record);
+    follower.cursor = page.cursor;
+  } else if (follower.cursor !== page.cursor) {
+    if (!follower.isCommutative || page.reset || page.more) return false;
+    for (const record of page.records) follower.apply(record);
+  }
+  return !page.more;
+}

@@ -1,0 +1,47 @@
+// Writes a request's tool names in their wire form.
+import type { Edit } from "../json/edits.js";
+import { type Digests, nameKey, type PinLookup } from "../replay/pins.js";
+import type { NameTable, OfferedTool } from "../tools/names.js";
+import type { Section } from "./outline.js";
+
+/** Finds how the model spelled the calls of one section. A result goes by the spelling of its call, a turn earlier. */
+export function recallSpellings(
+  { sites, turn }: Section,
+  digests: Digests,
+  lookups: Record<"call" | "result", PinLookup>,
+): void {
+  for (const site of sites) {
+    if (site.role !== "call" && site.role !== "result") continue;
+    const lookup = lookups[site.role];
+    const recall = (id: string): Edit[] | undefined =>
+      lookup.wrote(nameKey(digests, site.role === "call" ? turn : turn - 1, id, site.name, site.group));
+    const [name, group] = (site.id ? recall(site.id) : undefined) ?? recall("") ?? [];
+    if (name) site.produced = { name: name.text, group: group?.text || undefined };
+  }
+}
+
+export function offeredIn(sections: readonly Section[], earlier: readonly OfferedTool[]): OfferedTool[] {
+  const offered = new Map(earlier.map((tool) => [`${tool.group}\n${tool.name}`, tool]));
+  for (const { sites } of sections)
+    for (const { role, name, group } of sites)
+      if (role === "definition" || role === "fixed")
+        offered.set(`${group}\n${name}`, { name, group, fixed: role === "fixed" });
+  return [...offered.values()];
+}
+
+/** Adds a section's edits to `into`, counted from the start of the body. */
+export function editsOf({ start: base, edits, sites }: Section, table: NameTable, into: Edit[]): void {
+  for (const { start, end, text } of edits) into.push({ start: start + base, end: end + base, text });
+  const rename = (start: number, end: number, from: string | undefined, to: string): void => {
+    // A name with a secret in it keeps its placeholder instead.
+    if (from !== to && !edits.some((edit) => edit.start < end && edit.end > start))
+      into.push({ start: start + base, end: end + base, text: JSON.stringify(to) });
+  };
+  for (const { role, start, end, name, group, groupSpan, produced } of sites) {
+    const wire = role === "group" ? table.wireGroup(name) : (produced?.name ?? table.wireName(name, group));
+    rename(start, end, name, wire);
+    // A deferred top-level function is its own namespace.
+    if (groupSpan && group)
+      rename(...groupSpan, group, produced?.group ?? (group === name ? wire : table.wireGroup(group)));
+  }
+}

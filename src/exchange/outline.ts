@@ -1,0 +1,251 @@
+// The outline of an API request: its history entries and other members, their turns, and the tool names in them.
+// An entry whose bytes equal those of the conversation's last request is neither read nor scanned again.
+import type { Dialect, Role } from "../dialects/dialect.js";
+import { CoatcheckError } from "../errors.js";
+import type { Edit } from "../json/edits.js";
+import type { JsonNode } from "../json/node.js";
+import { type Paths, visitPaths } from "../json/paths.js";
+import type { Skipper } from "../json/reader.js";
+import { StringCursor } from "../json/string.js";
+import { type Gist, TELLING_LENGTH } from "../replay/conversation.js";
+import { type Pins, PREAMBLE } from "../replay/pins.js";
+import type { Spelling } from "../replay/reply-pins.js";
+import type { Steps } from "../steps.js";
+import { readPaced } from "./documents.js";
+
+type Speaker = ReturnType<Dialect["speaker"]>;
+
+/** Offsets count from the start of the section. */
+export interface NameSite {
+  role: "definition" | "fixed" | "reference" | "call" | "result" | "group";
+  start: number;
+  end: number;
+  name: string;
+  group?: string;
+  /** Where the group is written beside the name. */
+  groupSpan?: [number, number];
+  id?: string;
+  /** How the model spelled it. */
+  produced?: Spelling;
+}
+
+/** One history entry, or one other member of the body. Nothing here refers to the tree that was read. */
+export interface Section {
+  start: number;
+  end: number;
+  turn: number;
+  speaker: Speaker;
+  /** Of the pins that it was built from. */
+  revision: number;
+  /** What hides its secrets, counted from `start`. */
+  edits: Edit[];
+  sites: NameSite[];
+  texts: number;
+}
+
+/** A conversation's last request. */
+export interface Memo {
+  bytes: Buffer;
+  pins: Pins;
+  hides: boolean;
+  entries: Section[];
+  members: Section[];
+}
+
+export interface Outline {
+  entries: Section[];
+  members: Section[];
+  /** The sections that the memo could not supply. */
+  fresh: { section: Section; node: JsonNode; label: string }[];
+  /** The turn that the reply will take. */
+  replyTurn: number;
+}
+
+function callId(owner: JsonNode, outer: JsonNode): string | undefined {
+  return (
+    owner.textOf("call_id") ??
+    owner.textOf("toolUseId") ??
+    owner.textOf("tool_call_id") ??
+    owner.textOf("id") ??
+    outer.textOf("id")
+  );
+}
+
+/** Tags each node with its role, and returns the name sites, counted from the start of the body. */
+export function tag(paths: Paths<Role>, root: JsonNode): NameSite[] {
+  const sites: NameSite[] = [];
+  const add = (role: NameSite["role"], node: JsonNode | undefined, more?: Partial<NameSite>): void => {
+    if (node?.kind === "string")
+      sites.push({ role, start: node.start, end: node.end, name: node.text as string, ...more });
+  };
+  visitPaths(paths, root, (role, node, owner, outer) => {
+    if (role === "sealed" || role === "credential" || role === "media" || role === "prose" || role === "model")
+      node.tag = role;
+    else if (role === "namespace") {
+      add("group", node.get("name"));
+      for (const tool of node.list("tools"))
+        add(tool.has("allowed_callers") ? "fixed" : "definition", tool.get("name"), { group: node.textOf("name") });
+    } else {
+      const group = owner.has("namespace") ? owner.get("namespace") : undefined;
+      add(role, node, {
+        id: callId(owner, outer),
+        group: group?.text,
+        groupSpan: group?.kind === "string" ? [group.start, group.end] : undefined,
+      });
+    }
+  });
+  return sites;
+}
+
+function relative(site: NameSite, to: number): NameSite {
+  site.start -= to;
+  site.end -= to;
+  site.groupSpan &&= [site.groupSpan[0] - to, site.groupSpan[1] - to];
+  return site;
+}
+
+function firstProse(node: JsonNode): string | undefined {
+  if (node.kind === "string")
+    return node.tag === "prose" && node.end - node.start > 2
+      ? new StringCursor(node.bytes, node.start, node.end).take(TELLING_LENGTH)
+      : undefined;
+  for (const child of node.children) {
+    const text = firstProse(child);
+    if (text) return text;
+  }
+  return undefined;
+}
+
+export function entriesOf(dialect: Dialect, body: JsonNode): readonly JsonNode[] {
+  const history = dialect.history ? body.get(dialect.history) : undefined;
+  if (history?.kind === "string") history.tag = "prose";
+  return history?.kind === "array" ? history.children : history ? [history] : [];
+}
+
+/** Reads a history up to the end of the first reply that says anything. */
+export class Opening {
+  readonly #dialect: Dialect;
+  #read = 0;
+  done = false;
+  userText: string | undefined;
+  readonly gist: Gist = {};
+
+  constructor(dialect: Dialect) {
+    this.#dialect = dialect;
+  }
+
+  /** May be called again as the list grows. */
+  read(entries: readonly JsonNode[]): void {
+    const { gist } = this;
+    for (; !this.done && this.#read < entries.length; this.#read++) {
+      const entry = entries[this.#read] as JsonNode;
+      const speaker = this.#dialect.speaker(entry);
+      this.done = speaker !== "model" && Boolean(gist.callId || gist.callName || gist.text?.trim());
+      if (this.done || speaker === "other" || (speaker === "user" && this.userText !== undefined)) continue;
+      const call = tag(this.#dialect.entry, entry).find(({ role }) => role === "call");
+      if (speaker === "user") this.userText = firstProse(entry) ?? "";
+      else {
+        gist.text ??= firstProse(entry);
+        gist.callId ||= call?.id ?? entry.textOf("call_id");
+        gist.callName ??= call?.name;
+      }
+    }
+  }
+}
+
+/** A member's name is part of its section: it is scanned too. */
+const startOf = (node: JsonNode): number => (node.keyStart >= 0 ? node.keyStart : node.start);
+
+function sameBytes(bytes: Buffer, start: number, memo: Memo, section: Section): boolean {
+  const end = start + section.end - section.start;
+  return end <= bytes.length && bytes.compare(memo.bytes, section.start, section.end, start, end) === 0;
+}
+
+/** Steps over the history entries that the memo holds, once the opening has shown which conversation this is. */
+export class Shortcut {
+  memo: Memo | undefined;
+  readonly skip: Skipper;
+
+  constructor(dialect: Dialect, opening: Opening, findMemo: () => Memo | undefined) {
+    this.skip = (_root, array, offset) => {
+      if (array.key !== dialect.history) return undefined;
+      if (!opening.done) {
+        opening.read(array.children);
+        if (opening.done) this.memo = findMemo();
+      }
+      const section = this.memo?.entries[array.children.length];
+      const isSame =
+        section && array.bytes[offset] === 0x7b && sameBytes(array.bytes, offset, this.memo as Memo, section);
+      return isSame ? offset + section.end - section.start : undefined;
+    };
+  }
+}
+
+export interface OutlineSource {
+  dialect: Dialect;
+  root: JsonNode;
+  body: JsonNode;
+  pins: Pins;
+  hides: boolean;
+  memo: Memo | undefined;
+  /** The turn before the first entry. The model's turns are odd. */
+  turn: number;
+}
+
+export function* outline({ dialect, root, body, pins, hides, memo, turn: firstTurn }: OutlineSource): Steps<Outline> {
+  const isUsable = memo?.pins === pins && memo.hides === hides;
+  const result: Outline = { entries: [], members: [], fresh: [], replyTurn: 0 };
+  const fresh = (node: JsonNode, label: string, turn: number, speaker: Speaker, sites: NameSite[]): Section => {
+    const [start, end] = [startOf(node), node.end];
+    const section = {
+      start,
+      end,
+      turn,
+      speaker,
+      revision: pins.revision(turn) + pins.revision(turn - 1),
+      edits: [],
+      sites: sites.map((site) => relative(site, start)),
+      texts: 0,
+    };
+    result.fresh.push({ section, node, label });
+    return section;
+  };
+  const reused = (node: JsonNode, old: Section | undefined, turn: number): Section | undefined => {
+    if (!isUsable || old?.turn !== turn || old.revision !== pins.revision(turn) + pins.revision(turn - 1))
+      return undefined;
+    const start = startOf(node);
+    const isSame =
+      node.kind === "skipped" || (node.end - start === old.end - old.start && sameBytes(node.bytes, start, memo, old));
+    return isSame ? { ...old, start, end: node.end } : undefined;
+  };
+
+  if (body.children.filter(({ key }) => key === dialect.history).length > 1)
+    throw new CoatcheckError("unreadable", `the request has two members named ${dialect.history}. Send one.`);
+  let turn = firstTurn;
+  const entries = entriesOf(dialect, body);
+  for (let i = 0; i < entries.length; i++) {
+    let node = entries[i] as JsonNode;
+    const old = memo?.entries[i];
+    const speaker = node.kind === "skipped" ? (old as Section).speaker : dialect.speaker(node);
+    if ((speaker === "model") !== (turn % 2 === 1)) turn++;
+    let section = reused(node, old, turn);
+    if (!section) {
+      if (node.kind === "skipped") node = yield* readPaced(node.bytes, node.start, node.end);
+      section = fresh(node, `${dialect.history}[${i}]`, turn, speaker, tag(dialect.entry, node));
+      yield;
+    }
+    result.entries.push(section);
+  }
+  result.replyTurn = turn | 1;
+
+  const history = dialect.history ? body.get(dialect.history) : undefined;
+  const sites = tag(dialect.body, body);
+  if (root !== body) for (const member of root.children) if (member.key === "model") member.tag = "model";
+  for (const node of root === body ? body.children : [...root.children, ...body.children]) {
+    if (node === history || node === body) continue;
+    const own = (): NameSite[] => sites.filter(({ start }) => start >= node.start && start < node.end);
+    const old = memo?.members[result.members.length];
+    result.members.push(reused(node, old, PREAMBLE) ?? fresh(node, "", PREAMBLE, "other", own()));
+  }
+  return result;
+}

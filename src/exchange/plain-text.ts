@@ -1,0 +1,53 @@
+// Hiding and restoring for text that is no part of an API request.
+import { plain } from "../dialects/plain.js";
+import { spliceText } from "../json/edits.js";
+import { Restorer } from "../secrets/restorer.js";
+import { requestTooLarge } from "./decompress.js";
+import type { Engine } from "./engine.js";
+import { newReport } from "./exchange.js";
+import { prepare } from "./request.js";
+import type { Caller, Route } from "./transport.js";
+
+export type Format = "text" | "json";
+
+export async function hideText(engine: Engine, caller: Caller, text: string, format: Format): Promise<string> {
+  const { secrets, limits } = engine.policy.config;
+  const upstream = { name: "", url: "", mode: secrets.mode };
+  const route: Route = {
+    caller,
+    dialect: plain,
+    upstream,
+    transport: "library",
+    method: "hide",
+    path: "",
+    query: "",
+    headers: {},
+  };
+  const account = engine.memory.account(caller.id);
+  const body = Buffer.from(text);
+  if (body.length > limits.requestBytes) throw requestTooLarge(limits.requestBytes);
+  const request = {
+    account,
+    dialect: plain,
+    upstream: "",
+    mode: secrets.mode,
+    path: "",
+    contentType: "application/json",
+    body,
+    isText: format === "text",
+  };
+  const turn = await prepare(engine, request, newReport(engine, route, account));
+  return turn.body === body ? text : turn.body.toString();
+}
+
+/** A function that takes each piece of a text, and returns what can be released. */
+export async function textRestorer(
+  engine: Engine,
+  caller: Caller,
+  format: Format,
+): Promise<(piece: string, isLast: boolean) => string> {
+  const account = engine.memory.account(caller.id);
+  await engine.memory.open(account);
+  const restorer = new Restorer(account.ledger, format === "json" ? "json" : "raw", () => true);
+  return (piece, isLast) => spliceText(piece, restorer.push(piece, isLast));
+}

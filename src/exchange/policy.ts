@@ -1,0 +1,73 @@
+// Everything that follows from the configuration. It is built whole and swapped whole, so a request sees one version.
+import { pathToFileURL } from "node:url";
+import { configuredValues, type Variable } from "../config/dotenv.js";
+import type { Config } from "../config/schema.js";
+import { createDetector } from "../detect/detector.js";
+import { canBeKnown, createKnownValues } from "../detect/known.js";
+import { traitsOf } from "../detect/named.js";
+import type { Traits } from "../detect/types.js";
+import { CoatcheckError, codeOf } from "../errors.js";
+import type { Plugin, PluginEntry } from "../guard/plugins.js";
+import { createWall, type Wall } from "../guard/wall.js";
+import type { Rules } from "../secrets/hider.js";
+import { MIN_KNOWN_LENGTH } from "../secrets/ledger.js";
+
+export interface Policy {
+  config: Config;
+  rules: Rules;
+  wall: Wall;
+  plugins: readonly PluginEntry[];
+}
+
+export interface Surroundings {
+  home: string;
+  env: NodeJS.ProcessEnv;
+  /** The gateway's own keys. */
+  ownSecrets?: readonly string[];
+  /** Variables that may hold secrets; those that look like it become known values. */
+  variables?: readonly Variable[];
+  /** Plugins beside those that the configuration names. */
+  plugins?: readonly PluginEntry[];
+}
+
+const OWN_KEY: Traits = { rule: "coatcheck-key", category: "private-key" };
+
+async function loadPlugin(named: Config["plugins"][number]): Promise<PluginEntry> {
+  const { path, ...entry } = typeof named === "string" ? { path: named } : named;
+  let plugin: Partial<Plugin> | undefined;
+  try {
+    ({ default: plugin } = (await import(pathToFileURL(path).href)) as { default?: Plugin });
+  } catch (error) {
+    throw new CoatcheckError(
+      "config",
+      `the plugin ${path} could not be loaded (${codeOf(error)}). Run it with node to see why.`,
+    );
+  }
+  if (typeof plugin?.name !== "string")
+    throw new CoatcheckError("config", `the plugin ${path} has no default export with a name. See docs/plugins.md.`);
+  return { plugin: plugin as Plugin, ...entry };
+}
+
+export async function createPolicy(
+  config: Config,
+  { home, env, ownSecrets = [], variables = [], plugins = [] }: Surroundings,
+): Promise<Policy> {
+  const detector = await createDetector(config.secrets);
+  const standing = createKnownValues<Traits>();
+  const providerKeys = Object.values(config.upstreams).flatMap(({ apiKeyEnv: name }) =>
+    name && env[name] ? [{ name, value: env[name] }] : [],
+  );
+  for (const secret of ownSecrets) standing.add(secret, OWN_KEY);
+  for (const { name, value } of [...providerKeys, ...configuredValues(config.secrets, env)])
+    for (const part of traitsOf(detector, name, value, { force: true })) standing.add(part.value, part.traits);
+  for (const { name, value } of variables)
+    for (const part of traitsOf(detector, name, value))
+      if (part.value.length >= MIN_KNOWN_LENGTH && canBeKnown(part.value)) standing.add(part.value, part.traits);
+
+  return {
+    config,
+    rules: { detector, standing, allow: new Set(config.secrets.allow) },
+    wall: await createWall(config.wall, home),
+    plugins: [...(await Promise.all(config.plugins.map(loadPlugin))), ...plugins],
+  };
+}

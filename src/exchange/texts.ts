@@ -1,0 +1,252 @@
+// Finds every string of a request, through nested JSON and base64 text, and pairs it with its pin or marks it as new.
+// Afterwards it turns the edits of those decoded texts back into edits of the request's bytes.
+import { isUtf8 } from "node:buffer";
+import type { Detector } from "../detect/types.js";
+import { type Edit, inBytes, inText, shifted, spliceText } from "../json/edits.js";
+import { holdsJson } from "../json/nesting.js";
+import type { JsonNode } from "../json/node.js";
+import { JsonError } from "../json/reader.js";
+import { escapeString, StringCursor } from "../json/string.js";
+import { type Digests, markedKey, type Pin, type PinLookup, pack, textKey } from "../replay/pins.js";
+import { MAX_NESTED_LEVELS } from "../replay/reply-pins.js";
+import { isStructural } from "../replay/structural.js";
+import type { Passage } from "../secrets/hider.js";
+import { SLICE, type Steps } from "../steps.js";
+import { type Document, looksBinary, readPaced } from "./documents.js";
+
+const NODES_PER_STEP = 1024;
+const MEDIA_HEAD = /^(data:[^,]{0,200};base64,)?([\w+/=\s-]*)$/;
+/** Members whose text a plugin may edit. */
+const PROSE_MEMBERS = /^(?:text|content|output|system|instructions|system_instruction|input|prompt)$/;
+
+/** Where a text stands, for the record. */
+export interface Origin {
+  label: string;
+  root: JsonNode | undefined;
+  turn: number;
+  fromModel: boolean;
+  /** False for a body that is no part of a conversation. */
+  isPinned: boolean;
+}
+
+/** A text with no pin. Whoever decides what to hide in it sets `edits`. */
+export interface NewText extends Passage {
+  origin: Origin;
+  /** The outermost string that holds it. */
+  node: JsonNode | undefined;
+  isProse: boolean;
+  edits: readonly Edit[];
+}
+
+/** A string that may need edits. */
+export interface Slot {
+  node: JsonNode;
+  source: { edits: readonly Edit[] } | { key: string | undefined; bytes: Buffer; inner: Slot[] };
+  /** For text in base64: what stands before the digits, and the text. */
+  encoded?: { prefix: string; text: string; encoding: BufferEncoding; length: number };
+}
+
+export function* decode(node: JsonNode): Steps<string> {
+  if (node.end - node.start <= SLICE) return node.text as string;
+  let text = "";
+  for (const cursor = new StringCursor(node.bytes, node.start, node.end); !cursor.done; yield)
+    text += cursor.take(SLICE);
+  return text;
+}
+
+/** `editsInString`, with pauses. */
+export function* encodeEdits(node: JsonNode, edits: readonly Edit[], into: Edit[]): Steps<void> {
+  const cursor = new StringCursor(node.bytes, node.start, node.end);
+  for (const edit of edits) {
+    for (; edit.start - cursor.position > SLICE && !cursor.done; yield) cursor.seek(cursor.position + SLICE);
+    if (
+      into.push({ start: cursor.seek(edit.start), end: cursor.seek(edit.end), text: escapeString(edit.text) }) %
+        NODES_PER_STEP ===
+      0
+    )
+      yield;
+  }
+}
+
+/** The members and elements that lead from the origin's root to a text. */
+export function placeOf({ origin, node }: NewText): string {
+  let place = origin.label || (origin.root?.key ?? "");
+  for (let at = origin.root; node && at && at.children.length > 0; ) {
+    const index = at.children.findIndex(({ end }) => end > node.start);
+    const next: JsonNode | undefined = at.children[index];
+    place += at.kind === "array" ? `[${index}]` : `${place && "."}${next?.key}`;
+    at = next && next.start <= node.start ? next : undefined;
+  }
+  return place || "body";
+}
+
+export class Texts {
+  readonly #detector: Detector;
+  readonly #digests: Digests;
+  readonly #lookup: PinLookup;
+  readonly #byKey = new Map<string, NewText>();
+  readonly #nested: Record<string, Pin> = {};
+  readonly fresh: NewText[] = [];
+  pinned = 0;
+
+  constructor(detector: Detector, digests: Digests, lookup: PinLookup) {
+    this.#detector = detector;
+    this.#digests = digests;
+    this.#lookup = lookup;
+  }
+
+  /** `outer` is the string that `root` was read from, if it is nested. */
+  *collect(root: JsonNode, origin: Origin, level = 0, outer?: JsonNode): Steps<Slot[]> {
+    const slots: Slot[] = [];
+    const stack: [JsonNode, string][] = [[root, ""]];
+    for (let visited = 1, top = stack.pop(); top; top = stack.pop()) {
+      const [node, owner] = top;
+      if (visited++ % NODES_PER_STEP === 0) yield;
+      if (node.keyStart >= 0 && !isStructural(node.key)) this.#add(slots, node.keyNode(), node.key, origin, outer);
+      if (node.tag === "sealed" || node.tag === "credential") continue;
+      for (let i = node.children.length - 1; i >= 0; i--) stack.push([node.children[i] as JsonNode, node.key]);
+      if (node.kind !== "string") continue;
+      if (node.tag === "media" && (yield* this.#addMedia(slots, node, origin))) continue;
+
+      const isLong = node.end - node.start > SLICE;
+      const text = isLong ? yield* decode(node) : (node.text as string);
+      if (isStructural(text)) continue;
+      const digest = isLong && origin.isPinned ? yield* this.#digests.ofLong(text) : undefined;
+      if (level < MAX_NESTED_LEVELS && holdsJson(node.key, owner) && /^\s*[{[]/.test(text))
+        if (yield* this.#addNested(slots, node, text, origin, level, outer ?? node)) continue;
+      this.#add(slots, node, text, origin, outer, digest);
+    }
+    return slots;
+  }
+
+  /** A span of the body that is not JSON. Returns a function that gives its edits, once they are decided. */
+  plain(body: Buffer, { start, end }: Document, origin: Origin): () => Edit[] {
+    const text: NewText = {
+      text: body.toString("utf8", start, end),
+      fromModel: false,
+      origin,
+      node: undefined,
+      isProse: false,
+      edits: [],
+    };
+    this.fresh.push(text);
+    return () => shifted(inBytes(text.text, text.edits), start);
+  }
+
+  /** The edits of the bytes that the slots were read from, in order. */
+  *compose(slots: readonly Slot[]): Steps<Edit[]> {
+    const composed: Edit[] = [];
+    for (const { node, source, encoded } of slots) {
+      let edits: readonly Edit[];
+      if ("edits" in source) edits = source.edits;
+      else {
+        edits = inText(source.bytes, yield* this.compose(source.inner));
+        if (source.key) this.#nested[source.key] = [pack(edits)];
+      }
+      if (edits.length === 0) continue;
+      if (encoded)
+        edits = [
+          {
+            start: encoded.prefix.length,
+            end: encoded.length,
+            text: Buffer.from(spliceText(encoded.text, edits), encoded.encoding).toString("base64"),
+          },
+        ];
+      yield* encodeEdits(node, edits, composed);
+    }
+    return composed;
+  }
+
+  /** The pins of the new texts, after `compose`. */
+  pins(): Record<string, Pin> | undefined {
+    const pins = this.#nested;
+    for (const [key, { edits }] of this.#byKey) pins[key] = [pack(edits)];
+    return this.#byKey.size > 0 || Object.keys(pins).length > 0 ? pins : undefined;
+  }
+
+  #recall(key: string, sentKey: string, origin: Origin): Edit[] | undefined {
+    const edits = (origin.fromModel ? this.#lookup.wrote(key) : undefined) ?? this.#lookup.sent(sentKey);
+    if (edits) this.pinned++;
+    return edits;
+  }
+
+  #add(
+    slots: Slot[],
+    node: JsonNode,
+    text: string,
+    origin: Origin,
+    outer?: JsonNode,
+    digest?: string,
+    encoded?: Slot["encoded"],
+  ): void {
+    const member = node.key !== "" && this.#detector.marks(node.key) ? node.key : undefined;
+    let sentKey: string | undefined;
+    if (origin.isPinned) {
+      const key = textKey(origin.turn, digest ?? this.#digests.of(text));
+      sentKey = member ? markedKey(key) : key;
+      const edits = this.#recall(key, sentKey, origin);
+      // Equal texts share a pin, so they must share their edits too.
+      const source = edits ? { edits } : this.#byKey.get(sentKey);
+      if (source) {
+        if (edits?.length !== 0) slots.push({ node, source, encoded });
+        return;
+      }
+    }
+    const isProse = !outer && !encoded && !origin.fromModel && (node.tag === "prose" || PROSE_MEMBERS.test(node.key));
+    const source: NewText = {
+      text,
+      member,
+      fromModel: origin.fromModel,
+      findings: undefined,
+      origin,
+      node: outer ?? node,
+      isProse,
+      edits: [],
+    };
+    if (sentKey) this.#byKey.set(sentKey, source);
+    this.fresh.push(source);
+    slots.push({ node, source, encoded });
+  }
+
+  /** Returns false if the text is not JSON after all. */
+  *#addNested(
+    slots: Slot[],
+    node: JsonNode,
+    text: string,
+    origin: Origin,
+    level: number,
+    outer: JsonNode,
+  ): Steps<boolean> {
+    const key = origin.isPinned ? textKey(origin.turn, yield* this.#digests.ofLong(text)) : undefined;
+    const edits = key ? this.#recall(key, key, origin) : undefined;
+    if (edits) {
+      if (edits.length > 0) slots.push({ node, source: { edits } });
+      return true;
+    }
+    const bytes = Buffer.from(text);
+    let root: JsonNode;
+    try {
+      root = yield* readPaced(bytes, 0, bytes.length);
+    } catch (error) {
+      if (error instanceof JsonError && error.reason === "syntax") return false;
+      throw error;
+    }
+    slots.push({ node, source: { key, bytes, inner: yield* this.collect(root, origin, level + 1, outer) } });
+    return true;
+  }
+
+  /** Returns false if the string is not base64, such as a link to an image. */
+  *#addMedia(slots: Slot[], node: JsonNode, origin: Origin): Steps<boolean> {
+    const [, prefix = "", digits] =
+      MEDIA_HEAD.exec(new StringCursor(node.bytes, node.start, node.end).take(1024)) ?? [];
+    if (digits === undefined) return false;
+    if (looksBinary(Buffer.from(digits, "base64"))) return true;
+    const whole = yield* decode(node);
+    const bytes = Buffer.from(whole.slice(prefix.length), "base64");
+    // Text in another encoding is read byte by byte, which writes it back as it was.
+    const encoding = isUtf8(bytes) ? "utf8" : "latin1";
+    const text = bytes.toString(encoding);
+    this.#add(slots, node, text, origin, undefined, undefined, { prefix, text, encoding, length: whole.length });
+    return true;
+  }
+}

@@ -1,0 +1,59 @@
+// Where one exchange stands in its conversation, and what is saved about its reply.
+import { type Gist, logNames, type ReplyRecord, replyLogName } from "../replay/conversation.js";
+import type { Pin, PinRecord } from "../replay/pins.js";
+import type { LogName } from "../store/store.js";
+import type { OfferedTool } from "../tools/names.js";
+import type { Account } from "./memory.js";
+
+export type Write = LogName & { record: string };
+
+export interface Thread {
+  account: Account;
+  upstream: string;
+  /** None until the model has said something: the first reply names the conversation. */
+  logs: readonly string[];
+  /** The logs that the reply went into. */
+  savedUnder?: readonly string[];
+  isKnown: boolean;
+  opening: string | undefined;
+  /** Pins that wait for the first reply. */
+  waiting: PinRecord | undefined;
+  replyTurn: number;
+  /** Whether a later request may name the reply. */
+  isStateful: boolean;
+  tools: readonly OfferedTool[];
+}
+
+export interface ReplyFacts {
+  id: string | undefined;
+  /** One for each choice. */
+  gists: readonly Gist[];
+  wrote: Record<string, Pin> | undefined;
+}
+
+export function pinWrites(logs: readonly string[], pins: PinRecord): Write[] {
+  const record = JSON.stringify(pins);
+  return logs.map((name) => ({ kind: "pins", name, record }));
+}
+
+export function replyWrites(thread: Thread, { id, gists, wrote }: ReplyFacts): Write[] {
+  const { account, upstream, opening, waiting, replyTurn: turn, tools } = thread;
+  const logs =
+    thread.logs.length > 0
+      ? [...thread.logs]
+      : [...new Set(gists.flatMap((gist) => logNames(account.digests, upstream, opening ?? "", gist)))];
+  thread.savedUnder = logs;
+  const writes = wrote || waiting ? pinWrites(logs, { ...waiting, wrote, turn }) : [];
+  if (thread.isStateful && id) {
+    const reply: ReplyRecord = {
+      logs,
+      turn,
+      empty: !wrote && gists.length === 0,
+      opening,
+      tools,
+      waiting: logs.length > 0 ? undefined : waiting,
+    };
+    writes.push({ kind: "pins", name: replyLogName(account.digests, upstream, id), record: JSON.stringify(reply) });
+  }
+  return writes;
+}

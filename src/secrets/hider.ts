@@ -1,0 +1,203 @@
+// Decides what to hide in the new texts of one request. All texts are learned from before any is covered,
+// so a value that is marked in the last one is hidden in the first.
+import { canBeKnown, createKnownValues } from "../detect/known.js";
+import type { Detector, Finding, KnownValues, Span, Traits } from "../detect/types.js";
+import { type Edit, spliceText } from "../json/edits.js";
+import { runNow, SLICE, type Steps } from "../steps.js";
+import { type Issued, type Ledger, MIN_KNOWN_LENGTH } from "./ledger.js";
+import { placeholdersIn } from "./placeholder.js";
+
+/** A long text is searched in slices that overlap by this much, which is also the longest value sure to be found whole. */
+const OVERLAP = 1 << 16;
+const HITS_PER_STEP = 512;
+
+/** Client text that already has a placeholder's shape. It is hidden too, so that it comes back as that text. */
+export const LITERAL: Traits = { rule: "placeholder-text", category: "custom" };
+
+/** What counts as a secret, for every caller. */
+export interface Rules {
+  detector: Detector;
+  /** The gateway's own keys, and values from the configuration and the environment. */
+  standing: KnownValues<Traits>;
+  allow: ReadonlySet<string>;
+}
+
+export interface Passage {
+  text: string;
+  /** The name of the JSON member that this is the value of. */
+  member?: string;
+  /** In the model's own turns, a placeholder stays as it is. */
+  fromModel: boolean;
+  findings?: Finding[];
+}
+
+interface Claim extends Span {
+  traits: Traits;
+  spreads: boolean;
+}
+
+export interface Hit extends Edit {
+  issued: Issued;
+}
+
+function* inSlices<T extends Span>(text: string, find: (text: string) => T[]): Steps<T[]> {
+  if (text.length <= SLICE + OVERLAP) return find(text);
+  const found: T[] = [];
+  for (let own = 0; own < text.length; own += SLICE) {
+    const from = Math.max(0, own - OVERLAP);
+    for (const span of find(text.slice(from, own + SLICE + OVERLAP))) {
+      const start = span.start + from;
+      if (start >= own && start < own + SLICE) found.push({ ...span, start, end: span.end + from });
+    }
+    yield;
+  }
+  return found;
+}
+
+/** Everything that any claim covers, once. The earlier and then the longer claim wins; what is left of a loser stays hidden. */
+function withoutOverlaps(claims: Claim[]): Claim[] {
+  const kept: Claim[] = [];
+  let covered = 0;
+  for (const claim of claims.sort((a, b) => a.start - b.start || b.end - a.end)) {
+    if (claim.end <= covered) continue;
+    kept.push(claim.start >= covered ? claim : { ...claim, start: covered, spreads: false });
+    covered = claim.end;
+  }
+  return kept;
+}
+
+/** The parts of the spans that lie outside all holes. Both lists are in order. */
+function outside<T extends Span>(spans: T[], holes: readonly Span[]): T[] {
+  if (holes.length === 0) return spans;
+  const kept: T[] = [];
+  let first = 0;
+  for (const span of spans) {
+    while ((holes[first]?.end ?? Infinity) <= span.start) first++;
+    let start = span.start;
+    for (let i = first, hole = holes[i]; hole && hole.start < span.end; hole = holes[++i]) {
+      if (hole.start > start) kept.push({ ...span, start, end: hole.start });
+      start = hole.end;
+    }
+    if (start < span.end) kept.push({ ...span, start });
+  }
+  return kept;
+}
+
+export class Hider {
+  readonly #rules: Rules;
+  readonly #ledger: Ledger;
+  #short: KnownValues<string> | undefined;
+  /** Values too short to be known outside this conversation, found in this request. */
+  readonly foundShort = new Set<string>();
+
+  /** `short`: the placeholders of such values from earlier in the conversation. */
+  constructor(rules: Rules, ledger: Ledger, short: Iterable<string> = []) {
+    this.#rules = rules;
+    this.#ledger = ledger;
+    for (const placeholder of short) this.#addShort(placeholder);
+  }
+
+  /** Runs the detector, and makes what it finds known. */
+  *learn(passage: Passage): Steps<void> {
+    const findings = yield* this.#detect(passage);
+    for (let at = 0; at < findings.length; at += HITS_PER_STEP) {
+      this.adopt(passage, findings.slice(at, at + HITS_PER_STEP));
+      yield;
+    }
+  }
+
+  /** Takes findings from any source. */
+  adopt(passage: Passage, findings: readonly Finding[]): void {
+    passage.findings ??= [];
+    for (const finding of findings) {
+      const value = passage.text.slice(finding.start, finding.end);
+      if (this.#isAllowed(value)) continue;
+      const issued = this.#ledger.issue(value, finding, true);
+      passage.findings.push(finding);
+      // One password may open several hosts. Only its first request says which: later text may be the model's doing.
+      if (!issued.saved && finding.homes && issued.traits.category !== "private-key")
+        issued.traits.homes = [...new Set([...(issued.traits.homes ?? []), ...finding.homes])].slice(0, 32);
+      if (value.length >= MIN_KNOWN_LENGTH || this.foundShort.has(issued.placeholder) || !canBeKnown(value)) continue;
+      this.foundShort.add(issued.placeholder);
+      this.#addShort(issued.placeholder);
+    }
+  }
+
+  /** The edits that hide everything in a passage that has been learned from. */
+  *cover(passage: Passage): Steps<Hit[]> {
+    const hits: Hit[] = [];
+    for (const { start, end, traits, spreads } of yield* this.#claims(passage)) {
+      const issued = this.#ledger.issue(passage.text.slice(start, end), traits, spreads);
+      if (hits.push({ start, end, text: issued.placeholder, issued }) % HITS_PER_STEP === 0) yield;
+    }
+    return hits;
+  }
+
+  /** The known values that stand in a text in the clear. */
+  *exposedIn(text: string): Steps<Set<Issued>> {
+    const exposed = new Set<Issued>();
+    for (const { item } of yield* inSlices(text, (slice) => this.#ledger.sightings(slice))) {
+      const issued = this.#ledger.get(item);
+      if (issued && !this.#isAllowed(issued.value)) exposed.add(issued);
+    }
+    for (const { start, end, item } of yield* inSlices(text, (slice) => this.#rules.standing.find(slice)))
+      if (!this.#isAllowed(text.slice(start, end))) exposed.add(this.#ledger.issue(text.slice(start, end), item, true));
+    return exposed;
+  }
+
+  /** The edits that make a text fit for the record. Nothing is issued. */
+  *masks(text: string, member?: string): Steps<Edit[]> {
+    const passage: Passage = { text, member, fromModel: true };
+    passage.findings = yield* this.#detect(passage);
+    const claims = yield* this.#claims(passage);
+    return claims.map(({ start, end, traits }) => ({
+      start,
+      end,
+      text: this.#ledger.placeholderOf(text.slice(start, end), traits),
+    }));
+  }
+
+  mask(text: string): string {
+    return spliceText(text, runNow(this.masks(text)));
+  }
+
+  *#detect({ text, member }: Passage): Steps<Finding[]> {
+    const findings = yield* inSlices(text, (slice) => this.#rules.detector.find(slice, member));
+    return findings.length === 0 ? findings : outside(findings, placeholdersIn(text));
+  }
+
+  *#claims({ text, fromModel, findings = [] }: Passage): Steps<Claim[]> {
+    const claims = yield* inSlices(text, (slice) => this.#sighted(slice));
+    const shaped = placeholdersIn(text);
+    if (claims.length + findings.length + shaped.length === 0) return claims;
+    for (const finding of findings)
+      claims.push({ start: finding.start, end: finding.end, traits: finding, spreads: false });
+    const secrets = withoutOverlaps(claims.filter(({ start, end }) => !this.#isAllowed(text.slice(start, end))));
+    if (fromModel) return outside(secrets, shaped);
+    return withoutOverlaps([...secrets, ...shaped.map((span) => ({ ...span, traits: LITERAL, spreads: false }))]);
+  }
+
+  #sighted(text: string): Claim[] {
+    const claims: Claim[] = [];
+    for (const sightings of [this.#ledger.sightings(text), this.#short?.find(text) ?? []])
+      for (const { start, end, item } of sightings) {
+        const issued = this.#ledger.get(item);
+        if (issued && !this.#isAllowed(issued.value))
+          claims.push({ start, end, traits: issued.traits, spreads: false });
+      }
+    for (const { start, end, item } of this.#rules.standing.find(text))
+      claims.push({ start, end, traits: item, spreads: true });
+    return claims;
+  }
+
+  #isAllowed(value: string): boolean {
+    return this.#rules.allow.has(value) || this.#ledger.ofValue(value)?.allowed === true;
+  }
+
+  #addShort(placeholder: string): void {
+    const issued = this.#ledger.get(placeholder);
+    if (!issued) return;
+    this.#short ??= createKnownValues<string>();
+    this.#short.add(issued.value, placeholder);
+  }
+}

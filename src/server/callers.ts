@@ -1,0 +1,119 @@
+// Who is calling: a coatcheck key, else the digest of the provider credential, else nobody.
+// A coatcheck key is taken out of the request, wherever it was given.
+import { hash } from "node:crypto";
+import type { Dialect } from "../dialects/dialect.js";
+import { CoatcheckError } from "../errors.js";
+import { NOBODY } from "../exchange/memory.js";
+import type { Caller, Headers } from "../exchange/transport.js";
+import { looksLikeKey } from "../store/keys.js";
+import type { Store } from "../store/store.js";
+import { isSigV4 } from "./upstreams.js";
+
+export const KEY_HEADER = "x-coatcheck-key";
+const CREDENTIAL_HEADERS = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
+const KEY_PARAMETER = /([?&])key=([^&]*)&?/;
+
+/** A request's path, query and headers, without any coatcheck key. */
+export interface Presented {
+  key: string | undefined;
+  /** The header in which the key was given as an API key. */
+  keyHeader: string | undefined;
+  path: string;
+  query: string;
+  headers: Headers;
+}
+
+export interface Identity extends Caller {
+  hasKey: boolean;
+  /** May see every caller's record. */
+  isAdmin: boolean;
+}
+
+const withoutScheme = (value: unknown): string => String(value ?? "").replace(/^Bearer\s+/i, "");
+
+export function present(target: string, given: Headers): Presented {
+  const { [KEY_HEADER]: ownHeader, ...headers } = given;
+  const mark = target.indexOf("?");
+  let [path, query] = mark < 0 ? [target, ""] : [target.slice(0, mark), target.slice(mark)];
+  let key = ownHeader === undefined ? undefined : String(ownHeader);
+  let keyHeader: string | undefined;
+  const prefix = /^\/k\/([^/]*)/.exec(path);
+  if (prefix) {
+    key ??= prefix[1];
+    path = path.slice(prefix[0].length) || "/";
+  }
+  for (const name of CREDENTIAL_HEADERS) {
+    if (!headers[name] || !looksLikeKey(withoutScheme(headers[name]))) continue;
+    key ??= withoutScheme(headers[name]);
+    keyHeader = name;
+    delete headers[name];
+  }
+  const parameter = KEY_PARAMETER.exec(query)?.[2];
+  if (parameter && looksLikeKey(parameter)) {
+    key ??= parameter;
+    query = query.replace(KEY_PARAMETER, "$1").replace(/[?&]$/, "");
+  }
+  return { key, keyHeader, path, query, headers };
+}
+
+/** Puts the upstream's own key where the client had put its API key, or where the dialect expects one. */
+export function addProviderKey({ headers, keyHeader }: Presented, dialect: Dialect, key: string): void {
+  const usual =
+    dialect.provider === "anthropic" ? "x-api-key" : dialect.provider === "gemini" ? "x-goog-api-key" : "authorization";
+  const name = keyHeader ?? CREDENTIAL_HEADERS.find((header) => headers[header]) ?? usual;
+  for (const header of CREDENTIAL_HEADERS) delete headers[header];
+  headers[name] = name === "authorization" ? `Bearer ${key}` : key;
+}
+
+export const keyNeeded = (why: string): CoatcheckError =>
+  new CoatcheckError(
+    "unauthorized",
+    `${why} Give a key from "coatcheck keys create" as the API key, in the ${KEY_HEADER} header, or as the path prefix /k/KEY.`,
+  );
+
+export class Callers {
+  readonly #store: Store;
+  readonly #salt: string;
+  readonly #localId: string | undefined;
+
+  /** `localKey`: the key in the home folder, where it counts. */
+  constructor(store: Store, localKey: string | undefined) {
+    this.#store = store;
+    this.#salt = store.derive("callers").toString("base64url");
+    this.#localId = localKey && this.#digest(localKey);
+  }
+
+  /** A caller that a program names for itself. */
+  named(name: string): Caller {
+    return { id: this.#digest(`named\n${name}`), name };
+  }
+
+  async byKey(key: string): Promise<Identity> {
+    const id = this.#digest(key);
+    if (id === this.#localId) return { id, name: "local", hasKey: true, isAdmin: true };
+    const found = looksLikeKey(key) ? await this.#store.keys.find(key) : undefined;
+    if (!found) throw keyNeeded("that coatcheck key is not known here, or was revoked.");
+    return { id: found.id, name: found.name, hasKey: true, isAdmin: found.admin };
+  }
+
+  async identify({ key, headers, query }: Presented): Promise<Identity> {
+    if (key !== undefined) return this.byKey(key);
+    // A signature differs each time; the access key's id does not.
+    const credential = isSigV4(headers)
+      ? (/Credential=([^/]+)/.exec(String(headers.authorization))?.[1] ?? "")
+      : [
+          ...new Set([
+            ...CREDENTIAL_HEADERS.map((name) => withoutScheme(headers[name])),
+            KEY_PARAMETER.exec(query)?.[2] ?? "",
+          ]),
+        ]
+          .join("")
+          .replace(/^Bearer$/i, "");
+    const id = credential ? this.#digest(`credential\n${credential}`) : NOBODY;
+    return { id, name: id ? `credential ${id.slice(0, 6)}` : "nobody", hasKey: false, isAdmin: false };
+  }
+
+  #digest(text: string): string {
+    return hash("sha256", this.#salt + text, "hex").slice(0, 32);
+  }
+}

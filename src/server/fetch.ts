@@ -1,0 +1,130 @@
+// The exchange as a `fetch` function, for programs that use the library instead of the gateway.
+import { dialectFor } from "../dialects/index.js";
+import { decompress, requestTooLarge } from "../exchange/decompress.js";
+import type { Engine } from "../exchange/engine.js";
+import { exchange } from "../exchange/exchange.js";
+import type { Caller, Headers as HeaderMap, Outlet, Route } from "../exchange/transport.js";
+import { headersUp } from "./headers.js";
+import type { Providers } from "./provider.js";
+import { modeOf } from "./upstreams.js";
+
+const HIGH_WATER_BYTES = 64 << 10;
+const WITHOUT_BODY = [204, 205, 304];
+
+class ResponseOutlet implements Outlet {
+  readonly response: Promise<Response>;
+  #settle!: { resolve(response: Response): void; reject(reason: unknown): void };
+  #controller!: ReadableStreamDefaultController<Uint8Array>;
+  readonly #body: ReadableStream<Uint8Array>;
+  #pulled: (() => void) | undefined;
+  #isBroken = false;
+  #isFinished = false;
+  isGone = false;
+  onGone: (() => void) | undefined;
+
+  constructor() {
+    this.response = new Promise((resolve, reject) => {
+      this.#settle = { resolve, reject };
+    });
+    const start = (controller: ReadableStreamDefaultController<Uint8Array>): void => {
+      this.#controller = controller;
+    };
+    this.#body = new ReadableStream(
+      { start, pull: () => this.#pull(), cancel: () => this.leave(undefined) },
+      new ByteLengthQueuingStrategy({ highWaterMark: HIGH_WATER_BYTES }),
+    );
+  }
+
+  leave(reason: unknown): void {
+    if (this.isGone || this.#isFinished) return;
+    this.isGone = true;
+    this.#settle.reject(reason);
+    this.#controller.error(reason);
+    this.#pulled?.();
+    this.onGone?.();
+  }
+
+  head(status: number, received: HeaderMap): void {
+    const headers = new Headers();
+    for (const [name, value] of Object.entries(received))
+      for (const one of [value ?? []].flat()) headers.append(name, one);
+    this.#settle.resolve(new Response(WITHOUT_BODY.includes(status) ? null : this.#body, { status, headers }));
+  }
+
+  write(bytes: Buffer): Promise<void> | undefined {
+    if (this.isGone || bytes.length === 0) return undefined;
+    // A copy: Buffers share their memory with others, which may hold another request's text.
+    this.#controller.enqueue(new Uint8Array(bytes));
+    if ((this.#controller.desiredSize ?? 0) > 0) return undefined;
+    return new Promise((resolve) => {
+      this.#pulled = resolve;
+    });
+  }
+
+  end(bytes?: Buffer): void {
+    if (bytes) void this.write(bytes);
+    if (!this.isGone) this.#controller.close();
+    this.#isFinished = true;
+  }
+
+  breakOff(): void {
+    this.#isBroken = true;
+    this.#pull();
+  }
+
+  /** An error empties the queue, so it waits until what was written has been read. */
+  #pull(): void {
+    this.#pulled?.();
+    if (this.#isBroken && this.#controller.desiredSize === HIGH_WATER_BYTES)
+      this.#controller.error(new TypeError("coatcheck: the reply broke off. Try again."));
+  }
+}
+
+async function bodyOf(request: Request, limit: number): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of (request.body ?? []) as AsyncIterable<Uint8Array>) {
+    size += chunk.length;
+    if (size > limit) throw requestTooLarge(limit);
+    chunks.push(chunk);
+  }
+  return size === 0
+    ? Buffer.alloc(0)
+    : decompress(Buffer.concat(chunks), request.headers.get("content-encoding") ?? "", limit);
+}
+
+export async function fetchThrough(
+  engine: Engine,
+  providers: Providers,
+  caller: Caller,
+  request: Request,
+): Promise<Response> {
+  request.signal.throwIfAborted();
+  const url = new URL(request.url);
+  // The OpenAI and Anthropic SDKs fetch a data: URL to find the Response class.
+  if (url.protocol === "data:") return fetch(request);
+  const { config } = engine.policy;
+  const within = (base: string): boolean => `${url.origin}${url.pathname}/`.startsWith(`${base.replace(/\/+$/, "")}/`);
+  const [name = url.host, entry] = Object.entries(config.upstreams).find(([, upstream]) => within(upstream.url)) ?? [];
+  const route: Route = {
+    caller,
+    dialect: dialectFor(url.pathname),
+    upstream: { name, url: url.origin, mode: modeOf(config, entry) },
+    transport: "library",
+    method: request.method,
+    path: url.pathname,
+    query: url.search,
+    headers: headersUp(Object.fromEntries(request.headers)),
+  };
+  const outlet = new ResponseOutlet();
+  const leave = (): void => outlet.leave(request.signal.reason);
+  request.signal.addEventListener("abort", leave);
+  void exchange(
+    engine,
+    route,
+    () => bodyOf(request, config.limits.requestBytes),
+    providers.sender(route, config.limits.silenceSeconds),
+    outlet,
+  ).finally(() => request.signal.removeEventListener("abort", leave));
+  return outlet.response;
+}

@@ -1,0 +1,147 @@
+// The running gateway: an engine behind a port.
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Config } from "../config/schema.js";
+import { CoatcheckError } from "../errors.js";
+import { Engine } from "../exchange/engine.js";
+import type { Surroundings } from "../exchange/policy.js";
+import { localKey, newKey } from "../store/keys.js";
+import { MEMORY_URL } from "../store/open.js";
+import { present } from "./callers.js";
+import { Door } from "./door.js";
+import { relayHttp } from "./http.js";
+import { type Listener, listen } from "./listener.js";
+import { Operations } from "./operations.js";
+import { isLoopback } from "./origin.js";
+
+/** After the drain, how long broken-off exchanges get to save their pins. */
+const LAST_SAVES_MS = 2000;
+
+export interface GatewayOptions extends Surroundings {
+  config: Config;
+  host?: string;
+  /** 0 picks a free one. */
+  port: number;
+  /** The one URL that everything goes to. */
+  upstream?: string;
+}
+
+export interface Gateway {
+  /** Without a key or a slash at the end. */
+  url: string;
+  /** The key of the home folder; undefined for a shared gateway. */
+  key: string | undefined;
+  engine: Engine;
+  door: Door;
+  /** If the new configuration cannot be used, this throws and the old one stays. */
+  reconfigure(config: Config): Promise<void>;
+  /** Lets what is under way finish, for up to `drainSeconds`. */
+  close(drainSeconds?: number): Promise<void>;
+}
+
+export function checkUpstream(upstream: string | undefined): void {
+  const url = upstream !== undefined && URL.canParse(upstream) ? new URL(upstream) : undefined;
+  if (
+    upstream === undefined ||
+    (url && /^https?:$/.test(url.protocol) && !url.username && !url.password && !url.search && !url.hash)
+  )
+    return;
+  throw new CoatcheckError(
+    "config",
+    "an upstream must be an http or https URL with no user, password or query, such as https://api.openai.com.",
+  );
+}
+
+/** A gateway with host names of its own is reached by others, even if only through a proxy on this machine. */
+const hasOwnNames = ({ server }: Config): boolean =>
+  server.allowedHosts.some((name) => !isLoopback(name.replace(/:\d+$/, "")));
+
+function checkConfig({ server, upstreams }: Config, isShared: boolean): void {
+  for (const { url } of Object.values(upstreams)) checkUpstream(url);
+  if (isShared && server.allowedHosts.length === 0)
+    throw new CoatcheckError(
+      "config",
+      "listening beyond loopback needs the gateway's host names. List them in server.allowedHosts.",
+    );
+}
+
+export async function startGateway(options: GatewayOptions): Promise<Gateway> {
+  const { config, home, env, host = "127.0.0.1", upstream } = options;
+  const isShared = !isLoopback(host) || hasOwnNames(config);
+  checkUpstream(upstream);
+  checkConfig(config, isShared);
+  const key = isShared ? undefined : config.store.url === MEMORY_URL ? newKey() : localKey(home);
+  const ownSecrets = [...(options.ownSecrets ?? []), key, env.AWS_SECRET_ACCESS_KEY, env.AWS_SESSION_TOKEN].filter(
+    (secret): secret is string => (secret?.length ?? 0) >= 16,
+  );
+  const engine = await Engine.open(config, { ...options, ownSecrets });
+  const door = new Door(engine, { env, upstream, localKey: key });
+  const draining = new AbortController();
+  setMaxListeners(0, draining.signal);
+  const operations = new Operations(door, draining.signal);
+  const running = new Set<Promise<unknown>>();
+  const track = (work: Promise<unknown>, abandon: () => void): void => {
+    const tracked: Promise<unknown> = work.catch(abandon).then(() => running.delete(tracked));
+    running.add(tracked);
+  };
+
+  let listener: Listener;
+  try {
+    if (isShared && (await engine.store.keys.list()).length === 0)
+      throw new CoatcheckError(
+        "config",
+        'a gateway that others can reach needs keys. Create one with "coatcheck keys create NAME".',
+      );
+    listener = await listen(host, options.port, config.server.tls, {
+      request(request, response) {
+        const presented = present(request.url ?? "/", request.headers);
+        if (draining.signal.aborted) response.shouldKeepAlive = false;
+        const work = operations.handles(presented.path)
+          ? operations
+              .answer(presented)
+              .then(({ status, text }) =>
+                response.writeHead(status, { "content-type": "text/plain; charset=utf-8" }).end(text),
+              )
+          : relayHttp(door, presented, request, response);
+        track(work, () => response.destroy());
+      },
+      upgrade(request, socket, head) {
+        const presented = present(request.url ?? "/", request.headers);
+        const work = import("./websocket.js").then(({ relaySocket }) =>
+          relaySocket(door, presented, request, socket, head, draining.signal),
+        );
+        track(work, () => socket.destroy());
+      },
+    });
+  } catch (error) {
+    await engine.close();
+    throw error;
+  }
+
+  async function settled(ms: number): Promise<void> {
+    for (const deadline = Date.now() + ms; running.size > 0 && Date.now() < deadline; ) await sleep(10);
+  }
+
+  return {
+    url: `${config.server.tls ? "https" : "http"}://${host.includes(":") ? `[${host}]` : host}:${listener.port}`,
+    key,
+    engine,
+    door,
+    async reconfigure(next) {
+      checkConfig(next, isShared);
+      if (!isShared && hasOwnNames(next))
+        throw new CoatcheckError("config", "server.allowedHosts makes this a shared gateway, which takes a restart.");
+      if (next.server.tls) listener.renew(next.server.tls);
+      await engine.reconfigure(next);
+    },
+    async close(drainSeconds = 0) {
+      draining.abort();
+      listener.stop();
+      await settled(drainSeconds * 1000);
+      await listener.destroy(drainSeconds > 0 ? LAST_SAVES_MS : 0);
+      await settled(LAST_SAVES_MS);
+      await door.providers.close();
+      await engine.close();
+    },
+  };
+}

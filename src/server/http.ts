@@ -1,0 +1,117 @@
+// Runs one HTTP/1.1 or HTTP/2 request through the exchange.
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { CoatcheckError } from "../errors.js";
+import { decompress, requestTooLarge } from "../exchange/decompress.js";
+import { exchange } from "../exchange/exchange.js";
+import type { Headers, Outlet } from "../exchange/transport.js";
+import type { Admitted } from "./admission.js";
+import type { Presented } from "./callers.js";
+import type { Door } from "./door.js";
+
+const HTTP2_INTERNAL_ERROR = 2;
+
+/** Node's HTTP/2 response has the same methods, with a stream of its own behind them. */
+type Response = ServerResponse & { stream?: { close(code: number): void } };
+
+class ResponseOutlet implements Outlet {
+  readonly #response: Response;
+  #isFinished = false;
+  #drained: (() => void) | undefined;
+  isGone = false;
+  onGone: (() => void) | undefined;
+
+  constructor(response: Response) {
+    this.#response = response;
+    response.on("drain", () => this.#drained?.());
+    response.on("close", () => {
+      if (this.#isFinished) return;
+      this.isGone = true;
+      this.#drained?.();
+      this.onGone?.();
+    });
+  }
+
+  head(status: number, headers: Headers): void {
+    if (this.isGone) return;
+    this.#response.writeHead(status, headers);
+    if (headers["content-length"] === undefined && !this.#response.stream) this.#response.flushHeaders();
+  }
+
+  write(bytes: Buffer): Promise<void> | undefined {
+    if (this.isGone || bytes.length === 0 || this.#response.write(bytes)) return undefined;
+    return new Promise((resolve) => {
+      this.#drained = resolve;
+    });
+  }
+
+  end(bytes?: Buffer): void {
+    this.#isFinished = true;
+    if (this.isGone) return;
+    if (bytes?.length) this.#response.end(bytes);
+    else this.#response.end();
+  }
+
+  breakOff(): void {
+    const { stream, socket } = this.#response;
+    this.#isFinished = true;
+    if (stream) stream.close(HTTP2_INTERNAL_ERROR);
+    // What was written still arrives; the missing last chunk tells the client that it is not all.
+    else socket?.destroySoon();
+  }
+}
+
+function readBody(request: IncomingMessage, limit: number, admitted: Admitted): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    let chunks: Buffer[] = [];
+    let size = 0;
+    const collect = (chunk: Buffer): void => {
+      try {
+        size += chunk.length;
+        if (size > limit) throw requestTooLarge(limit);
+        admitted.hold(chunk.length);
+        chunks.push(chunk);
+      } catch (error) {
+        chunks = [];
+        request.off("data", collect);
+        reject(error);
+      }
+    };
+    const cutOff = (): void =>
+      reject(new CoatcheckError("unreadable", "the request was cut off. Send it again, whole."));
+    if (Number(request.headers["content-length"]) > limit) throw requestTooLarge(limit);
+    if (request.destroyed) cutOff();
+    request.on("data", collect).on("error", cutOff).on("aborted", cutOff);
+    request.on("end", () => {
+      resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks));
+      chunks = [];
+    });
+  });
+}
+
+export async function relayHttp(
+  door: Door,
+  presented: Presented,
+  request: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
+  const outlet = new ResponseOutlet(response);
+  const { route, refusal } = await door.enter(request.method ?? "GET", presented, "http");
+  const { limits } = door.engine.policy.config;
+  let admitted: Admitted | undefined;
+  const read = async (): Promise<Buffer> => {
+    if (refusal) throw refusal;
+    admitted = door.admission.admit(route.caller.id, limits);
+    const body = await readBody(request, limits.requestBytes, admitted);
+    const encoding = request.headers["content-encoding"];
+    if (!encoding || body.length === 0) return body;
+    const unpacked = await decompress(body, encoding, limits.requestBytes);
+    admitted.hold(unpacked.length);
+    return unpacked;
+  };
+  try {
+    await exchange(door.engine, route, read, door.providers.sender(route, limits.silenceSeconds), outlet);
+  } finally {
+    admitted?.release();
+    request.resume();
+  }
+}

@@ -1,0 +1,55 @@
+// The routes for whoever runs the gateway: /healthz, /readyz and /metrics.
+
+import { plain } from "../dialects/plain.js";
+import { asCoatcheckError, CoatcheckError } from "../errors.js";
+import { failureOf } from "../exchange/failure.js";
+import { keyNeeded, type Presented } from "./callers.js";
+import type { Door } from "./door.js";
+import { Metrics } from "./metrics.js";
+import { checkOrigin } from "./origin.js";
+
+export class Operations {
+  readonly #door: Door;
+  readonly #draining: AbortSignal;
+  readonly #metrics = new Metrics();
+
+  constructor(door: Door, draining: AbortSignal) {
+    this.#door = door;
+    this.#draining = draining;
+    door.engine.listeners.add((row) => this.#metrics.observe(row));
+  }
+
+  handles(path: string): boolean {
+    return path === "/healthz" || path === "/readyz" || path === "/metrics";
+  }
+
+  /** Probes come by address and without a key, and learn nothing but whether the gateway works. */
+  async answer(presented: Presented): Promise<{ status: number; text: string }> {
+    try {
+      if (presented.path === "/metrics") return { status: 200, text: await this.#report(presented) };
+      if (presented.path === "/readyz") {
+        if (this.#draining.aborted) throw new CoatcheckError("overloaded", "the gateway is stopping.");
+        await this.#door.engine.store
+          .ping()
+          .catch(() => Promise.reject(new CoatcheckError("store", "the store does not answer.")));
+      }
+      return { status: 200, text: "ok\n" };
+    } catch (error) {
+      const { status, message } = failureOf(asCoatcheckError(error), plain);
+      return { status, text: `${message}\n` };
+    }
+  }
+
+  async #report(presented: Presented): Promise<string> {
+    const { engine, admission, callers, isShared } = this.#door;
+    if (!isShared) checkOrigin(presented.headers, engine.policy.config.server.allowedHosts);
+    else if (!(await callers.identify(presented)).isAdmin)
+      throw keyNeeded("the metrics of a shared gateway need an admin key.");
+    return this.#metrics.render([
+      ["coatcheck_requests_in_flight", "Requests and WebSocket connections under way.", admission.requests],
+      ["coatcheck_held_bytes", "Bytes of request bodies in memory.", admission.bytes],
+      ["coatcheck_dropped_rows", "Rows that could not be written to the record.", engine.recorder.dropped],
+      ["process_resident_memory_bytes", "Resident memory.", process.memoryUsage.rss()],
+    ]);
+  }
+}

@@ -1,0 +1,260 @@
+// Joins a client's WebSocket to a provider's. The provider is asked first, so that its refusal reaches the client.
+import { type IncomingMessage, STATUS_CODES } from "node:http";
+import type { Duplex } from "node:stream";
+import { WebSocket, WebSocketServer } from "ws";
+import { asCoatcheckError, CoatcheckError } from "../errors.js";
+import { newReport } from "../exchange/exchange.js";
+import { refusal as refusalFor } from "../exchange/failure.js";
+import { SocketExchange } from "../exchange/socket-exchange.js";
+import type { Headers, Route } from "../exchange/transport.js";
+import type { Admitted } from "./admission.js";
+import type { Presented } from "./callers.js";
+import type { Door } from "./door.js";
+import { headersDown } from "./headers.js";
+import { isLoopback } from "./origin.js";
+import { providerFault } from "./provider.js";
+import { isSigV4 } from "./upstreams.js";
+
+/** A sender is paused while this much of its traffic waits. */
+const HIGH_WATER_BYTES = 256 << 10;
+const MAX_REFUSAL_BYTES = 64 << 10;
+const HANDSHAKE_MS = 30_000;
+const [NO_STATUS, ABNORMAL, INTERNAL_ERROR, RESTARTING] = [1005, 1006, 1011, 1012];
+
+const isHandshakeHeader = (name: string): boolean => name.startsWith("sec-websocket-");
+const headerLines = (headers: Headers): string[] =>
+  Object.entries(headers).flatMap(([name, value]) => [value ?? []].flat().map((one) => `${name}: ${one}`));
+
+function answer(socket: Duplex, status: number, headers: Headers, body: Buffer): void {
+  const lines = headerLines({ ...headers, "content-length": String(body.length), connection: "close" });
+  socket.end(
+    Buffer.concat([
+      Buffer.from(`HTTP/1.1 ${status} ${STATUS_CODES[status] ?? ""}\r\n${lines.join("\r\n")}\r\n\r\n`, "latin1"),
+      body,
+    ]),
+    () => socket.destroy(),
+  );
+}
+
+function send(to: WebSocket, message: Buffer, binary: boolean): Promise<void> | undefined {
+  if (to.readyState !== WebSocket.OPEN) return undefined;
+  if (to.bufferedAmount < HIGH_WATER_BYTES) return void to.send(message, { binary });
+  return new Promise((resolve) => to.send(message, { binary }, () => resolve()));
+}
+
+function closeLike(socket: WebSocket, code: number, reason: Buffer | string): void {
+  socket.resume();
+  if (code === NO_STATUS) socket.close();
+  else if (code !== ABNORMAL) socket.close(code, reason);
+  // An empty write marks the point where everything before it has gone out.
+  else if (socket.readyState === WebSocket.OPEN && socket.bufferedAmount > 0)
+    socket.pong(undefined, undefined, () => socket.terminate());
+  else socket.terminate();
+}
+
+/** Runs one side's work in the order in which it arrived. */
+function inOrder(source: WebSocket, onFault: () => void): (bytes: number, work: () => Promise<void>) => Promise<void> {
+  let last = Promise.resolve();
+  let waiting = 0;
+  return (bytes, work) => {
+    waiting += bytes;
+    if (waiting > HIGH_WATER_BYTES) source.pause();
+    last = last
+      .then(work)
+      .catch(onFault)
+      .then(() => {
+        waiting -= bytes;
+        if (waiting <= HIGH_WATER_BYTES) source.resume();
+      });
+    return last;
+  };
+}
+
+function join(
+  door: Door,
+  route: Route,
+  key: string | undefined,
+  client: WebSocket,
+  provider: WebSocket,
+  draining: AbortSignal,
+): Promise<unknown> {
+  const exchange = new SocketExchange(door.engine, route);
+  const closeBoth = (code: number, reason: string): void => {
+    for (const socket of [client, provider]) closeLike(socket, code, reason);
+  };
+  const fault = (): void => closeBoth(INTERNAL_ERROR, "coatcheck: a frame could not be handled. Connect again.");
+  const [up, down] = [inOrder(client, fault), inOrder(provider, fault)];
+  const leaveIfIdle = (): void => {
+    if (draining.aborted && exchange.isIdle)
+      closeBoth(RESTARTING, "coatcheck: the gateway is stopping. Connect again.");
+  };
+  // A key that is revoked stops working in the middle of a connection too.
+  const admit = async (): Promise<void> => void (key !== undefined && (await door.callers.byKey(key)));
+  const silence = setTimeout(() => {
+    if (!exchange.isIdle) closeBoth(INTERNAL_ERROR, "coatcheck: the provider was silent for too long. Try again.");
+  }, door.engine.policy.config.limits.silenceSeconds * 1000).unref();
+
+  client.on("message", (message: Buffer, isBinary) =>
+    up(message.length, async () => {
+      const result = await exchange.up(message, admit);
+      silence.refresh();
+      await ("up" in result ? send(provider, result.up, isBinary) : send(client, result.down, false));
+    }),
+  );
+  provider.on("message", (message: Buffer, isBinary) =>
+    down(message.length, async () => {
+      silence.refresh();
+      for (const frame of await exchange.down(message)) await send(client, frame, isBinary);
+      leaveIfIdle();
+    }),
+  );
+  for (const [from, to] of [
+    [client, provider],
+    [provider, client],
+  ] as const)
+    for (const kind of ["ping", "pong"] as const)
+      from.on(kind, (data) => to.readyState === WebSocket.OPEN && to[kind](data));
+  client.on("error", () => {});
+  draining.addEventListener("abort", leaveIfIdle);
+  provider.resume();
+
+  const closed = (socket: WebSocket): Promise<[number, Buffer]> =>
+    new Promise((resolve) => socket.once("close", (...details) => resolve(details)));
+  let clientLeft = false;
+  return Promise.all([
+    closed(client).then(([code, reason]) => {
+      clientLeft = provider.readyState === WebSocket.OPEN;
+      return up(0, async () => closeLike(provider, code, reason));
+    }),
+    closed(provider).then(([code, reason]) =>
+      down(0, async () => {
+        for (const frame of await exchange.close(clientLeft)) await send(client, frame, false);
+        closeLike(client, code, reason);
+      }),
+    ),
+  ]).finally(() => {
+    clearTimeout(silence);
+    draining.removeEventListener("abort", leaveIfIdle);
+  });
+}
+
+/** Resolves with the open socket, or with the provider's refusal. */
+function connect(
+  { upstream, path, query, headers }: Route,
+  maxPayload: number,
+  client: Duplex,
+): Promise<{ status: number; headers: Headers; provider?: WebSocket; body?: Buffer }> {
+  return new Promise((resolve, reject) => {
+    const protocols = String(headers["sec-websocket-protocol"] ?? "")
+      .split(/\s*,\s*/)
+      .filter(Boolean);
+    const own = Object.fromEntries(
+      Object.entries(headers).filter(([name]) => !isHandshakeHeader(name) && name !== "accept-encoding"),
+    );
+    const provider = new WebSocket((upstream.url + path + query).replace(/^http/, "ws"), protocols, {
+      headers: own as Record<string, string>,
+      maxPayload,
+      autoPong: false,
+      perMessageDeflate: false,
+      handshakeTimeout: HANDSHAKE_MS,
+    });
+    const abandon = (): void => provider.terminate();
+    let received: Headers = {};
+    client.once("close", abandon);
+    provider.on("error", (error) => reject(providerFault(error, false)));
+    provider.once("upgrade", (response) => {
+      received = response.headers;
+    });
+    provider.once("open", () => {
+      client.off("close", abandon);
+      provider.pause();
+      resolve({ status: 101, headers: received, provider });
+    });
+    provider.once("unexpected-response", (request, response) => {
+      let body = Buffer.alloc(0);
+      const done = (): void => {
+        resolve({ status: response.statusCode ?? 502, headers: response.headers, body });
+        request.destroy();
+      };
+      response
+        .on("end", done)
+        .on("error", done)
+        .on("data", (chunk: Buffer) => {
+          body = Buffer.concat([body, chunk]);
+          if (body.length > MAX_REFUSAL_BYTES) done();
+        });
+    });
+  });
+}
+
+function checkUpgrade({ dialect, upstream, headers }: Route, env: NodeJS.ProcessEnv): string | undefined {
+  if (dialect.name !== "responses")
+    throw new CoatcheckError("unsupported", "only the Responses API can be used over WebSocket. Use HTTP.");
+  const hasProxy = ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY"].some((name) => env[name]);
+  if (hasProxy && !isLoopback(new URL(upstream.url).hostname))
+    return "WebSocket does not go through the proxy that the environment names. Use HTTP.";
+  return isSigV4(headers) ? "a SigV4 request cannot be signed again over WebSocket. Use HTTP." : undefined;
+}
+
+/** Resolves when the connection is over. */
+export async function relaySocket(
+  door: Door,
+  presented: Presented,
+  request: IncomingMessage,
+  socket: Duplex,
+  head: Buffer,
+  draining: AbortSignal,
+): Promise<void> {
+  const { engine } = door;
+  const { limits } = engine.policy.config;
+  const { route, refusal } = await door.enter("GET", presented, "websocket");
+  let admitted: Admitted | undefined;
+  const refused = (status: number, error?: CoatcheckError): void => {
+    const report = newReport(engine, route, engine.memory.account(route.caller.id));
+    report.row.status = status;
+    if (error) report.fail(error);
+    engine.record(report.finish());
+  };
+  try {
+    if (refusal) throw refusal;
+    const useHttp = checkUpgrade(route, door.env);
+    // 426 makes Codex fall back to HTTP at once.
+    if (useHttp) return answer(socket, 426, { "content-type": "text/plain" }, Buffer.from(`coatcheck: ${useHttp}`));
+    admitted = door.admission.admit(route.caller.id, limits);
+    const { status, headers, provider, body } = await connect(route, limits.eventBytes, socket);
+    if (status >= 300 && status < 400)
+      throw new CoatcheckError(
+        "provider",
+        "the provider answered with a redirect. Set the upstream to the provider's final URL.",
+      );
+    if (!provider) {
+      refused(status);
+      return answer(socket, status, headersDown(headers), body as Buffer);
+    }
+    const server = new WebSocketServer({
+      noServer: true,
+      maxPayload: limits.requestBytes,
+      autoPong: false,
+      handleProtocols: () => provider.protocol || false,
+    });
+    server.on("headers", (lines) =>
+      lines.push(...headerLines(headersDown(headers)).filter((line) => !isHandshakeHeader(line))),
+    );
+    await new Promise((resolve) => {
+      const abandon = (): void => resolve(provider.terminate());
+      if (socket.destroyed) abandon();
+      socket.once("close", abandon);
+      server.handleUpgrade(request, socket, head, (client) => {
+        socket.off("close", abandon);
+        resolve(join(door, route, presented.key, client, provider, draining));
+      });
+    });
+  } catch (cause) {
+    const error = asCoatcheckError(cause);
+    const { status, headers, body } = refusalFor(error, route.dialect);
+    refused(status, error);
+    answer(socket, status, headers, body);
+  } finally {
+    admitted?.release();
+  }
+}

@@ -1,0 +1,28 @@
+// Long synchronous work is written as a generator that yields wherever it may be paused, so that one large
+// request cannot hold up the streams of others.
+import { setImmediate } from "node:timers/promises";
+
+export type Steps<T> = Generator<void, T, void>;
+
+/** Text and bytes are worked through in slices of this size. */
+export const SLICE = 1 << 20;
+const TURN_MS = 10;
+
+export function runNow<T>(steps: Steps<T>): T {
+  for (;;) {
+    const step = steps.next();
+    if (step.done) return step.value;
+  }
+}
+
+/** Runs the steps, and lets other work in now and then. */
+export async function runPaced<T>(steps: Steps<T>): Promise<T> {
+  let since = performance.now();
+  for (;;) {
+    const step = steps.next();
+    if (step.done) return step.value;
+    if (performance.now() - since < TURN_MS) continue;
+    await setImmediate();
+    since = performance.now();
+  }
+}
