@@ -12,6 +12,8 @@ export interface NameRule {
 
 export const MCP = "mcp__";
 export const DIGEST_LENGTH = 8;
+/** A made-up name fits the strictest provider, since a compatible host may pass it on to one. */
+const MAX_MADE_UP_LENGTH = 64;
 
 /** Per rule and ASCII code: bit 1 if it may come first, bit 2 if it may come later. */
 const asciiTables = new WeakMap<NameRule, Uint8Array>();
@@ -97,7 +99,7 @@ export class Spellings {
   }
 
   #withDigest(name: string): string {
-    const room = this.#maxLength - DIGEST_LENGTH - 1;
+    const room = Math.min(this.#maxLength, MAX_MADE_UP_LENGTH) - DIGEST_LENGTH - 1;
     const clean = (text: string): string =>
       text.replace(/./gs, (c) => (this.#allows(c.charCodeAt(0), 2) ? c : c === "." ? "__" : "_"));
     const short = name.length > 2 * room ? name.slice(0, room) + name.slice(-room) : name;

@@ -32,6 +32,7 @@ describe("wire names", () => {
   test("the rule decides what is legal", () => {
     const names = table(["a.b", "9lives"], undefined, GEMINI);
     expect(names.wireName("a.b")).toBe("a.b");
+    expect([128, 129].map((length) => names.wireName("x".repeat(length)).length)).toEqual([128, 64]);
     expect(names.wireName("9lives")).toMatch(/^tool_9lives_/);
   });
 
