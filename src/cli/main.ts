@@ -3,7 +3,9 @@
 import { readFileSync } from "node:fs";
 import { Command, InvalidArgumentError } from "commander";
 import { asCoatcheckError } from "../errors.js";
+import { agentCommands } from "./agent-commands.js";
 import { keysCommand } from "./keys.js";
+import { recordCommands } from "./record-commands.js";
 
 const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
   version: string;
@@ -39,7 +41,7 @@ program
   .option(...CONFIG)
   .action(async (options) => (await import("./serve.js")).serve(options));
 
-program.addCommand(keysCommand());
+for (const command of [...agentCommands(), ...recordCommands(), keysCommand()]) program.addCommand(command);
 
 process.on("uncaughtException", fail);
 await program.parseAsync().catch(fail);
