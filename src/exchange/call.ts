@@ -6,7 +6,7 @@ import type { Spelling } from "../replay/reply-pins.js";
 import type { Issued } from "../secrets/ledger.js";
 import { MAX_LENGTH, placeholdersIn } from "../secrets/placeholder.js";
 import { Restorer } from "../secrets/restorer.js";
-import type { Turn } from "./request.js";
+import type { Turn } from "./turn.js";
 
 const SHELL_ACTIVE = /[\s"'`\\$&|;<>()*?!#~{}[\]]/;
 

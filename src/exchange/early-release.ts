@@ -4,7 +4,7 @@ import { type Edit, splice } from "../json/edits.js";
 import { Nesting } from "../json/nesting.js";
 import type { Issued } from "../secrets/ledger.js";
 import { placeholdersIn, unfinishedFrom } from "../secrets/placeholder.js";
-import type { Turn } from "./request.js";
+import type { Turn } from "./turn.js";
 
 /** A letter or digit written as an escape, which could be part of a placeholder. */
 const ESCAPED_LETTER = String.raw`\\u00(?:3\d|4[1-9a-fA-F]|5[\daAfF])`;

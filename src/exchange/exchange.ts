@@ -3,10 +3,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { asCoatcheckError, CoatcheckError } from "../errors.js";
 import { EventStreamFraming } from "../framing/event-stream.js";
 import type { Frame } from "../framing/frame.js";
-import { Backlog, type Framing, NO_BYTES } from "../framing/framing.js";
+import { Backlog, type Framing, join, NO_BYTES } from "../framing/framing.js";
 import { JsonSequenceFraming } from "../framing/json-sequence.js";
 import { SseFraming } from "../framing/sse.js";
-import { shifted, splice } from "../json/edits.js";
+import { shifted, splice, whole } from "../json/edits.js";
 import { Hider } from "../secrets/hider.js";
 import { Restorer } from "../secrets/restorer.js";
 import { runPaced } from "../steps.js";
@@ -17,9 +17,10 @@ import { keptBodies } from "./kept-bodies.js";
 import type { Account } from "./memory.js";
 import { Reply } from "./reply.js";
 import { Report } from "./report.js";
-import { prepare, type Turn } from "./request.js";
+import { prepare } from "./request.js";
 import { endedEarly, ReplyStream, savePins } from "./stream.js";
 import type { Answer, Headers, Outlet, Route, Send } from "./transport.js";
+import type { Turn } from "./turn.js";
 
 /** A whole answer that is complete within this time can still be refused with a status; a slower one is passed on as it arrives. */
 const GRACE_MS = 100;
@@ -89,7 +90,7 @@ class HttpExchange {
     }
   }
 
-  async #ask(body: Buffer): Promise<Answer> {
+  async #ask(body: readonly Buffer[]): Promise<Answer> {
     const answer = await this.#send(this.#turn.path, body);
     this.#answer = answer;
     if (this.#outlet.isGone) answer.abort();
@@ -187,7 +188,7 @@ class HttpExchange {
     if (!mender || this.#status !== 200) return body;
     const mended = mender.whole(body);
     if (!mended.cutOff) return mended.body;
-    const second = await this.#gather(await this.#ask(mender.askAgain(this.#turn.body)), NO_BYTES);
+    const second = await this.#gather(await this.#ask([mender.askAgain(whole(this.#turn.body))]), NO_BYTES);
     const again = this.#status === 200 ? mender.whole(second.body) : { body: second.body, cutOff: false };
     if (!again.cutOff) return again.body;
     throw new CoatcheckError(
@@ -218,7 +219,7 @@ class HttpExchange {
     const outlet = this.#outlet;
     const { dialect } = this.#turn;
     const stream = new ReplyStream(this.#engine, this.#turn, areAnswers);
-    const encode = (frames: readonly Frame[]): Buffer => Buffer.concat(frames.map((frame) => framing.encode(frame)));
+    const encode = (frames: readonly Frame[]): Buffer => join(frames.map((frame) => framing.encode(frame)));
     this.reply = () => transcriptOf(stream.reply);
     this.#begin();
     try {

@@ -1,14 +1,14 @@
 // With `audit.bodies`: copies of what the provider saw and wrote. They are masked whole, and only then cut short.
 import type { KeptBodies } from "../audit/record.js";
-import { type Edit, splice, spliceText } from "../json/edits.js";
+import { type Edit, splice, spliceText, whole } from "../json/edits.js";
 import type { JsonNode } from "../json/node.js";
 import { tryReadJson } from "../json/reader.js";
 import { isStructural } from "../replay/structural.js";
 import type { Hider } from "../secrets/hider.js";
 import type { Steps } from "../steps.js";
 import { entriesOf, tag } from "./outline.js";
-import type { Turn } from "./request.js";
 import { decode, encodeEdits } from "./texts.js";
+import type { Turn } from "./turn.js";
 
 const MAX_KEPT_LENGTH = 4 << 20;
 /** What a request needs to be sent again. No credential is among them. */
@@ -45,7 +45,7 @@ export function* keptBodies(
   answer: Buffer,
 ): Steps<KeptBodies> {
   const { report } = turn;
-  const request = yield* masked(turn.body, turn);
+  const request = yield* masked(whole(turn.body), turn);
   const reply = yield* masked(answer, turn);
   const parameters = [...new URLSearchParams(query)].filter(([name]) => KEPT_PARAMETERS.includes(name));
   return {

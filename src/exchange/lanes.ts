@@ -10,7 +10,7 @@ import type { Issued } from "../secrets/ledger.js";
 import { DIGITS, PREFIX } from "../secrets/placeholder.js";
 import { type Form, type Permit, Restorer, type Swap } from "../secrets/restorer.js";
 import type { Call } from "./call.js";
-import type { Turn } from "./request.js";
+import type { Turn } from "./turn.js";
 
 /** The tag of a node that has been dealt with. */
 export const SEEN = "seen";
@@ -21,7 +21,9 @@ const SHORTEST_WITH_PLACEHOLDER = PREFIX.length + DIGITS;
 /** An event on its way through. */
 export interface Passing {
   frame: Frame;
+  /** For an event that was only compared with an earlier one, that event's root. */
   root: JsonNode | undefined;
+  isCompared: boolean;
   edits: Edit[];
   /** Events that were made to go before it. */
   before: Frame[] | undefined;
@@ -39,6 +41,7 @@ export interface Part {
 
 export class Lane {
   readonly part: Part;
+  readonly field: string;
   readonly form: LaneForm;
   /** The pieces that have been passed on, joined. */
   wrote = "";
@@ -55,7 +58,8 @@ export class Lane {
   settledSource: string | undefined;
   settledPieces = 0;
 
-  constructor(part: Part, form: LaneForm) {
+  constructor(part: Part, field: string, form: LaneForm) {
+    this.field = field;
     this.part = part;
     this.form = form;
   }
@@ -100,14 +104,14 @@ export class Lanes {
   }
 
   /** Releases a held tail: in this event if it has a piece of the lane, else in a delta of its own before it. */
-  flush(lane: Lane, passing: Passing, previous: JsonNode | undefined): void {
+  flush(lane: Lane, passing: Passing, previous: () => JsonNode | undefined): void {
     const tail = lane.restorer?.flush();
     const { node, makeDelta } = lane;
     const sample = lane.passing?.root;
     if (!tail || !node || !makeDelta || !sample) return;
     if (lane.passing === passing)
       passing.edits.push({ start: node.end - 1, end: node.end - 1, text: JSON.stringify(tail).slice(1, -1) });
-    else passing.before = [...(passing.before ?? []), makeDelta(tail, sample, previous ?? sample)];
+    else passing.before = [...(passing.before ?? []), makeDelta(tail, sample, previous() ?? sample)];
   }
 
   /** Pins the pieces that have been passed on. */

@@ -12,6 +12,8 @@ import type { Memo } from "./outline.js";
 const MIB = 1 << 20;
 const ACCOUNTS_BYTES = 256 * MIB;
 const CONVERSATIONS_BYTES = 48 * MIB;
+/** A larger request is read afresh each time. */
+export const MAX_MEMO_BYTES = 32 * MIB;
 const MEMOS_BYTES = 64 * MIB;
 const IDLE_MS = 24 * 3600 * 1000;
 const EMPTY_BYTES = 4096;
@@ -110,8 +112,8 @@ export class Memory {
     return undefined;
   }
 
-  remember(conversation: Conversation, memo: Memo): void {
-    this.#memos.set(conversation.log.name, memo, { size: memo.bytes.length + 256 * memo.entries.length + EMPTY_BYTES });
+  remember(conversation: Conversation, memo: Memo, bytes: number): void {
+    this.#memos.set(conversation.log.name, memo, { size: bytes + EMPTY_BYTES });
   }
 
   /** Catches up on the caller's values, and on the first of these logs that holds anything. */

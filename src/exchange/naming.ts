@@ -2,7 +2,7 @@
 import type { Edit } from "../json/edits.js";
 import { type Digests, nameKey, type PinLookup } from "../replay/pins.js";
 import type { NameTable, OfferedTool } from "../tools/names.js";
-import type { Section } from "./outline.js";
+import type { Outline, Section } from "./outline.js";
 
 /** Finds how the model spelled the calls of one section. A result goes by the spelling of its call, a turn earlier. */
 export function recallSpellings(
@@ -20,17 +20,18 @@ export function recallSpellings(
   }
 }
 
-export function offeredIn(sections: readonly Section[], earlier: readonly OfferedTool[]): OfferedTool[] {
+export function offeredIn(placed: Outline["placed"], earlier: readonly OfferedTool[]): OfferedTool[] {
   const offered = new Map(earlier.map((tool) => [`${tool.group}\n${tool.name}`, tool]));
-  for (const { sites } of sections)
-    for (const { role, name, group } of sites)
+  for (const { section } of placed)
+    for (const { role, name, group } of section.sites)
       if (role === "definition" || role === "fixed")
         offered.set(`${group}\n${name}`, { name, group, fixed: role === "fixed" });
   return [...offered.values()];
 }
 
 /** Adds a section's edits to `into`, counted from the start of the body. */
-export function editsOf({ start: base, edits, sites }: Section, table: NameTable, into: Edit[]): void {
+export function editsOf({ edits, sites }: Section, base: number, table: NameTable, into: Edit[]): void {
+  if (edits.length + sites.length === 0) return;
   for (const { start, end, text } of edits) into.push({ start: start + base, end: end + base, text });
   const rename = (start: number, end: number, from: string | undefined, to: string): void => {
     // A name with a secret in it keeps its placeholder instead.

@@ -2,7 +2,7 @@
 // An entry whose bytes equal those of the conversation's last request is neither read nor scanned again.
 import type { Dialect, Role } from "../dialects/dialect.js";
 import { CoatcheckError } from "../errors.js";
-import type { Edit } from "../json/edits.js";
+import { type Edit, lengthOf } from "../json/edits.js";
 import type { JsonNode } from "../json/node.js";
 import { type Paths, visitPaths } from "../json/paths.js";
 import type { Skipper } from "../json/reader.js";
@@ -12,6 +12,9 @@ import { type Pins, PREAMBLE } from "../replay/pins.js";
 import type { Spelling } from "../replay/reply-pins.js";
 import type { Steps } from "../steps.js";
 import { readPaced } from "./documents.js";
+
+/** A rough cost of one section beside its bytes. */
+const SECTION_BYTES = 400;
 
 type Speaker = ReturnType<Dialect["speaker"]>;
 
@@ -31,6 +34,8 @@ export interface NameSite {
 
 /** One history entry, or one other member of the body. Nothing here refers to the tree that was read. */
 export interface Section {
+  /** The request, until the section is remembered; then a copy that it shares with the others that were new. */
+  bytes: Buffer;
   start: number;
   end: number;
   turn: number;
@@ -45,7 +50,6 @@ export interface Section {
 
 /** A conversation's last request. */
 export interface Memo {
-  bytes: Buffer;
   pins: Pins;
   hides: boolean;
   entries: Section[];
@@ -55,6 +59,8 @@ export interface Memo {
 export interface Outline {
   entries: Section[];
   members: Section[];
+  /** Every section, and where it starts in this request. */
+  placed: { section: Section; at: number }[];
   /** The sections that the memo could not supply. */
   fresh: { section: Section; node: JsonNode; label: string }[];
   /** The turn that the reply will take. */
@@ -156,9 +162,23 @@ export class Opening {
 /** A member's name is part of its section: it is scanned too. */
 const startOf = (node: JsonNode): number => (node.keyStart >= 0 ? node.keyStart : node.start);
 
-function sameBytes(bytes: Buffer, start: number, memo: Memo, section: Section): boolean {
+function standsAt(bytes: Buffer, start: number, section: Section): boolean {
   const end = start + section.end - section.start;
-  return end <= bytes.length && bytes.compare(memo.bytes, section.start, section.end, start, end) === 0;
+  return end <= bytes.length && bytes.compare(section.bytes, section.start, section.end, start, end) === 0;
+}
+
+/** Gives the new sections bytes of their own, so that the request can go. Returns the memory that all sections hold. */
+export function detach({ fresh, placed }: Outline): number {
+  const copy = Buffer.allocUnsafeSlow(fresh.reduce((sum, { section }) => sum + section.end - section.start, 0));
+  let at = 0;
+  for (const { section } of fresh) {
+    const length = section.bytes.copy(copy, at, section.start, section.end);
+    [section.bytes, section.start, section.end] = [copy, at, at + length];
+    at += length;
+  }
+  const held = new Set<Buffer>();
+  for (const { section } of placed) held.add(section.bytes);
+  return lengthOf([...held]) + SECTION_BYTES * placed.length;
 }
 
 /** Steps over the history entries that the memo holds, once the opening has shown which conversation this is. */
@@ -174,8 +194,7 @@ export class Shortcut {
         if (opening.done) this.memo = findMemo();
       }
       const section = this.memo?.entries[array.children.length];
-      const isSame =
-        section && array.bytes[offset] === 0x7b && sameBytes(array.bytes, offset, this.memo as Memo, section);
+      const isSame = section && array.bytes[offset] === 0x7b && standsAt(array.bytes, offset, section);
       return isSame ? offset + section.end - section.start : undefined;
     };
   }
@@ -194,10 +213,11 @@ export interface OutlineSource {
 
 export function* outline({ dialect, root, body, pins, hides, memo, turn: firstTurn }: OutlineSource): Steps<Outline> {
   const isUsable = memo?.pins === pins && memo.hides === hides;
-  const result: Outline = { entries: [], members: [], fresh: [], replyTurn: 0 };
+  const result: Outline = { entries: [], members: [], placed: [], fresh: [], replyTurn: 0 };
   const fresh = (node: JsonNode, label: string, turn: number, speaker: Speaker, sites: NameSite[]): Section => {
     const [start, end] = [startOf(node), node.end];
     const section = {
+      bytes: node.bytes,
       start,
       end,
       turn,
@@ -208,15 +228,17 @@ export function* outline({ dialect, root, body, pins, hides, memo, turn: firstTu
       texts: 0,
     };
     result.fresh.push({ section, node, label });
+    result.placed.push({ section, at: start });
     return section;
   };
   const reused = (node: JsonNode, old: Section | undefined, turn: number): Section | undefined => {
     if (!isUsable || old?.turn !== turn || old.revision !== pins.revision(turn) + pins.revision(turn - 1))
       return undefined;
-    const start = startOf(node);
-    const isSame =
-      node.kind === "skipped" || (node.end - start === old.end - old.start && sameBytes(node.bytes, start, memo, old));
-    return isSame ? { ...old, start, end: node.end } : undefined;
+    const at = startOf(node);
+    if (node.kind !== "skipped" && (node.end - at !== old.end - old.start || !standsAt(node.bytes, at, old)))
+      return undefined;
+    result.placed.push({ section: old, at });
+    return old;
   };
 
   if (body.children.filter(({ key }) => key === dialect.history).length > 1)

@@ -1,6 +1,6 @@
 // Hiding and restoring for text that is no part of an API request.
 import { plain } from "../dialects/plain.js";
-import { spliceText } from "../json/edits.js";
+import { spliceText, whole } from "../json/edits.js";
 import { Restorer } from "../secrets/restorer.js";
 import { requestTooLarge } from "./decompress.js";
 import type { Engine } from "./engine.js";
@@ -37,7 +37,8 @@ export async function hideText(engine: Engine, caller: Caller, text: string, for
     isText: format === "text",
   };
   const turn = await prepare(engine, request, newReport(engine, route, account));
-  return turn.body === body ? text : turn.body.toString();
+  const hidden = whole(turn.body);
+  return hidden.equals(body) ? text : hidden.toString();
 }
 
 /** A function that takes each piece of a text, and returns what can be released. */

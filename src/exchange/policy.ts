@@ -30,6 +30,7 @@ export interface Surroundings {
   plugins?: readonly PluginEntry[];
 }
 
+const FEW_STANDING = 64;
 const OWN_KEY: Traits = { rule: "coatcheck-key", category: "private-key" };
 
 async function loadPlugin(named: Config["plugins"][number]): Promise<PluginEntry> {
@@ -53,20 +54,24 @@ export async function createPolicy(
   { home, env, ownSecrets = [], variables = [], plugins = [] }: Surroundings,
 ): Promise<Policy> {
   const detector = await createDetector(config.secrets);
-  const standing = createKnownValues<Traits>();
+  const values = new Map<string, Traits>();
   const providerKeys = Object.values(config.upstreams).flatMap(({ apiKeyEnv: name }) =>
     name && env[name] ? [{ name, value: env[name] }] : [],
   );
-  for (const secret of ownSecrets) standing.add(secret, OWN_KEY);
+  for (const secret of ownSecrets) values.set(secret, OWN_KEY);
   for (const { name, value } of [...providerKeys, ...configuredValues(config.secrets, env)])
-    for (const part of traitsOf(detector, name, value, { force: true })) standing.add(part.value, part.traits);
+    for (const part of traitsOf(detector, name, value, { force: true })) values.set(part.value, part.traits);
   for (const { name, value } of variables)
     for (const part of traitsOf(detector, name, value))
-      if (part.value.length >= MIN_KNOWN_LENGTH && canBeKnown(part.value)) standing.add(part.value, part.traits);
+      if (part.value.length >= MIN_KNOWN_LENGTH && canBeKnown(part.value)) values.set(part.value, part.traits);
+
+  const standing = createKnownValues<Traits>();
+  const areFew = values.size <= FEW_STANDING;
+  if (!areFew) for (const [value, traits] of values) standing.add(value, traits);
 
   return {
     config,
-    rules: { detector, standing, allow: new Set(config.secrets.allow) },
+    rules: { detector, standing, fewStanding: areFew ? values : undefined, allow: new Set(config.secrets.allow) },
     wall: await createWall(config.wall, home),
     plugins: [...(await Promise.all(config.plugins.map(loadPlugin))), ...plugins],
   };

@@ -7,18 +7,22 @@ import { CoatcheckError } from "../errors.js";
 import { type Frame, withData } from "../framing/frame.js";
 import { NO_BYTES, tooLarge } from "../framing/framing.js";
 import { type Edit, setString, splice } from "../json/edits.js";
+import { Likeness } from "../json/likeness.js";
 import type { JsonNode } from "../json/node.js";
-import { JsonError, tryReadJson } from "../json/reader.js";
+import { JsonError, readJson, tryReadJson } from "../json/reader.js";
 import type { Gist } from "../replay/conversation.js";
 import { ReplyPins } from "../replay/reply-pins.js";
+import { DIGITS, PREFIX } from "../secrets/placeholder.js";
 import { Call } from "./call.js";
 import { Lane, Lanes, type Part, type Passing, SEEN, shiftedOffset } from "./lanes.js";
-import type { Turn } from "./request.js";
 import type { ReplyFacts } from "./thread.js";
+import type { Turn } from "./turn.js";
 
 /** A reply's text is kept until it is pinned; this many times the limit of one event. */
 const KEPT_EVENTS = 4;
 const MAX_PARTS = 100_000;
+/** Members that change with every event and mean nothing to a dialect. */
+const FILLERS = ["sequence_number", "obfuscation", "created"];
 const DONE = Buffer.from("[DONE]");
 
 interface Step {
@@ -32,6 +36,7 @@ interface Step {
 const nothing = (): Passing => ({
   frame: { name: undefined, data: NO_BYTES, raw: undefined, edited: false },
   root: undefined,
+  isCompared: false,
   edits: [],
   before: undefined,
   isDropped: true,
@@ -50,7 +55,12 @@ export class Reply implements ReplySink {
   #keptLength = 0;
   #passing = nothing();
   /** The last event that the client got. */
-  previous: JsonNode | undefined;
+  #previous: Passing | undefined;
+  /** What the dialect has reported of the current event, and the last piece among that. */
+  #reports = 0;
+  #lastPiece: { lane: Lane; node: JsonNode } | undefined;
+  /** The last event, if it was nothing but a piece of one lane. */
+  #pattern: { likeness: Likeness; lane: Lane; root: JsonNode; name: string | undefined } | undefined;
   #out: Frame[] = [];
   #id: string | undefined;
   #isSaved = false;
@@ -69,6 +79,11 @@ export class Reply implements ReplySink {
     return this.#lanes.transcript;
   }
 
+  get previous(): JsonNode | undefined {
+    const passing = this.#previous;
+    return passing?.isCompared ? readJson(passing.frame.data) : passing?.root;
+  }
+
   /** The events that are ready for the client. */
   take(): Frame[] {
     const out = this.#out;
@@ -78,7 +93,12 @@ export class Reply implements ReplySink {
 
   /** `isAnswer`: the frame is a whole answer, not an event of one. */
   push(frame: Frame, isAnswer = false): void {
-    const passing = this.#read(frame, isAnswer);
+    const passing = this.#compare(frame) ?? this.#read(frame, isAnswer);
+    if (this.#waiting.length === 0) {
+      this.#emit(passing, isAnswer);
+      if (!passing.isCompared && !isAnswer) this.#notePattern(passing);
+      return;
+    }
     this.#step(undefined, () => this.#emit(passing, isAnswer));
     const [held] = this.#waiting;
     if (!held) return;
@@ -127,6 +147,7 @@ export class Reply implements ReplySink {
     this.#first(key).call ??= call;
     if (builtIn) call.client = { name: builtIn };
     const written = name?.text;
+    if (written) this.#reports++;
     if (!name || !written) return;
     // A later event may repeat the name without its namespace.
     const produced = {
@@ -152,10 +173,17 @@ export class Reply implements ReplySink {
   piece(key: string, field: string, node: JsonNode | undefined, form: LaneForm, makeDelta: MakeDelta): void {
     const text = node?.text;
     if (!node || !text) return;
-    const lane = this.#lane(key, field, node, form, text.length);
-    const { part } = lane;
-    const passing = this.#passing;
+    const lane = this.#lane(key, field, node, form);
     lane.makeDelta = makeDelta;
+    this.#lastPiece = { lane, node };
+    this.#addPiece(lane, node, text);
+  }
+
+  #addPiece(lane: Lane, node: JsonNode, text: string): void {
+    const { part, field } = lane;
+    const passing = this.#passing;
+    this.#keptLength += text.length;
+    if (this.#keptLength > KEPT_EVENTS * this.#turn.policy.config.limits.eventBytes) throw tooLarge("the reply");
     if (part.call && lane.form !== "verbatim" && lane.form !== "prose")
       part.isHeld = part.call.see(field, text, lane.form, false) || part.isHeld;
     else if (lane.form === "prose" && this.#lanes.editsProse) {
@@ -165,7 +193,7 @@ export class Reply implements ReplySink {
     if (!part.isHeld && this.#waiting.length === 0) this.#lanes.piece(lane, passing, node, text);
     else {
       const sample = passing.root as JsonNode;
-      const keepAlive = (): Frame => makeDelta("", sample, this.previous ?? sample);
+      const keepAlive = (): Frame => (lane.makeDelta as MakeDelta)("", sample, this.previous ?? sample);
       this.#waiting.push({ passing, part, run: () => this.#lanes.piece(lane, passing, node, text), keepAlive });
     }
   }
@@ -177,7 +205,7 @@ export class Reply implements ReplySink {
       (node.kind === "string" ? node.end - node.start === 2 : node.children.length === 0)
     )
       return;
-    const lane = this.#lane(key, field, node, form, 0);
+    const lane = this.#lane(key, field, node, form);
     const { part } = lane;
     const passing = this.#passing;
     if (part.call && lane.form !== "verbatim" && lane.form !== "prose") {
@@ -194,7 +222,7 @@ export class Reply implements ReplySink {
     if (!part) return;
     this.#step(part, () => {
       for (const lane of field === undefined ? part.lanes.values() : [part.lanes.get(field)])
-        if (lane) this.#lanes.flush(lane, passing, this.previous);
+        if (lane) this.#lanes.flush(lane, passing, () => this.previous);
     });
   }
 
@@ -267,11 +295,36 @@ export class Reply implements ReplySink {
     this.state = "failed";
   }
 
+  /** An event that is like the last one but for its piece of text means the same, so the dialect need not read it. */
+  #compare(frame: Frame): Passing | undefined {
+    const pattern = this.#pattern;
+    const node = pattern && pattern.name === frame.name ? pattern.likeness.match(frame.data) : undefined;
+    if (!pattern || !node) return undefined;
+    this.#passing = { frame, root: pattern.root, isCompared: true, edits: [], before: undefined, isDropped: false };
+    const text = node.text as string;
+    if (text) this.#addPiece(pattern.lane, node, text);
+    return this.#passing;
+  }
+
+  #notePattern({ frame, root, edits }: Passing): void {
+    if (!root || !this.#lastPiece || this.#reports !== 1 || this.state !== "open") return;
+    const { lane, node } = this.#lastPiece;
+    // A placeholder elsewhere in it has been restored, and would be missed in its likes.
+    if (edits.some(({ start, end }) => start < node.start || end > node.end)) return;
+    const fillers = root.children.filter(
+      ({ key, kind }) => FILLERS.includes(key) && (kind === "string" || kind === "scalar"),
+    );
+    this.#pattern = { likeness: new Likeness(node, fillers, PREFIX.length + DIGITS), lane, root, name: frame.name };
+  }
+
   #read(frame: Frame, isAnswer: boolean): Passing {
+    this.#reports = 0;
+    this.#lastPiece = undefined;
+    this.#pattern = undefined;
     const { data } = frame;
     const isDone = data.length === DONE.length && data.equals(DONE);
     const root = data.length === 0 || isDone ? undefined : readEvent(data);
-    const passing: Passing = { frame, root, edits: [], before: undefined, isDropped: false };
+    const passing: Passing = { frame, root, isCompared: false, edits: [], before: undefined, isDropped: false };
     this.#passing = passing;
     if (root && this.state === "waiting") this.state = "open";
     try {
@@ -289,13 +342,14 @@ export class Reply implements ReplySink {
     const { frame, root, edits } = passing;
     if (passing.before) this.#out.push(...passing.before);
     if (passing.isDropped) return;
-    if (root && root.tag !== SEEN && this.#turn.thread.account.ledger.size > 0)
+    if (root && !passing.isCompared && root.tag !== SEEN && this.#turn.thread.account.ledger.size > 0)
       this.#lanes.rest(passing, root, isAnswer);
-    this.previous = root ?? this.previous;
+    if (root) this.#previous = passing;
     this.#out.push(edits.length === 0 ? frame : withData(frame, splice(frame.data, edits)));
   }
 
   #step(part: Part | undefined, run: () => void): void {
+    this.#reports++;
     if (!part?.isHeld && this.#waiting.length === 0) run();
     else this.#waiting.push({ passing: this.#passing, part, run });
   }
@@ -343,14 +397,13 @@ export class Reply implements ReplySink {
     return part;
   }
 
-  #lane(key: string, field: string, node: JsonNode, form: LaneForm, length: number): Lane {
+  #lane(key: string, field: string, node: JsonNode, form: LaneForm): Lane {
     const part = this.#part(key);
     node.tag = SEEN;
-    this.#keptLength += length;
-    if (this.#keptLength > KEPT_EVENTS * this.#turn.policy.config.limits.eventBytes) throw tooLarge("the reply");
+    this.#reports++;
     let lane = part.lanes.get(field);
     if (!lane) {
-      lane = new Lane(part, form === "text" && node.kind === "string" && part.call?.isScript ? "script" : form);
+      lane = new Lane(part, field, form === "text" && node.kind === "string" && part.call?.isScript ? "script" : form);
       part.lanes.set(field, lane);
       if (form === "prose") this.#first(key).prose ??= lane;
     }

@@ -4,7 +4,7 @@ import { plain } from "../dialects/plain.js";
 import { asCoatcheckError, CoatcheckError } from "../errors.js";
 import type { Frame } from "../framing/frame.js";
 import { NO_BYTES } from "../framing/framing.js";
-import { splice } from "../json/edits.js";
+import { splice, whole } from "../json/edits.js";
 import type { JsonNode } from "../json/node.js";
 import { readJson } from "../json/reader.js";
 import { Restorer } from "../secrets/restorer.js";
@@ -12,9 +12,10 @@ import type { Engine } from "./engine.js";
 import { newReport, record, transcriptOf } from "./exchange.js";
 import { failureOf } from "./failure.js";
 import { type Account, NOBODY } from "./memory.js";
-import { prepare, type Turn } from "./request.js";
+import { prepare } from "./request.js";
 import { endedEarly, ReplyStream } from "./stream.js";
 import type { Route } from "./transport.js";
+import type { Turn } from "./turn.js";
 
 const MAX_LANES = 1024;
 const MAX_WAITING = 256;
@@ -84,7 +85,7 @@ export class SocketExchange {
         this.#lastTurn = turn;
       } else if (report.row.events.length > 0 || root?.has("input"))
         await record(this.#engine, route, report, turn, () => NO_BYTES);
-      return { up: turn.body };
+      return { up: whole(turn.body) };
     } catch (cause) {
       const error = asCoatcheckError(cause);
       const failure = failureOf(error, route.dialect);
@@ -177,7 +178,7 @@ export class SocketExchange {
     return {
       ...last,
       report,
-      body: NO_BYTES,
+      body: [],
       thread: {
         ...last.thread,
         logs: last.thread.savedUnder ?? last.thread.logs,

@@ -6,8 +6,8 @@ import type { Engine } from "./engine.js";
 import { failureOf } from "./failure.js";
 import { NOBODY } from "./memory.js";
 import { Reply } from "./reply.js";
-import type { Turn } from "./request.js";
 import { replyWrites } from "./thread.js";
+import type { Turn } from "./turn.js";
 
 export async function savePins(engine: Engine, { thread, report, dialect }: Turn, reply: Reply): Promise<void> {
   const facts = thread.account.caller !== NOBODY && dialect.history ? reply.facts() : undefined;

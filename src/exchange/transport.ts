@@ -37,7 +37,7 @@ export interface Answer {
   abort(): void;
 }
 
-export type Send = (path: string, body: Buffer) => Answer | Promise<Answer>;
+export type Send = (path: string, body: readonly Buffer[]) => Answer | Promise<Answer>;
 
 /** The client's end. */
 export interface Outlet {

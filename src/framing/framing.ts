@@ -53,3 +53,17 @@ export class Backlog {
     return whole;
   }
 }
+
+/** `Buffer.concat`, with one copy for each run of buffers that already lie side by side, as unchanged frames do. */
+export function join(buffers: readonly Buffer[]): Buffer {
+  const runs: Buffer[] = [];
+  for (let i = 0; i < buffers.length; ) {
+    const first = buffers[i++] as Buffer;
+    const { buffer, byteOffset } = first;
+    let { length } = first;
+    for (let next = buffers[i]; next?.byteOffset === byteOffset + length && next.buffer === buffer; next = buffers[++i])
+      length += next.length;
+    runs.push(length === first.length ? first : Buffer.from(buffer, byteOffset, length));
+  }
+  return runs.length === 1 ? (runs[0] as Buffer) : Buffer.concat(runs);
+}

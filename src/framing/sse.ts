@@ -5,6 +5,7 @@ import { Backlog, type Framing, type Leftover, NO_BYTES } from "./framing.js";
 
 const LF = 0x0a;
 const CR = 0x0d;
+const MIN_SEARCHED = 64;
 const DATA = Buffer.from("data:");
 
 function lineEnd(bytes: Buffer, from: number): number {
@@ -44,7 +45,29 @@ function frameOf(raw: Buffer): Frame {
   return { name: undefined, data, raw, edited: false };
 }
 
+/**
+ * Nearly all events end in two LFs and have one data line, their last. Native searches find those much faster than
+ * a loop over bytes. Returns where it had to stop.
+ */
+function plainFrames(chunk: Buffer, from: number, frames: Frame[]): number {
+  if (chunk.length - from < MIN_SEARCHED || chunk.includes(CR, from)) return from;
+  const text = chunk.toString("latin1");
+  for (let start = from; ; ) {
+    const line = text.startsWith("event:", start) ? text.indexOf("\n", start) + 1 : start;
+    const end = text.indexOf("\n", line);
+    if (line < start || end < 0 || text.charCodeAt(end + 1) !== LF || !text.startsWith("data: ", line)) return start;
+    frames.push({
+      name: undefined,
+      data: chunk.subarray(line + 6, end),
+      raw: chunk.subarray(start, end + 2),
+      edited: false,
+    });
+    start = end + 2;
+  }
+}
+
 export class SseFraming implements Framing {
+  readonly #limit: number;
   readonly #backlog: Backlog;
   #lineIsEmpty = true;
   #afterCr = false;
@@ -55,17 +78,20 @@ export class SseFraming implements Framing {
   #owesBlankLine = false;
 
   constructor(limit: number) {
+    this.#limit = limit;
     this.#backlog = new Backlog(limit);
   }
 
   push(chunk: Buffer): Frame[] {
     const frames: Frame[] = [];
-    let from = 0;
+    const isSmall = chunk.length <= this.#limit;
+    const isAtStart = isSmall && this.#backlog.size === 0 && !this.#afterCr;
+    let from = isAtStart ? plainFrames(chunk, 0, frames) : 0;
     const cut = (end: number): void => {
       frames.push(frameOf(this.#backlog.take(chunk.subarray(from, end))));
       from = end;
     };
-    for (let at = 0; at < chunk.length; at++) {
+    for (let at = from; at < chunk.length; at++) {
       const byte = chunk[at];
       const completesCrlf = this.#afterCr && byte === LF;
       if (this.#afterCr) this.#crlf = completesCrlf;
@@ -78,7 +104,11 @@ export class SseFraming implements Framing {
         at = lineEnd(chunk, at) - 1;
       } else if (!this.#lineIsEmpty) this.#lineIsEmpty = true;
       else if (byte === CR && this.#crlf) this.#blankLineAtCr = true;
-      else cut(at + 1);
+      else {
+        cut(at + 1);
+        if (isSmall && byte === LF && frames.length === 1) from = plainFrames(chunk, from, frames);
+        at = from - 1;
+      }
     }
     this.#backlog.add(chunk.subarray(from));
     return frames;

@@ -1,4 +1,5 @@
 // Every change is an edit on the original: bytes outside an edit are never rewritten.
+import type { Steps } from "../steps.js";
 import type { JsonNode } from "./node.js";
 import { escapeString, StringCursor } from "./string.js";
 
@@ -29,6 +30,37 @@ export function splice(bytes: Buffer, edits: readonly Edit[]): Buffer {
   bytes.copy(out, to, from);
   return out;
 }
+
+/** A stretch this long is worth passing on by itself rather than copying. */
+const UNCOPIED_BYTES = 16 << 10;
+const MAX_PIECE_BYTES = 1 << 20;
+
+/** What `splice` gives, in pieces that share the long unchanged stretches with the original. */
+export function* spliceInPieces(bytes: Buffer, edits: readonly Edit[]): Steps<Buffer[]> {
+  const pieces: Buffer[] = [];
+  let group: Edit[] = [];
+  let from = 0;
+  let edited = 0;
+  for (const edit of [...edits.toSorted(byStart), undefined]) {
+    const next = edit?.start ?? bytes.length;
+    if (next < edited) throw new RangeError("edits overlap");
+    const isFar = next - edited >= UNCOPIED_BYTES;
+    if (isFar || !edit || next - from > MAX_PIECE_BYTES) {
+      const to = isFar ? edited : next;
+      if (to > from || group.length > 0) pieces.push(splice(bytes.subarray(from, to), shifted(group, -from)));
+      if (isFar) pieces.push(bytes.subarray(edited, next));
+      [group, from] = [[], next];
+      yield;
+    }
+    if (edit) group.push(edit);
+    edited = edit?.end ?? edited;
+  }
+  return pieces;
+}
+
+export const lengthOf = (pieces: readonly Buffer[]): number => pieces.reduce((sum, { length }) => sum + length, 0);
+export const whole = (pieces: readonly Buffer[]): Buffer =>
+  pieces.length === 1 ? (pieces[0] as Buffer) : Buffer.concat(pieces);
 
 /** The edits must be in order. */
 export function spliceText(text: string, edits: readonly Edit[]): string {

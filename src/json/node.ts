@@ -20,6 +20,7 @@ export class JsonNode {
   keyEnd = -1;
   /** Free for whoever walks the tree. */
   tag: string | undefined = undefined;
+  decoded: string | undefined = undefined;
 
   constructor(bytes: Buffer, kind: JsonKind, start: number, end: number) {
     this.bytes = bytes;
@@ -38,7 +39,8 @@ export class JsonNode {
 
   /** The decoded text, if this is a string. */
   get text(): string | undefined {
-    return this.kind === "string" ? decodeString(this.bytes, this.start, this.end) : undefined;
+    if (this.kind === "string") this.decoded ??= decodeString(this.bytes, this.start, this.end);
+    return this.decoded;
   }
 
   /** The value as it is written. */

@@ -21,6 +21,9 @@ export class JsonError extends Error {
 /** Asked before each element of an array that is a member of the root. Returns where the element ends, to step over it. */
 export type Skipper = (root: JsonNode, array: JsonNode, offset: number) => number | undefined;
 
+const LONG_STRING = 96;
+const MAX_DECODED_AT_ONCE = 1 << 20;
+
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
 const COMMA = 0x2c;
@@ -49,7 +52,7 @@ function skipSpace(bytes: Buffer, from: number, end: number): number {
 }
 
 /** The offset of the closing quote, or the first offset from `stop` on if there is none before it. */
-function skipText(bytes: Buffer, from: number, stop: number): number {
+export function skipText(bytes: Buffer, from: number, stop: number): number {
   let at = from;
   while (at < stop) {
     const byte = bytes[at] as number;
@@ -61,6 +64,27 @@ function skipText(bytes: Buffer, from: number, stop: number): number {
     else throw new JsonError("syntax", at);
   }
   return at;
+}
+
+/**
+ * A long string is mostly decoded anyway, and JSON.parse checks it faster than a loop here can. Returns the offset of
+ * its closing quote; -1 to leave it to the loop, if it is huge, full of quotes or not valid.
+ */
+function decodeLong(node: JsonNode, from: number, end: number): number {
+  const { bytes, start } = node;
+  for (let at = bytes.indexOf(QUOTE, from), quotes = 0; at >= 0; at = bytes.indexOf(QUOTE, at + 1)) {
+    if (at >= end || at - start > MAX_DECODED_AT_ONCE || ++quotes > 16 + (at - start) / 32) break;
+    let before = at - 1;
+    while (bytes[before] === BACKSLASH) before--;
+    if ((at - before) % 2 === 0) continue;
+    try {
+      node.decoded = JSON.parse(bytes.toString("utf8", start, at + 1)) as string;
+      return at;
+    } catch {
+      break;
+    }
+  }
+  return -1;
 }
 
 function skipDigits(bytes: Buffer, from: number, end: number): number {
@@ -115,6 +139,10 @@ export class JsonReader {
       this.#unfinished = undefined;
       let at = this.#at;
       if (node?.kind === "string") {
+        if (at === node.start + 1) {
+          at = skipText(bytes, at, Math.min(end, at + LONG_STRING));
+          if (bytes[at] !== QUOTE) at = Math.max(at, decodeLong(node, at, end));
+        }
         at = skipText(bytes, at, stop);
         if (at >= end) throw new JsonError("syntax", end);
         if (bytes[at] !== QUOTE) {
@@ -196,6 +224,7 @@ export function readJson(bytes: Buffer, start = 0, end = bytes.length): JsonNode
 
 /** Undefined for text that is not JSON. Text past a limit still throws: it may hold anything. */
 export function tryReadJson(bytes: Buffer): JsonNode | undefined {
+  if (bytes.length === 0) return undefined;
   try {
     return readJson(bytes);
   } catch (error) {

@@ -19,6 +19,8 @@ export interface Rules {
   detector: Detector;
   /** The gateway's own keys, and values from the configuration and the environment. */
   standing: KnownValues<Traits>;
+  /** The same, in its place, when they are few enough for each ledger to take them in. */
+  fewStanding?: ReadonlyMap<string, Traits>;
   allow: ReadonlySet<string>;
 }
 
@@ -34,6 +36,8 @@ export interface Passage {
 interface Claim extends Span {
   traits: Traits;
   spreads: boolean;
+  /** For a sighting: the value, which may stand there in an encoding. */
+  original?: string;
 }
 
 export interface Hit extends Edit {
@@ -83,6 +87,11 @@ function outside<T extends Span>(spans: T[], holes: readonly Span[]): T[] {
   return kept;
 }
 
+/** Paths, models and tool names come up in every request's row. Those found clean stay so until something is learned. */
+const cleanLabels = new WeakMap<Ledger, { rules: Rules; learned: number; texts: Set<string> }>();
+const MAX_LABEL = 100;
+const MAX_LABELS = 512;
+
 export class Hider {
   readonly #rules: Rules;
   readonly #ledger: Ledger;
@@ -94,6 +103,7 @@ export class Hider {
   constructor(rules: Rules, ledger: Ledger, short: Iterable<string> = []) {
     this.#rules = rules;
     this.#ledger = ledger;
+    if (rules.fewStanding) ledger.include(rules.fewStanding);
     for (const placeholder of short) this.#addShort(placeholder);
   }
 
@@ -136,12 +146,12 @@ export class Hider {
   /** The known values that stand in a text in the clear. */
   *exposedIn(text: string): Steps<Set<Issued>> {
     const exposed = new Set<Issued>();
-    for (const { item } of yield* inSlices(text, (slice) => this.#ledger.sightings(slice))) {
-      const issued = this.#ledger.get(item);
-      if (issued && !this.#isAllowed(issued.value)) exposed.add(issued);
+    for (const { start, end, traits, spreads, original } of yield* inSlices(text, (slice) =>
+      this.#sighted(slice, false),
+    )) {
+      const value = original ?? text.slice(start, end);
+      if (!this.#isAllowed(value)) exposed.add(this.#ledger.issue(value, traits, spreads));
     }
-    for (const { start, end, item } of yield* inSlices(text, (slice) => this.#rules.standing.find(slice)))
-      if (!this.#isAllowed(text.slice(start, end))) exposed.add(this.#ledger.issue(text.slice(start, end), item, true));
     return exposed;
   }
 
@@ -158,7 +168,16 @@ export class Hider {
   }
 
   mask(text: string): string {
-    return spliceText(text, runNow(this.masks(text)));
+    if (text.length > MAX_LABEL || this.#short) return spliceText(text, runNow(this.masks(text)));
+    let labels = cleanLabels.get(this.#ledger);
+    if (labels?.rules !== this.#rules || labels.learned !== this.#ledger.learned || labels.texts.size > MAX_LABELS) {
+      labels = { rules: this.#rules, learned: this.#ledger.learned, texts: new Set() };
+      cleanLabels.set(this.#ledger, labels);
+    }
+    if (labels.texts.has(text)) return text;
+    const edits = runNow(this.masks(text));
+    if (edits.length === 0) labels.texts.add(Buffer.from(text).toString());
+    return spliceText(text, edits);
   }
 
   *#detect({ text, member }: Passage): Steps<Finding[]> {
@@ -177,14 +196,15 @@ export class Hider {
     return withoutOverlaps([...secrets, ...shaped.map((span) => ({ ...span, traits: LITERAL, spreads: false }))]);
   }
 
-  #sighted(text: string): Claim[] {
+  #sighted(text: string, withShort = true): Claim[] {
     const claims: Claim[] = [];
-    for (const sightings of [this.#ledger.sightings(text), this.#short?.find(text) ?? []])
-      for (const { start, end, item } of sightings) {
-        const issued = this.#ledger.get(item);
-        if (issued && !this.#isAllowed(issued.value))
-          claims.push({ start, end, traits: issued.traits, spreads: false });
-      }
+    const sighted = this.#ledger.sightings(text);
+    for (const { start, end, item } of withShort && this.#short ? [...sighted, ...this.#short.find(text)] : sighted) {
+      const standing = this.#rules.fewStanding?.get(item);
+      const traits = this.#ledger.ofValue(item)?.traits ?? standing;
+      if (traits && !this.#isAllowed(item))
+        claims.push({ start, end, traits, spreads: standing !== undefined, original: item });
+    }
     for (const { start, end, item } of this.#rules.standing.find(text))
       claims.push({ start, end, traits: item, spreads: true });
     return claims;
@@ -198,6 +218,6 @@ export class Hider {
     const issued = this.#ledger.get(placeholder);
     if (!issued) return;
     this.#short ??= createKnownValues<string>();
-    this.#short.add(issued.value, placeholder);
+    this.#short.add(issued.value, issued.value);
   }
 }

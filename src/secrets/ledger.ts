@@ -42,6 +42,7 @@ export class Ledger {
   readonly #byValue = new Map<string, Issued>();
   readonly #known = createKnownValues<string>();
   #nearMisses: NearMisses | undefined;
+  #included: ReadonlyMap<string, unknown> | undefined;
   /** Values that the store lost while they were in memory. */
   readonly lost = new Set<Issued>();
   /** How many values have become known; it only grows. */
@@ -91,8 +92,16 @@ export class Ledger {
     return this.#add(JSON.parse(JSON.stringify(stored)) as StoredValue, false);
   }
 
+  /** Has `sightings` look for these values too, which spares a second pass over every text. */
+  include(values: ReadonlyMap<string, unknown>): void {
+    if (this.#included === values) return;
+    this.#included = values;
+    for (const value of values.keys()) this.#known.add(value, value);
+  }
+
+  /** Each item is the value that was sighted. It may since have been forgotten. */
   sightings(text: string): Sighting<string>[] {
-    return this.learned === 0 ? [] : this.#known.find(text);
+    return this.#known.find(text);
   }
 
   /** An issued placeholder that `text` holds, exactly or miscopied. */
@@ -140,7 +149,7 @@ export class Ledger {
     }
     if (known && !issued.known) {
       issued.known = true;
-      this.#known.add(value, placeholder);
+      this.#known.add(value, value);
       this.learned++;
     }
     if (known === issued.known) issued.saved = saved;

@@ -1,9 +1,10 @@
 // Sends requests to providers, through the proxy that the environment names, and unpacks their replies.
-import type { Transform } from "node:stream";
+import type { Readable, Transform } from "node:stream";
 import zlib from "node:zlib";
 import type { Dispatcher } from "undici";
 import { CoatcheckError, codeOf } from "../errors.js";
 import type { Answer, Headers, Route, Send } from "../exchange/transport.js";
+import { lengthOf } from "../json/edits.js";
 import { headersDown } from "./headers.js";
 import { type Outgoing, signAgain } from "./sigv4.js";
 import { isSigV4 } from "./upstreams.js";
@@ -165,14 +166,17 @@ export class Providers {
     const dispatcher = await this.#dispatcher;
     const { origin, pathname } = new URL(base);
     const answer = new PendingAnswer();
-    const accepted = headers["accept-encoding"];
+    const sent = { ...headers };
+    if (sent["accept-encoding"]) sent["accept-encoding"] = readableEncodings(sent["accept-encoding"]);
+    if (body.length > 1) sent["content-length"] = String(lengthOf(body));
     dispatcher.dispatch(
       {
         origin,
         path: (pathname === "/" ? "" : pathname) + target || "/",
         method,
-        headers: accepted ? { ...headers, "accept-encoding": readableEncodings(accepted) } : headers,
-        body: body.length > 0 ? body : null,
+        headers: sent,
+        // undici takes any iterable of buffers, though its types leave that out.
+        body: body.length > 1 ? (body as unknown as Readable) : (body[0] ?? null),
         headersTimeout: silenceSeconds * 1000,
         bodyTimeout: silenceSeconds * 1000,
       },

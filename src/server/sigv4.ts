@@ -1,6 +1,7 @@
 // A SigV4 signature covers the host and the body, so a rewritten request is signed again, as the gateway.
 import { CoatcheckError } from "../errors.js";
 import type { Headers } from "../exchange/transport.js";
+import { whole } from "../json/edits.js";
 import { awsRegion } from "./upstreams.js";
 
 const OF_THE_OLD_SIGNATURE = ["authorization", "x-amz-date", "x-amz-security-token", "x-amz-content-sha256"];
@@ -11,7 +12,7 @@ export interface Outgoing {
   target: string;
   method: string;
   headers: Headers;
-  body: Buffer;
+  body: readonly Buffer[];
 }
 
 export function awsCredentials(env: NodeJS.ProcessEnv): {
@@ -47,7 +48,7 @@ export async function signAgain(
     headers: kept
       .filter(([name]) => name.startsWith("x-amz"))
       .map(([name, value]) => [name, String(value)] as [string, string]),
-    body: body.length > 0 ? new Uint8Array(body.buffer as ArrayBuffer, body.byteOffset, body.length) : undefined,
+    body: body.length > 0 ? (whole(body) as Uint8Array<ArrayBuffer>) : undefined,
   });
   return Object.fromEntries([...kept, ...(await signer.sign()).headers]);
 }

@@ -1,0 +1,45 @@
+// What goes into the way up, and what comes out of it.
+import type { Mode } from "../config/schema.js";
+import type { Dialect } from "../dialects/dialect.js";
+import type { Plugins } from "../guard/plugins.js";
+import type { Hider } from "../secrets/hider.js";
+import type { Mender } from "../tools/mend.js";
+import type { NameTable } from "../tools/names.js";
+import type { Account } from "./memory.js";
+import type { Policy } from "./policy.js";
+import type { Report } from "./report.js";
+import type { Thread } from "./thread.js";
+
+export interface Request {
+  account: Account;
+  dialect: Dialect;
+  /** The upstream's base URL. A conversation belongs to one. */
+  upstream: string;
+  /** `off`: this upstream may see secrets. */
+  mode: Mode | "off";
+  /** Without its query. */
+  path: string;
+  contentType: string;
+  /** Decompressed. */
+  body: Buffer;
+  /** The body is plain text, whatever it looks like. */
+  isText?: boolean;
+}
+
+/** A request that is ready to go up, and everything that its reply needs. */
+export interface Turn {
+  policy: Policy;
+  dialect: Dialect;
+  hides: boolean;
+  path: string;
+  /** In pieces; none for an empty body. */
+  body: readonly Buffer[];
+  thread: Thread;
+  table: NameTable;
+  /** The client's name for the model, if the provider got another. */
+  clientModel: string | undefined;
+  mender: Mender | undefined;
+  plugins: Plugins;
+  hider: Hider;
+  report: Report;
+}
