@@ -1,6 +1,6 @@
 // The one pass over all text. It finds the two things that every rule starts from: a cue such as `pass` or `://`, and
 // a long run of the characters that tokens are made of. It looks at every second place, through two small tables.
-import { loadPiece, PIECE, pieceView } from "./bytes.js";
+import { loadPiece, PIECE, piece, pieceView } from "./bytes.js";
 import { characterSet } from "./characters.js";
 
 export interface Anchors<T> {
@@ -14,89 +14,129 @@ export const TOKEN = characterSet(/[\w+/=~-]/);
 export const MIN_RUN = 19;
 const PAIRS_IN_RUN = (MIN_RUN - 1) / 2;
 
-/** In a cue, these stand for any character, and for any but a letter. */
-const ANY = "?";
-const NO_LETTER = "$";
+const everyByte = (test: (code: number) => boolean): Uint8Array =>
+  new Uint8Array(256).map((_, code) => Number(test(code)));
 
-/** The bit of a pair of token characters. The others each stand for some third characters. */
+/** In a cue, these stand for any byte, for any but a letter, and for any but a space. */
+const WILDCARDS: Record<string, Uint8Array> = {
+  "?": everyByte(() => true),
+  $: everyByte((code) => (code | 0x20) < 0x61 || (code | 0x20) > 0x7a),
+  "+": everyByte((code) => code > 0x20),
+};
+
+/** In the table of pairs, this bit marks two token characters. Each other bit stands for some third characters. */
 const TOKEN_PAIR = 15;
-const ASCII = Array.from({ length: 128 }, (_, code) => code);
 
-/** A cue is in lower case and matches either. It has four characters or more, and the first two are no wildcards. */
-export function createAnchorFinder<T>(cues: [string, T][]): (text: string) => Anchors<T> {
-  const pairs = new Uint16Array(1 << 16);
-  const thirds = new Uint16Array(1 << 8);
-  const tokenCodes = ASCII.filter((code) => TOKEN[code]);
-  for (const second of tokenCodes) for (const first of tokenCodes) pairs[first | (second << 8)] = 1 << TOKEN_PAIR;
+/** Constants of this module, because the compiler makes a much faster loop of those than of arguments or imports. */
+const pairs = new Uint16Array(1 << 16);
+const thirds = new Uint16Array(1 << 8);
+const bytes = pieceView;
 
-  const grams = cues.flatMap(([cue]) => [cue.slice(0, 3), cue.slice(1, 4)]);
-  const endings = [...new Set([ANY, NO_LETTER, ...grams.map((gram) => gram.charAt(2))])];
-  for (const gram of grams) {
-    const ending = endings.indexOf(gram.charAt(2));
-    // The wildcards get a bit each; letters share the rest.
-    const bit = 1 << (ending < 2 ? ending : 2 + (ending % (TOKEN_PAIR - 2)));
-    for (const third of codesOf(gram.charAt(2))) (thirds[third] as number) |= bit;
-    for (const second of codesOf(gram.charAt(1))) {
-      for (const first of codesOf(gram.charAt(0))) (pairs[first | (second << 8)] as number) |= bit;
+interface Cue<T> {
+  /** The bytes that each of its places accepts. */
+  places: Uint8Array[];
+  item: T;
+}
+
+/** The low five bits of two characters, which are the same in either case. */
+const startOf = (first: number, second: number): number => ((first & 31) << 5) | (second & 31);
+
+/** A cue is in lower case and matches either. It has four to sixteen characters, and the first two are no wildcards. */
+export function createAnchorFinder<T>(list: [string, T][]): (text: string) => Anchors<T> {
+  markCues(list.map(([cue]) => cue));
+  const byStart = new Array<Cue<T>[] | undefined>(1 << 10).fill(undefined);
+  for (const [cue, item] of list) {
+    const start = startOf(cue.charCodeAt(0), cue.charCodeAt(1));
+    byStart[start] = [...(byStart[start] ?? []), { places: [...cue].map(bytesOf), item }];
+  }
+
+  /** Adds the cues that start at `at` of the piece. */
+  function confirm(at: number, base: number, cues: Anchors<T>["cues"]): void {
+    const candidates = byStart[startOf(piece[at] as number, piece[at + 1] as number)];
+    if (!candidates) return;
+    for (const { places, item } of candidates) {
+      let index = places.length - 1;
+      while (index >= 0 && (places[index] as Uint8Array)[piece[at + index] as number]) index--;
+      if (index < 0) cues.push({ at: base + at, item });
     }
   }
-  const byStart = new Map<number, [string, T][]>();
-  for (const cue of cues) byStart.set(pairAt(cue[0], 0), [...(byStart.get(pairAt(cue[0], 0)) ?? []), cue]);
 
   return (text) => {
-    const { hints, runs } = sample(text, pairs, thirds);
-    const found: Anchors<T>["cues"] = [];
-    for (const hint of hints) {
-      for (let at = Math.max(0, hint - 1); at <= hint && at + 1 < text.length; at++) {
-        const candidates = byStart.get(pairAt(text, at));
-        if (candidates) for (const cue of candidates) if (isCueAt(text, at, cue[0])) found.push({ at, item: cue[1] });
+    const anchors: Anchors<T> = { cues: [], runs: [] };
+    let run = 0;
+    for (let base = 0; base < text.length; base += PIECE) {
+      const end = Math.min(PIECE, loadPiece(text, base));
+      run = sample(end, run);
+      for (let index = 0; index < hintCount; index++) {
+        const hint = hints[index] as number;
+        if (hint < 0) anchors.runs.push(base + ~hint);
+        else {
+          if (hint > 0) confirm(hint - 1, base, anchors.cues);
+          confirm(hint, base, anchors.cues);
+        }
       }
+      // The next piece cannot look back at this one's last place.
+      if (end === PIECE) confirm(PIECE - 1, base, anchors.cues);
     }
-    return { cues: found, runs };
+    return anchors;
   };
 }
 
-const pairAt = (text: string, at: number): number => ((text.charCodeAt(at) << 8) ^ text.charCodeAt(at + 1)) | 0x2020;
+/** What `sample` saw: a place at or just after which a cue may start, or the complement of a place in a run. */
+const hints = new Int16Array(PIECE);
+let hintCount = 0;
 
-function isCueAt(text: string, at: number, cue: string): boolean {
-  for (let index = 0; index < cue.length; index++) {
-    const code = at + index < text.length ? text.charCodeAt(at + index) : 0;
-    const symbol = cue[index];
-    if (
-      symbol === NO_LETTER
-        ? isLetter(code)
-        : symbol !== ANY && cue.charCodeAt(index) !== (isLetter(code) ? code | 0x20 : code)
-    )
-      return false;
+/** The hot loop, over the loaded piece. `run` counts token pairs, and is carried from piece to piece. */
+function sample(to: number, carried: number): number {
+  const end = to | 0;
+  let run = carried | 0;
+  let count = 0;
+  for (let at = 0; at < end; at += 2) {
+    const characters = bytes.getInt32(at, true);
+    const pair = pairs[characters & 0xffff] as number;
+    // Counts up or starts again without a branch, which the processor could not predict.
+    run = (run + 1) & -(pair >> TOKEN_PAIR);
+    if (run === PAIRS_IN_RUN) hints[count++] = ~at;
+    if (pair & (thirds[(characters >> 16) & 0xff] as number)) hints[count++] = at;
   }
-  return true;
+  hintCount = count;
+  return run;
 }
 
-const isLetter = (code: number): boolean => (code | 0x20) >= 0x61 && (code | 0x20) <= 0x7a;
+const literals = new Map<string, Uint8Array>();
 
-const BYTES = Array.from({ length: 256 }, (_, code) => code);
-const NOT_LETTERS = BYTES.filter((code) => !isLetter(code));
-
-function codesOf(symbol: string): number[] {
-  if (symbol === ANY) return BYTES;
-  return symbol === NO_LETTER ? NOT_LETTERS : [symbol.charCodeAt(0), symbol.toUpperCase().charCodeAt(0)];
+function bytesOf(symbol: string): Uint8Array {
+  let accepted = WILDCARDS[symbol] ?? literals.get(symbol);
+  if (!accepted) {
+    accepted = new Uint8Array(256);
+    for (const code of codesOf(symbol)) accepted[code] = 1;
+    literals.set(symbol, accepted);
+  }
+  return accepted;
 }
 
-/** A hint is a place where a cue may start, or may have started one character earlier. */
-function sample(text: string, pairs: Uint16Array, thirds: Uint16Array): { hints: number[]; runs: number[] } {
-  const hints: number[] = [];
-  const runs: number[] = [];
-  let run = 0;
-  for (let base = 0; base < text.length; base += PIECE) {
-    const end = Math.min(PIECE, loadPiece(text, base));
-    for (let at = 0; at < end; at += 2) {
-      const characters = pieceView.getInt32(at, true);
-      const pair = pairs[characters & 0xffff] as number;
-      // Counts up or starts again without a branch, which the processor could not predict.
-      run = (run + 1) & -(pair >> TOKEN_PAIR);
-      if (run === PAIRS_IN_RUN) runs.push(base + at);
-      if (pair & (thirds[(characters >> 16) & 0xff] as number)) hints.push(base + at);
+/** A cue starts at a sampled place or just before one, so its first or its second three characters are seen. */
+function markCues(cues: string[]): void {
+  const tokenRow = Uint16Array.from(TOKEN, (isToken) => isToken << TOKEN_PAIR);
+  for (let second = 0; second < TOKEN.length; second++) if (TOKEN[second]) pairs.set(tokenRow, second << 8);
+
+  const grams = cues.flatMap((cue) => [cue.slice(0, 3), cue.slice(1, 4)]);
+  const wildcards = Object.keys(WILDCARDS);
+  for (const [index, ending] of [...new Set([...wildcards, ...grams.map((gram) => gram.charAt(2))])].entries()) {
+    // A wildcard gets a bit of its own; other characters share the rest.
+    const bit = 1 << (index < wildcards.length ? index : wildcards.length + (index % (TOKEN_PAIR - wildcards.length)));
+    for (const third of codesOf(ending)) (thirds[third] as number) |= bit;
+    for (const gram of grams.filter((it) => it.endsWith(ending))) {
+      for (const second of codesOf(gram.charAt(1))) {
+        for (const first of codesOf(gram.charAt(0))) (pairs[first | (second << 8)] as number) |= bit;
+      }
     }
   }
-  return { hints, runs };
+}
+
+function codesOf(symbol: string): number[] {
+  const accepted = WILDCARDS[symbol];
+  return accepted
+    ? [...accepted.keys()].filter((code) => accepted[code])
+    : [symbol.charCodeAt(0) & 0xff, symbol.toUpperCase().charCodeAt(0) & 0xff];
 }

@@ -4,7 +4,7 @@
 /** A multiple of every stride that is used, and small enough for the processor's first cache. */
 export const PIECE = 15 * 1024;
 /** A read that starts inside a piece may run this far past it. */
-const OVERLAP = 8;
+const OVERLAP = 16;
 
 export const piece = Buffer.alloc(PIECE + 2 * OVERLAP);
 export const pieceView = new DataView(piece.buffer, piece.byteOffset, piece.length);

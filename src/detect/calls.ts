@@ -1,5 +1,5 @@
 // Secrets passed by position: `login("ann", "…")`, `auth=("ann", "…")`, `jwt.sign(claims, "…")`.
-import { characterSet, matchAt, skip, skipBack } from "./characters.js";
+import { characterSet, endOf, skip, skipBack } from "./characters.js";
 import { quotedAt } from "./literals.js";
 import { finding } from "./rules.js";
 import type { Finding } from "./types.js";
@@ -9,10 +9,13 @@ const CALLEE = characterSet(/[\w.]/);
 const MAX_CALLEE = 64;
 const MAX_ARGUMENTS_LENGTH = 400;
 
+/** `auth=("ann", "…")` */
+const PAIR = /(?<=auth|credentials|creds)["']? ?[:=]>? ?[([]/iy;
+
 /** Each kind of function, and the first argument that may be its secret. Earlier ones are users, hosts and data. */
 const FUNCTIONS: [RegExp, number][] = [
-  [/hmac\.new$|SecretKeySpec$|hmacShaKeyFor$|HMAC\d+$|bcrypt\.\w+$|Fernet$|Key?Credential$/i, 0],
-  [/mysqli?(?:_connect)?$|getConnection$|\.connect$/, 2],
+  [/hmac\.new$|SecretKeySpec$|hmacShaKeyFor$|HMAC\d+$|bcrypt\.\w+$|AES\.new$|Fernet$|Key?Credential$/i, 0],
+  [/mysqli?(?:_connect)?$|getConnection$|\.connect$|\bPDO$/, 2],
   [
     /(?:auth|authenticate|authentication|log[io]n|sign_?in\w*|credentials?(?:\.\w+|Provider)?|auth\.basic|jwt\.(?:sign|verify|encode|decode)|hmac|wifi\.begin)$/i,
     1,
@@ -22,6 +25,8 @@ const FUNCTIONS: [RegExp, number][] = [
 /** Reads the call whose function's name holds `at`. Returns the end of the name. */
 export function readCall(text: string, at: number, found: Finding[]): number {
   const end = skip(CALLEE, text, at, Math.min(text.length, at + MAX_CALLEE));
+  const pair = endOf(PAIR, text, end);
+  if (pair >= 0) readArguments(text, pair - 1, 1, found);
   if (text[end] !== "(") return end;
   const callee = text.slice(skipBack(CALLEE, text, at, Math.max(0, at - MAX_CALLEE)), end);
   const first = FUNCTIONS.find(([pattern]) => pattern.test(callee))?.[1];
@@ -32,7 +37,7 @@ export function readCall(text: string, at: number, found: Finding[]): number {
 const ARGUMENT_START = /\s{0,80}/y;
 
 /** Reports the last string argument, from number `first` on, that looks like a secret. `open` is the bracket. */
-export function readArguments(text: string, open: number, first: number, found: Finding[]): boolean {
+function readArguments(text: string, open: number, first: number, found: Finding[]): void {
   let secret: Finding | undefined;
   let [index, depth] = [0, 0];
   let argument = open + 1;
@@ -40,9 +45,9 @@ export function readArguments(text: string, open: number, first: number, found: 
     const mark = text.charAt(at);
     const quoted = /["'`b]/.test(mark) ? quotedAt(text, at) : undefined;
     if (quoted) {
-      const isWhole = depth === 0 && argument + (matchAt(ARGUMENT_START, text, argument)?.[0].length ?? 0) === at;
+      const isWhole = depth === 0 && endOf(ARGUMENT_START, text, argument) === at;
       const value = text.slice(quoted.start, quoted.end);
-      const isName = /^[a-z]+(?:[-_./:][a-z]*\d*)+$|^[A-Z][a-z]+SHA\d+$/.test(value);
+      const isName = /^[a-z]+\d?(?:[-_./:][a-z]*\d*)+$|^[A-Z][a-z]+SHA\d+$/.test(value);
       if (isWhole && index >= first && !isName && isSecret(value, "password", "loose"))
         secret = finding(quoted, "call-argument");
       at = quoted.next - 1;
@@ -51,5 +56,4 @@ export function readArguments(text: string, open: number, first: number, found: 
     else if (mark === "," && depth === 0) [index, argument] = [index + 1, at + 1];
   }
   if (secret) found.push(secret);
-  return secret !== undefined;
 }

@@ -9,28 +9,26 @@ export function characterSet(pattern: RegExp): CharacterSet {
 }
 
 export const ALPHANUMERIC = characterSet(/[A-Za-z0-9]/);
-export const BLANK = characterSet(/[ \t]/);
 /** Both alphabets. */
 export const BASE64 = characterSet(/[\w+/-]/);
 export const HEX = characterSet(/[0-9A-Fa-f]/);
 
-export function isAt(set: CharacterSet, text: string, at: number): boolean {
-  if (at < 0 || at >= text.length) return false;
-  const code = text.charCodeAt(at);
-  return code < 128 && set[code] === 1;
-}
+const has = (set: CharacterSet, code: number): boolean => code < 128 && set[code] === 1;
+
+export const isAt = (set: CharacterSet, text: string, at: number): boolean =>
+  at >= 0 && at < text.length && has(set, text.charCodeAt(at));
 
 /** The first place from `at` on that is not in `set`, or `limit`. */
 export function skip(set: CharacterSet, text: string, at: number, limit = text.length): number {
   let end = at;
-  while (end < limit && isAt(set, text, end)) end++;
+  while (end < limit && has(set, text.charCodeAt(end))) end++;
   return end;
 }
 
 /** The start of the run of `set` that ends at `at`, or `limit`. */
 export function skipBack(set: CharacterSet, text: string, at: number, limit = 0): number {
   let start = at;
-  while (start > limit && isAt(set, text, start - 1)) start--;
+  while (start > limit && has(set, text.charCodeAt(start - 1))) start--;
   return start;
 }
 
@@ -38,6 +36,12 @@ export function skipBack(set: CharacterSet, text: string, at: number, limit = 0)
 export function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
   pattern.lastIndex = at;
   return pattern.exec(text);
+}
+
+/** Where a sticky pattern ends if it matches at `at`, or -1. */
+export function endOf(pattern: RegExp, text: string, at: number): number {
+  pattern.lastIndex = at;
+  return pattern.test(text) ? pattern.lastIndex : -1;
 }
 
 const ESCAPE_BEFORE =

@@ -1,8 +1,8 @@
-// Passwords on command lines, where a short flag or a position marks them, and in the records of some programs.
+// Passwords on command lines, where a short flag marks them.
 import { matchAt } from "./characters.js";
 import { readCookies } from "./cookies.js";
-import { lineBefore, wordAt } from "./literals.js";
-import { finding, type GeneralRule } from "./rules.js";
+import { wordAt } from "./literals.js";
+import { finding } from "./rules.js";
 import type { Finding, Span } from "./types.js";
 import { type Footing, isSecret } from "./values.js";
 
@@ -44,8 +44,8 @@ const FLAGS: Flag[] = [
   { flag: /-U ?|--user[ =]/y, program: /\b(?:smb\w+|rpcclient|net)\b/, after: "%" },
   // Whatever the program, a user flag makes `-p` a password, unless it reads as a port.
   {
-    flag: /-[pP] +(?![\d:.]+(?:\/\w+)?\s|[a-z\d_./-]+\s)/y,
-    program: / (?:-[uU]|--user(?:name)?)[ =]/,
+    flag: /-[pP] +(?![\d:.]+(?:\/\w+)?(?:\s|$)|[a-z]+\d?(?:[_./-]\w+)*(?:\s|$))/y,
+    program: /^(?!.*(?:mysql|mariadb)).* (?:-[uU]|--user(?:name)?)[ =]/,
     footing: "loose",
   },
 ];
@@ -76,93 +76,6 @@ function commandBefore(text: string, at: number): string {
   return near.slice(Math.max(...["\n", " | ", "&&"].map((separator) => near.lastIndexOf(separator))) + 1);
 }
 
-function report(
-  text: string,
-  span: Span,
-  footing: Footing,
-  found: Finding[],
-  rule: GeneralRule = "command-password",
-): void {
-  if (isSecret(text.slice(span.start, span.end), "password", footing)) found.push(finding(span, rule));
-}
-
-/** A fixed phrase. The pattern runs at the cue, and its one group is the secret, which may be quoted. */
-export interface Phrase {
-  cue: string;
-  pattern: RegExp;
-  footing?: Footing;
-  rule?: GeneralRule;
-}
-
-const WORD = `("[^"\\n]{1,200}"|'[^'\\n]{1,200}'|[^\\s"';|]{1,200})`;
-const phrase = (source: string): RegExp => new RegExp(source.replace("WORD", WORD), "diy");
-const READS_SECRET =
-  "--password-stdin|--with-token|sudo -S|passwd|secrets? (?:set|put|create|versions add)|--passphrase-fd|kinit|cryptsetup";
-
-export const PHRASES: Phrase[] = [
-  {
-    cue: "identified ",
-    pattern: phrase("identified (?:with \\w+ )?by (?!password|random)WORD"),
-    footing: "literal",
-    rule: "assigned-password",
-  },
-  { cue: "echo ", pattern: phrase(`echo (?:-n )?["']?\\w+:([^\\s"']{1,200})["']? ?\\| ?(?:sudo )?chpasswd`) },
-  {
-    cue: "echo ",
-    pattern: phrase(`echo (?:-n )?WORD ?\\| ?[^|\\n]{0,160}?(?<!ch)(?:${READS_SECRET})`),
-    footing: "literal",
-  },
-  { cue: "passwd -", pattern: phrase("passwd -(?:\\w+ -)?\\w*(?:nb|bn|nB?b)\\w* (?:-\\w+ )?\\S{1,80} WORD") },
-  { cue: "passwd -", pattern: phrase("passwd -(?:\\w+ -)?[^\\Wn]*b[^\\Wn]* (?:-\\w+ )?\\S{1,200} \\S{1,80} WORD") },
-  { cue: "qctl ", pattern: phrase("qctl (?:add_user|change_password|authenticate_user) \\S{1,80} WORD") },
-  { cue: "sqlplus ", pattern: phrase("sqlplus (?:-\\w+ )?\\w{1,80}/([^\\s@]{1,200})") },
-  { cue: ":thin:", pattern: phrase(":thin:\\w{1,80}/([^\\s@]{1,200})@"), rule: "connection-password" },
-  { cue: "/user:", pattern: phrase("/user:\\S{1,80} (?!/)WORD"), footing: "loose" },
-  {
-    cue: "community ",
-    pattern: phrase("(?<=snmp-server |\\br[ow])community WORD"),
-    footing: "loose",
-    rule: "assigned-password",
-  },
-  { cue: "login ", pattern: phrase("(?<=vault )login WORD"), footing: "loose" },
-  { cue: "auth?", pattern: phrase("(?<=> |^)auth (?:[a-z]{1,40} )?WORD(?=\\r?\\n|$)"), footing: "loose" },
-  ...["login", "cred"].map((cue) => ({
-    cue,
-    pattern: phrase(
-      "(?:login|creds|credentials)(?: \\w{1,20}){0,3}:? [`*]{0,2}[\\w.@+-]{2,60}[`*]{0,2}(?: / |:|/)[`*]{0,2}([^\\s`]{5,100}[^\\s`*.,)])",
-    ),
-    footing: "loose" as const,
-    rule: "assigned-password" as const,
-  })),
-];
-
-export function readPhrase(
-  { pattern, footing = "certain", rule }: Phrase,
-  text: string,
-  at: number,
-  found: Finding[],
-): void {
-  const [start, end] = matchAt(pattern, text, at)?.indices?.[1] ?? [];
-  if (start === undefined || end === undefined) return;
-  const quote = Number(/["']/.test(text.charAt(start)));
-  report(text, { start: start + quote, end: end - quote }, footing, found, rule);
-}
-
-const PGPASS_LINE =
-  /(?<=^|[\s"'→>])([\w.*-]{1,253}):(?:\d{4,5}|\*):[\w*-]{1,64}:[\w.@*-]{1,64}:([^\s"']{1,200})(?=["']|\r?$)/gm;
-
-/** Reads PostgreSQL's `host:port:database:user:password` lines near `at`. Returns how far it read. */
-export function readPgpass(text: string, at: number, found: Finding[]): number {
-  const from = at - lineBefore(text, at).length;
-  const near = text.slice(from, at + 4 * REACH);
-  const lines = at + 4 * REACH >= text.length ? near : near.slice(0, near.lastIndexOf("\n") + 1);
-  for (const { 0: line, 1: host = "", 2: password = "", index } of lines.matchAll(PGPASS_LINE)) {
-    if (/^[\da-f:]+$/i.test(line) || !isSecret(password, "password", "certain")) continue;
-    const end = from + index + line.length;
-    found.push({
-      ...finding({ start: end - password.length, end }, "connection-password"),
-      ...(host !== "*" && { homes: [host] }),
-    });
-  }
-  return from + (lines.length || near.length);
+function report(text: string, span: Span, footing: Footing, found: Finding[]): void {
+  if (isSecret(text.slice(span.start, span.end), "password", footing)) found.push(finding(span, "command-password"));
 }

@@ -1,18 +1,19 @@
 // The cookies that sign someone in. Preferences and analytics ids stay.
-import { matchAt } from "./characters.js";
+import { endOf, matchAt } from "./characters.js";
 import { finding } from "./rules.js";
 import type { Finding } from "./types.js";
 import { isSecret } from "./values.js";
 
 const LINK = /\\*["']?\]?[ \t]*[:=,]?[ \t]*\[?\$?\\*["'`]?/y;
-const COOKIE = /([\w.$%-]{1,128})=(?:\\*"(?=[\w%]))?([^\s;"'`\\,]{0,8192})(?:\\*"(?=;))?(; *)?/y;
+const COOKIE = /([\w.$%-]{1,128})=(?!=|$)(?:\\*"(?=[\w%]))?([^\s;"'`\\,]{0,8192})(?:\\*"(?=;))?(; *)?/y;
 const SIGNS_IN = /sess|sid\b|auth|token|jwt|remember|login|logged|identity|[cx]srf|secret|ticket|clearance/i;
 const TRACKS =
   /^(?:_+(?:ga|gid|gcl|fb|hj|utm|pk|uet|cl[cs]k|stripe|cf_?bm)|ajs_|amp_|mp_|ph_|AWSALB|Optanon|path$|domain$)|consent|visitor|anon|device/i;
 
-/** Reads the cookies after a header's or a flag's name, which ends at `from`. */
-export function readCookies(text: string, from: number, found: Finding[]): void {
-  let at = from + (matchAt(LINK, text, from)?.[0].length ?? 0);
+/** Reads the cookies after a header's or a flag's name, which ends at `from`. Returns whether there were any. */
+export function readCookies(text: string, from: number, found: Finding[]): boolean {
+  const first = endOf(LINK, text, from);
+  let at = first;
   for (let cookie = matchAt(COOKIE, text, at); cookie; cookie = cookie[3] ? matchAt(COOKIE, text, at) : null) {
     const [whole, name = "", value = ""] = cookie;
     const start = at + whole.indexOf(value, name.length + 1);
@@ -21,6 +22,8 @@ export function readCookies(text: string, from: number, found: Finding[]): void 
       : value.length >= 32 && !/^[\da-f-]{36}$/.test(value) && isSecret(value, "hint", "literal");
     if (isCredential && !TRACKS.test(name)) found.push(finding({ start, end: start + value.length }, "cookie", name));
     at += whole.length;
-    if (/cookie/i.test(name)) return;
+    // The reader is called again for this name, and goes on from there.
+    if (/cookie$/i.test(name)) break;
   }
+  return at > first;
 }

@@ -1,7 +1,7 @@
 // The detector: the built-in rules, the user's rules and personal data, less what the configuration lets through.
 import type { Config } from "../config/schema.js";
 import { CoatcheckError } from "../errors.js";
-import { linesOf } from "./characters.js";
+import { matchAt } from "./characters.js";
 import { readCookies } from "./cookies.js";
 import { judge } from "./judge.js";
 import { merge } from "./merge.js";
@@ -11,6 +11,7 @@ import { search } from "./search.js";
 import { FORMATS } from "./tokens.js";
 import type { Detector, Finding } from "./types.js";
 import { hostAround } from "./urls.js";
+import { isRandom } from "./words.js";
 
 type Finder = (text: string, member?: string) => Finding[];
 
@@ -32,7 +33,7 @@ export async function createDetector(secrets: Config["secrets"]): Promise<Detect
     if (found.length === 0) return found;
     const wanted = found.filter(({ rule }) => !disabled.has(rule));
     const merged = merge(text, wanted.filter(outside(text, secrets.allow)));
-    return merged.map((finding) => withHost(text, finding));
+    return merged.map((finding) => withSurroundings(text, finding));
   }
 
   const marksPersonal = secrets.personal.includes("phone") || secrets.personal.includes("national-id");
@@ -49,10 +50,12 @@ function marksSecret(member: string): boolean {
 function readMember(text: string, name: string, found: Finding[]): void {
   const sense = senseOf(name);
   if (sense === undefined || sense === "hint") return;
-  const count = found.length;
-  if (/cookie$/i.test(name)) readCookies(text, 0, found);
-  const [line, other] = linesOf(text, { start: 0, end: text.length });
-  if (line && !other && found.length === count) judge(text, line, { name, sense }, "literal", found);
+  if (/cookie$/i.test(name) && readCookies(text, 0, found)) return;
+  const line = text.trim();
+  if (/[\r\n]/.test(line)) return;
+  const start = text.length - text.trimStart().length;
+  const secret = judge(text, { start, end: start + line.length }, { name, sense }, "literal");
+  if (secret) found.push(secret);
 }
 
 /** A test for findings that are not part of an allowed value, as the password of an allowed URL is. */
@@ -66,11 +69,23 @@ function outside(text: string, allowed: string[]): (finding: Finding) => boolean
     );
 }
 
-function withHost(text: string, finding: Finding): Finding {
+const ASSIGNED_NAME = /(?<=(?<![\w.\\-])([A-Za-z_][\w.-]{0,63})\\?["']?[ \t]{0,8}(?:=|: |":|:=|=>)[ \t]{0,8}\\?["'`]?)/y;
+
+/** Adds the name that a token is assigned to, and the host that it stands with. */
+function withSurroundings(text: string, finding: Finding): Finding {
   if (finding.category !== "token" && finding.category !== "password") return finding;
+  const name = finding.name ?? matchAt(ASSIGNED_NAME, text, finding.start)?.[1];
   const host = hostAround(text, finding);
-  return !host || finding.homes?.includes(host) ? finding : { ...finding, homes: [...(finding.homes ?? []), host] };
+  const { name: _, ...bare } = finding;
+  return {
+    ...bare,
+    ...(name && !mayBeSecret(name) && { name }),
+    ...(host && { homes: [...new Set([...(finding.homes ?? []), host])] }),
+  };
 }
+
+/** Names go into logs, so one that may be a secret itself is left out. */
+const mayBeSecret = (name: string): boolean => name.length >= 16 && /[a-z]/.test(name) && isRandom(name);
 
 function disabledRules({ disable, rules, personal }: Config["secrets"]): Set<string> {
   const known = new Set([

@@ -1,4 +1,4 @@
-// Documents whose kind makes a field secret, whatever its name: Kubernetes Secrets and JSON Web Keys.
+// Documents whose kind makes a field secret, whatever its name: Kubernetes Secrets, JSON Web Keys and .pgpass.
 import { matchAt } from "./characters.js";
 import { DECORATION, lineBefore } from "./literals.js";
 import { isAboutSomething } from "./names.js";
@@ -8,10 +8,10 @@ import { isSecret } from "./values.js";
 
 /** How far from `kind: Secret` its data is looked for. */
 const SECRET_REACH = 64 * 1024;
-const KIND = /kind"?: *["']?Secret["']?,?\r?$/my;
+const KIND = /(?<=kind"?: {0,4}["']?)Secret["']?,?\r?$/my;
 const LINE = new RegExp(`^${DECORATION.source}[+-]?( *(?:- )?)(?:"?([\\w.-]+)"?: *["']?([^\\s"']*)|(---))?`);
 
-/** Reads the Secret whose `kind` is at `at`. kubectl sorts fields, so the data may come first. Returns how far it read. */
+/** Reads the Secret whose kind is at `at`. kubectl sorts fields, so the data may come first. Returns how far it read. */
 export function readKubernetesSecret(text: string, at: number, done: number, found: Finding[]): number {
   if (!matchAt(KIND, text, at)) return done;
   const depth = LINE.exec(lineBefore(text, at))?.[1]?.length ?? 0;
@@ -70,4 +70,24 @@ export function readWebKey(text: string, at: number, done: number, found: Findin
     found.push(finding({ start: end - value.length, end }, "private-key"));
   }
   return to;
+}
+
+const PGPASS_REACH = 1600;
+const PGPASS_LINE =
+  /(?<=^|[\s"'→>])([\w.*-]{1,253}):(?:\d{4,5}|\*):[\w*-]{1,64}:[\w.@*-]{1,64}:([^\s"']{1,200})(?=["']|\r?$)/gm;
+
+/** Reads PostgreSQL's `host:port:database:user:password` lines near `at`. Returns how far it read. */
+export function readPgpass(text: string, at: number, found: Finding[]): number {
+  const from = at - lineBefore(text, at).length;
+  const near = text.slice(from, at + PGPASS_REACH);
+  const lines = at + PGPASS_REACH >= text.length ? near : near.slice(0, near.lastIndexOf("\n") + 1);
+  for (const { 0: line, 1: host = "", 2: password = "", index } of lines.matchAll(PGPASS_LINE)) {
+    if (/^[\da-f:]+$/i.test(line) || !isSecret(password, "password", "certain")) continue;
+    const end = from + index + line.length;
+    found.push({
+      ...finding({ start: end - password.length, end }, "connection-password"),
+      ...(host !== "*" && { homes: [host] }),
+    });
+  }
+  return from + (lines.length || near.length);
 }

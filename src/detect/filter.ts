@@ -1,44 +1,107 @@
-// A growing Bloom filter of 32-bit hashes. A test reads one word, however many hashes were added.
+// A growing Bloom filter, and the loop that samples text against it. A test reads one word, however much was added.
+import { loadPiece, PIECE, piece, pieceView } from "./bytes.js";
+
+/** How text is sampled for the values of some lengths. */
+export interface Tier {
+  /** The shortest spelling that it serves; this much of a spelling is its head. A gram is `head - stride + 1` long. */
+  head: number;
+  stride: number;
+  /** Which bits of two 32-bit words belong to a gram. The bit for case is left out, so hex needs one spelling. */
+  low: number;
+  high: number;
+}
+
+const FOUR_BYTES = ~0x20202020;
+
+export const TIERS: Tier[] = [
+  { head: 12, stride: 5, low: FOUR_BYTES, high: FOUR_BYTES },
+  { head: 6, stride: 3, low: FOUR_BYTES, high: 0 },
+  { head: 3, stride: 1, low: FOUR_BYTES & 0xffffff, high: 0 },
+  { head: 1, stride: 1, low: FOUR_BYTES & 0xff, high: 0 },
+];
 
 /** With three bits set for each hash, at most about one test in a hundred is wrongly positive. */
 const HASHES_PER_WORD = 2;
 const FIRST_WORDS = 256;
 
+/** The compiler treats this as a constant, which it does not do for an import. */
+const bytes = pieceView;
+
 export class Filter {
   private words = new Int32Array(FIRST_WORDS);
-  private shift = 32 - Math.log2(FIRST_WORDS);
   /** Everything that was added, to fill a larger table from. */
   private added = new Int32Array(FIRST_WORDS * HASHES_PER_WORD);
   private count = 0;
 
   has(hash: number): boolean {
-    const bits = bitsOf(hash);
-    return ((this.words[hash >>> this.shift] as number) & bits) === bits;
+    return holds(this.words, shiftFor(this.words), hash);
   }
 
   add(hash: number): void {
     if (this.count === this.added.length) this.grow();
     this.added[this.count++] = hash;
-    (this.words[hash >>> this.shift] as number) |= bitsOf(hash);
+    (this.words[hash >>> shiftFor(this.words)] as number) |= bitsOf(hash);
+  }
+
+  /** Adds enough grams of `spelling` that one is sampled wherever it stands. */
+  addGrams(spelling: string, { head, stride, low, high }: Tier): void {
+    for (let at = 0; at < head; at++) piece[at] = spelling.charCodeAt(at);
+    for (let at = 0; at < stride; at++) this.add(gramAt(at, low, high));
+  }
+
+  /** The sampled places whose gram may have been added. */
+  samplesIn(text: string, tier: Tier): number[] {
+    const { head, stride } = tier;
+    const samples: number[] = [];
+    for (let base = 0; base + head - stride < text.length; base += PIECE) {
+      const end = Math.min(PIECE, loadPiece(text, base) - head + stride);
+      for (let at = nextHit(this.words, tier, 0, end); at < end; at = nextHit(this.words, tier, at + stride, end)) {
+        samples.push(base + at);
+      }
+    }
+    return samples;
   }
 
   private grow(): void {
     const { added } = this;
     this.words = new Int32Array(this.words.length * 2);
     this.added = new Int32Array(added.length * 2);
-    this.shift--;
     this.count = 0;
     for (let index = 0; index < added.length; index++) this.add(added[index] as number);
   }
 }
 
-function bitsOf(hash: number): number {
-  const mixed = Math.imul(hash, 0x2c1b3c6d) ^ (hash >>> 7);
-  return (1 << (mixed >>> 27)) | (1 << (mixed >>> 22)) | (1 << (mixed >>> 17));
+/** The whole cost of text that holds no value. `| 0` keeps each number in a register. */
+function nextHit(words: Int32Array, tier: Tier, from: number, to: number): number {
+  const stride = tier.stride | 0;
+  const low = tier.low | 0;
+  const high = tier.high | 0;
+  const end = to | 0;
+  const shift = shiftFor(words);
+  let at = from | 0;
+  while (at < end && !holds(words, shift, gramAt(at, low, high))) at = (at + stride) | 0;
+  return at;
 }
 
-/** A hash of two 32-bit numbers. */
+const gramAt = (at: number, low: number, high: number): number =>
+  pairHash(bytes.getInt32(at, true) & low, bytes.getInt32(at + 4, true) & high);
+
+const holds = (words: Int32Array, shift: number, hash: number): boolean =>
+  (~(words[hash >>> shift] as number) & bitsOf(hash)) === 0;
+
+/** The high bits of a hash pick the word, and a second mix picks three bits in it. */
+const shiftFor = (words: Int32Array): number => Math.clz32(words.length) + 1;
+const bitsOf = (hash: number): number => {
+  const mixed = Math.imul(hash, 0x2c1b3c6d);
+  return (1 << (mixed >>> 27)) | (1 << (mixed >>> 22)) | (1 << (mixed >>> 17));
+};
+
+/** A hash of two 32-bit numbers. Only its high bits are well mixed. */
+const pairHash = (first: number, second: number): number =>
+  (Math.imul(first, 0x9e3779b1) + Math.imul(second, 0x85ebca6b)) | 0;
+
+/** A hash of two 32-bit numbers that can be fed into itself. */
 export function mix(first: number, second: number): number {
-  const partial = Math.imul(first, 0x9e3779b1);
-  return Math.imul(partial ^ (partial >>> 15) ^ second, 0x85ebca6b);
+  const hash = pairHash(first, second);
+  return hash ^ (hash >>> 16);
 }

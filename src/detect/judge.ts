@@ -1,8 +1,9 @@
-// Decides which part of a named value is secret: all of it, or what follows a scheme, or each item of a list.
+// Decides which part of a named value is secret: all of it, a variable's default, or what follows a scheme.
+import { matchAt } from "./characters.js";
 import type { Sense } from "./names.js";
 import { assignedRule, finding, type GeneralRule } from "./rules.js";
 import type { Finding, Span } from "./types.js";
-import { type Footing, isIdShaped, isSecret, JUDGED_LENGTH } from "./values.js";
+import { type Footing, isSecret, JUDGED_LENGTH, UUID } from "./values.js";
 
 export interface Named {
   name: string;
@@ -13,47 +14,56 @@ export interface Named {
 
 /** `Bearer `, and the other words that come before a credential in a header. */
 export const SCHEME =
-  /(?:bearer|basic|token|api-?key|key|bot|oauth|jwt|ssws|splunk|negotiate|ntlm|dpop|[\w-]{2,20}(?:key|token)) +(?!=)/iy;
+  /(?:bearer|basic|token|key|bot|oauth|jwt|ssws|splunk|negotiate|ntlm|dpop|[\w-]{2,20}(?:key|token)) +(?!=)/iy;
 /** `${NAME:-value}` in a shell or Compose, `${NAME:value}` in Spring. */
-const DEFAULTED = /^(\$\{[\w.-]+?(?::[-=]?|[-=](?=[^:]*$)))(?![?+])([^{}]+)\}$/;
+const DEFAULTED = /^(\$\{[\w.-]+?(?::[-=]?|[-=](?=[^:]*$)))(?![?+])[^{}]+\}$/;
 
-/** Reports the secret in `span`, if there is one. */
-export function judge(text: string, span: Span, named: Named, footing: Footing, found: Finding[]): boolean {
+const headOf = (text: string, { start, end }: Span): string => text.slice(start, Math.min(end, start + JUDGED_LENGTH));
+
+/** The secret in `span`, if there is one. */
+export function judge(text: string, span: Span, named: Named, footing: Footing): Finding | undefined {
   const { name, sense } = named;
-  const value = text.slice(span.start, Math.min(span.end, span.start + JUDGED_LENGTH));
-  const from = (offset: number, end = span.end): Span => ({ start: span.start + offset, end });
+  const value = headOf(text, span);
+  const inner = (skipped: string, dropped = 0): Span => ({
+    start: span.start + skipped.length,
+    end: span.end - dropped,
+  });
 
-  const [, opening, fallback] = DEFAULTED.exec(value) ?? [];
-  if (opening && fallback) return judge(text, from(opening.length, span.end - 1), named, "literal", found);
-  SCHEME.lastIndex = 0;
-  if (sense !== "password" && SCHEME.test(value)) return judgeCredential(text, from(SCHEME.lastIndex), name, found);
-  if (value.startsWith("base64:")) return judge(text, from(7), named, footing, found);
+  const variable = DEFAULTED.exec(value)?.[1];
+  if (variable) return judge(text, inner(variable, 1), named, "literal");
+  const scheme = sense === "password" ? undefined : matchAt(SCHEME, value, 0)?.[0];
+  if (scheme) return judgeCredential(text, inner(scheme), name);
+  // Laravel names the encoding, and ODBC quotes with braces.
+  const bare = value.startsWith("base64:") ? inner("base64:") : /^\{[^{}]+\}$/.test(value) ? inner("{", 1) : span;
 
-  if (!isSecret(value, sense, footing) || (sense === "hint" && isId(value, name))) return false;
-  found.push(finding(span, named.rule ?? assignedRule(sense), name));
-  return true;
+  // A list of settings is read name by name.
+  if (/[;&][a-z_]{4,}=/.test(value) && /^[a-z_]{4,}=/.test(value)) return undefined;
+  if (!isSecret(value, sense, footing) || isHarmless(value, named)) return undefined;
+  return finding(bare, named.rule ?? assignedRule(sense), name);
 }
 
-/** Under a vague name, a UUID or a digest is an id, unless the name is a service's: `MISTRAL_KEY`, `weatherKey`. */
-function isId(value: string, name: string): boolean {
-  if (/^[a-z]{2,8}_[A-Za-z\d]+$|[:/]\w+[:/][\w-]+[:/]/.test(value) && /^(?:key|session(?:_?id)?)$/i.test(name))
-    return true;
-  if (/^p(?:k|ub|hc)[_.-]/.test(value)) return true;
-  if (/^session[_-]?(?:id)?$/i.test(name)) return isIdShaped(value);
-  return isIdShaped(value) && !/^[A-Z\d_]+$|[a-z](?:Key|[_.-]key)$|^auth$/.test(name);
+/** Whether a value that looks secret is harmless, given its name: an id, a digest, the working folder. */
+function isHarmless(value: string, { name, sense }: Named): boolean {
+  if (sense === "password") return name === "PWD" && value.startsWith("/");
+  const isOpenPgpId =
+    /^(?:[\dA-F]{16}|[\dA-F]{40})$/.test(value) && /^(?:user\.)?signingkey$|gpg|pgp|recv|^keys?$/i.test(name);
+  if (isOpenPgpId || /^(?:pk_(?:live|test)_|pk\.eyJ|pub_|phc_|sb_publishable_)/.test(value)) return true;
+  if (sense === "token") return false;
+  const isDigest = UUID.test(value) || /(?:^|[-:_/])[\da-f]{24,}$|^[0-7][\dA-HJKMNP-TV-Z]{25}$/.test(value);
+  // `MISTRAL_KEY` and `weatherKey` are a service's. Plain `key` and `session_id` name records as often as secrets.
+  if (/^session[_-]?(?:id)?$/i.test(name)) return isDigest || /^[a-z]{2,8}_/.test(value);
+  if (/^[A-Z\d_]+$|[a-z](?:Key|[_.-]key)$|^auth$|salt$/.test(name)) return /^[a-z]+[:/][\w:/-]+$/.test(value);
+  return isDigest || /^[a-z]{2,}[_:/][^+=]*$|[:/]\w+[:/][\w-]+:/.test(value);
 }
 
-/** Reports what follows a scheme such as `Bearer`. */
-export function judgeCredential(text: string, span: Span, name: string | undefined, found: Finding[]): boolean {
-  const value = text.slice(span.start, Math.min(span.end, span.start + JUDGED_LENGTH));
-  if (/^\w+=["'\w]/.test(value)) return false;
-  const pair =
-    /^[A-Za-z\d+/]{8,}={0,2}$/.test(value) &&
-    /^[ -9;-~]*:([ -~]*)$/.exec(Buffer.from(value, "base64").toString("latin1"));
-  if (
-    !(pair ? pair[1] === "" || isSecret(pair[1] as string, "password", "certain") : isSecret(value, "token", "literal"))
-  )
-    return false;
-  found.push(finding(span, "authorization", name));
-  return true;
+/** Judges what follows a scheme such as `Bearer`. */
+export function judgeCredential(text: string, span: Span, name?: string): Finding | undefined {
+  const value = headOf(text, span);
+  if (/^\w+=["'\w]/.test(value)) return undefined;
+  const decoded = /^[A-Za-z\d+/]{8,}={0,2}$/.test(value) ? Buffer.from(value, "base64").toString("latin1") : "";
+  const password = /^[ -9;-~]*:([ -~]+)$/.exec(decoded)?.[1];
+  const isCredential = password
+    ? isSecret(password, "password", "certain") || isSecret(decoded, "hint", "literal")
+    : isSecret(value, "token", "literal");
+  return isCredential ? finding(span, "authorization", name) : undefined;
 }

@@ -3,9 +3,8 @@
 // Text is sampled: a few characters (a gram) at every `stride`. A value's first `stride` grams are in a filter, so one
 // of them is sampled wherever it stands, and only then is anything compared. Its base64 and hex spellings are in the
 // filter alone: a hit there decodes the text around it. Lines with backslash or percent escapes are decoded as well.
-import { loadPiece, PIECE, piece, pieceView } from "./bytes.js";
 import { ALPHANUMERIC, BASE64, HEX, isAt, lineAround, matchAt, skip, skipBack, startsWord } from "./characters.js";
-import { Filter, mix } from "./filter.js";
+import { Filter, mix, TIERS, type Tier } from "./filter.js";
 import type { KnownValues, Sighting, Span } from "./types.js";
 import { binaryDecoded, percentDecoded, unescaped, type View, wrappedLines } from "./views.js";
 import { isCommon } from "./words.js";
@@ -17,29 +16,10 @@ const MIN_ENCODED = 6;
 /** How many encodings or levels of escaping may lie over a value. */
 const MAX_DEPTH = 3;
 
-interface Tier {
-  /** The shortest spelling that it serves; this much of a spelling is its head. The gram is `head - stride + 1` long. */
-  head: number;
-  stride: number;
-  /** Which bytes of two 32-bit words belong to the gram. */
-  low: number;
-  high: number;
-}
-
-const TIERS: Tier[] = [
-  { head: 12, stride: 5, low: -1, high: -1 },
-  { head: 6, stride: 3, low: -1, high: 0 },
-  { head: 3, stride: 1, low: 0xffffff, high: 0 },
-  { head: 1, stride: 1, low: 0xff, high: 0 },
-];
-
 const ESCAPES = [
   { mark: "\\", pattern: /\\["'\\/tu]/y, decode: unescaped },
   { mark: "%", pattern: /%[0-9A-Fa-f]{2}/y, decode: percentDecoded },
 ];
-
-/** Setting this bit in each byte lets one gram stand for both cases of hex. */
-const FOLD = 0x20202020;
 
 /** False for a value that would hide ordinary text if it were hidden everywhere: a common word, a stock default. */
 export function canBeKnown(value: string): boolean {
@@ -82,19 +62,21 @@ export function createKnownValues<T>(): KnownValues<T> {
     const tier = TIERS.find(({ head }) => spelling.length >= head) as Tier;
     const filter = filters.get(tier) ?? new Filter();
     filters.set(tier, filter);
-    for (let at = 0; at < tier.head; at++) piece[at] = spelling.charCodeAt(at);
-    for (let at = 0; at < tier.stride; at++) filter.add(gramAt(at, tier.low, tier.high));
-    return { filter, head: headAt(spelling, 0, tier.head) };
+    filter.addGrams(spelling, tier);
+    const head = headAt(spelling, 0, tier.head);
+    filter.add(head);
+    return { filter, head };
   }
 
   function search(text: string, depth: number): Sighting<T>[] {
     const found: Sighting<T>[] = [];
     const encoded: number[] = [];
     for (const [tier, filter] of filters) {
-      for (const sample of samplesIn(text, tier, filter)) {
+      for (const sample of filter.samplesIn(text, tier)) {
         const last = Math.min(sample, text.length - tier.head);
         for (let start = Math.max(0, sample - tier.stride + 1); start <= last; start++) {
           const head = headAt(text, start, tier.head);
+          if (!filter.has(head)) continue;
           if (filter.has(~head)) encoded.push(start);
           for (const length of lengths.get(head) ?? []) {
             const end = start + length;
@@ -118,25 +100,10 @@ export function createKnownValues<T>(): KnownValues<T> {
   return { add, find: (text) => (items.size === 0 ? [] : withoutOverlaps(search(text, 0))) };
 }
 
-function gramAt(at: number, low: number, high: number): number {
-  return mix((pieceView.getInt32(at, true) | FOLD) & low, (pieceView.getInt32(at + 4, true) | FOLD) & high);
-}
-
-/** The sampled places whose gram is in `filter`. This loop is the whole cost of text that holds no value. */
-function samplesIn(text: string, { head, stride, low, high }: Tier, filter: Filter): number[] {
-  const samples: number[] = [];
-  for (let base = 0; base + head - stride < text.length; base += PIECE) {
-    const end = Math.min(PIECE, loadPiece(text, base) - head + stride);
-    for (let at = 0; at < end; at += stride) if (filter.has(gramAt(at, low, high))) samples.push(base + at);
-  }
-  return samples;
-}
-
-/** 31 bits, so that a Map keeps it unboxed. */
 function headAt(text: string, start: number, length: number): number {
   let hash = length;
   for (let at = start; at < start + length; at++) hash = mix(hash, text.charCodeAt(at) | 0x20);
-  return hash >> 1;
+  return hash;
 }
 
 /** A hash of a spelling's head, length and a few later characters: it spares a comparison when many share a head. */

@@ -20,6 +20,11 @@ const LINE_OPENING = new RegExp(`^${DECORATION.source}[\\s+<>#;*/-]*(?:(?:export
 /** Whether only decoration and indentation stand in `before`. */
 export const opensLine = (before: string): boolean => LINE_OPENING.test(before);
 
+const LINE_END = /[ \t]*(?:#.{0,200})?\r?$/my;
+
+/** Whether nothing but a comment follows `at` on its line. */
+export const endsLine = (text: string, at: number): boolean => matchAt(LINE_END, text, at) !== null;
+
 /** The quote that is still open at the end of `before`. An apostrophe in a word opens nothing. */
 export function openQuote(before: string): string | undefined {
   let open: string | undefined;
@@ -67,6 +72,8 @@ export function quotedAt(text: string, at: number, limit = JUDGED_LENGTH): Quote
 export interface Surroundings {
   /** The line up to the value's name. */
   before: string;
+  /** More may follow it on the line, even if its name comes first. */
+  isInLine?: boolean;
   /** It is part of a sentence, so a full stop is not part of it. */
   isProse?: boolean;
 }
@@ -75,9 +82,14 @@ const STOP = /[\s\p{Cc}"'`\\&#;,<|)\]}，。；]/gu;
 const NEXT_PARAMETER = /(?:amp;)? ?([A-Za-z_][A-Za-z_. -]{2,30})=/y;
 
 /** The unquoted value at `start`, cut short at `limit`. */
-export function bareAt(text: string, start: number, { before, isProse }: Surroundings, limit = JUDGED_LENGTH): Span {
+export function bareAt(
+  text: string,
+  start: number,
+  { before, isInLine, isProse }: Surroundings,
+  limit = JUDGED_LENGTH,
+): Span {
   const rest = text.slice(start, start + limit);
-  const isAlone = opensLine(before);
+  const isAlone = !isInLine && opensLine(before);
   const quote = isAlone ? undefined : openQuote(before);
   const inQuery = /[?&]$|&amp;$/.test(before);
   const inList = /=[^=]*; ?$/.test(before);
@@ -103,7 +115,9 @@ export function bareAt(text: string, start: number, { before, isProse }: Surroun
       case ";":
         return inList || isLast || after[0] === quote || /^\\n/.test(after) || parameter();
       case ",":
-        return isLast || (!isAlone && (/^["'\\]/.test(after) || parameter()));
+        return (
+          isLast || (!isAlone && (/^["'\\]/.test(after) || parameter() || /^,[a-z]\w*:/.test(rest.slice(at, at + 32))))
+        );
       case "<":
         return after[0] === "/" || after === "br" || inQuery;
       case "|":
@@ -126,10 +140,7 @@ export function bareAt(text: string, start: number, { before, isProse }: Surroun
   return { start, end: start + length };
 }
 
-/** The longest value that is followed to its end. */
-export const MAX_VALUE = 1024 * 1024;
-
 /** A quoted or unquoted word of a command line or a record. */
 export function wordAt(text: string, at: number, limit = JUDGED_LENGTH): Span & { quote?: string } {
-  return quotedAt(text, at, limit) ?? bareAt(text, at, { before: `${lineBefore(text, at)} x ` }, limit);
+  return quotedAt(text, at, limit) ?? bareAt(text, at, { before: lineBefore(text, at), isInLine: true }, limit);
 }

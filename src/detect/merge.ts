@@ -20,7 +20,18 @@ export function merge(text: string, found: Finding[]): Finding[] {
     groups.at(-1)?.push(finding);
     end = Math.max(end, finding.end);
   }
-  return groups.map((group) => combine(text, group));
+  return groups.flatMap((group) => (isWholeKey(text, group) ? merge(text, group.filter(isKeyLine)) : combine(text, group)));
+}
+
+const isKeyLine = ({ category }: Finding): boolean => category === "private-key";
+
+/** Whether another rule took a key with its line breaks and markers as one value. The key's own lines are better. */
+function isWholeKey(text: string, group: Finding[]): boolean {
+  const lines = group.filter(isKeyLine);
+  if (lines.length === 0 || lines.length === group.length) return false;
+  const end = group.reduce((most, finding) => Math.max(most, finding.end), 0);
+  const starts = [(group[0] as Finding).start, ...lines.map((line) => line.end)];
+  return starts.every((start, index) => !/[A-Za-z\d]{12}/.test(text.slice(start, lines[index]?.start ?? end)));
 }
 
 function combine(text: string, group: Finding[]): Finding {

@@ -7,10 +7,12 @@ import { wordSet, wordsOf } from "./words.js";
  */
 export type Sense = "password" | "token" | "hint";
 
-const PASSWORD =
-  /(?:passw(?:or)?d|passwort|pass_?phrase|passcode|kennwort|mnemonic|secret|psk|pwd|(?<!by|com|sur|over|under|tres|multi|low|high|band|sub|ask)pass|^(?:root|bind|admin|db|user)?pw)s?$/;
-const TOKEN = /(?:token|credential|cred|authorization|bearer|pepper|jwt|^pat|cookie)s?$/;
-const HINT = /(?:^o?auth|salt|^session|sess(?:ion)?id|^sid|^seed|^hmac|^t?otp|^license)$/;
+const PASSWORD = /(?:passw(?:or)?d|passwort|passphrase|passcode|kennwort|mnemonic|secret|psk|pwd|authtok)s?$/;
+/** Many words end in these short forms, so only some may come before them. */
+const SHORT_PASSWORD =
+  /^(?:admin|app|auth|bind|cert|db|dest|ftp|key|ldap|mail|master|my|new|old|pg|proxy|redis|require|root|smtp|(?:my)?sql|src|ssh|(?:src|dest|key|trust)?store|user|vpn|web|wifi)?(?:pass|pw)$/;
+const TOKEN = /(?:token|credential|cred|authorization|bearer|pepper|jwt|cookie)s?$/;
+const HINT = /salt$|sess(?:ion)?id$|^(?:o?auth|sess|session|seed|hmac|t?otp|licen[sc]e|pat|sk)$/;
 
 /** Last words that do not change what the value is. */
 const NEUTRAL = wordSet(`
@@ -38,9 +40,9 @@ const PLAIN_KEYS = wordSet(`
   public pub publishable site cache idempotency idempotent partition sort row range foreign unique object blob file
   host routing dedup dedupe deduplication lookup lock index map group item record message translation query state
   project issue verify verification websocket kms gpg pgp hot short shard correlation request trace tracking asset
-  node entity document event job task build bucket s`);
+  node entity document data event job task build bucket s`);
 const PLAIN_TOKENS = wordSet(`
-  page next prev continuation pagination cursor sync delta resume cancel cancellation idempotency key
+  page next prev continuation pagination cursor sync delta resume cancel cancellation idempotency request lock key
   eos bos pad unk sep cls mask stop start end special max min num total input output prompt completion design public`);
 
 /** Where one of these comes first, the name is a flag, a test or an action. */
@@ -66,7 +68,7 @@ export function senseOf(name: string): Sense | undefined {
 export const isAboutSomething = (name: string): boolean => ABOUT.has(wordsOf(name).at(-1) ?? "");
 
 function senseOfName(name: string): Sense | undefined {
-  if (/^(?:OLDPWD|NOPASSWD|PASS)$/.test(name)) return name === "PASS" ? "token" : undefined;
+  if (/^(?:OLDPWD|NOPASSWD|PW|PASS)$/.test(name)) return name === "PASS" ? "token" : undefined;
   const words = wordsOf(name);
   while (words.length > 1 && NEUTRAL.has(words.at(-1) as string)) words.pop();
   const sense = senseOfLast(words);
@@ -83,14 +85,18 @@ function senseOfLast(words: string[]): Sense | undefined {
   const pair = `${before} ${last}`;
   if (/^(?:hashed|encrypted|crypted)$/.test(before) || /^(?:pull|tls|ca|cert|sealed|external) secrets?$/.test(pair))
     return undefined;
-  if (PASSWORD.test(last) || /^(?:pass (?:phrase|word|code)|(?:seed|recovery) phrase|secret key)$/.test(pair)) {
+  if (
+    PASSWORD.test(last) ||
+    SHORT_PASSWORD.test(last) ||
+    /^(?:pass (?:phrase|word|code)|(?:seed|recovery) phrase|secret key)$/.test(pair)
+  ) {
     return last === "secrets" ? "token" : "password";
   }
   if (/^(?:secret id|(?:auth|access|recovery|backup) codes?|(?:otp|totp|mfa) seed)$/.test(pair)) return "token";
   if (TOKEN.test(last)) return PLAIN_TOKENS.has(before) ? undefined : last === "tokens" ? "hint" : "token";
   if (last === "masterauth" || (last === "auth" && /^(?:basic|redis|proxy|http)$/.test(before))) return "token";
   const key = /^(.*)keys?$/.exec(last);
-  if (!key) return HINT.test(last) || pair === "session id" ? "hint" : undefined;
+  if (!key) return HINT.test(last) || /^(?:session id|connect sid| sid)$/.test(pair) ? "hint" : undefined;
   const qualifier = key[1] || before;
   if (PLAIN_KEYS.has(qualifier) || words.includes("publishable")) return undefined;
   if (SECRET_KEYS.has(qualifier) || /(?:api|secret|access|pass)$/.test(qualifier)) return "token";

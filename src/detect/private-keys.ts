@@ -5,7 +5,7 @@ import type { Finding, Span } from "./types.js";
 import { oddness } from "./words.js";
 
 const LABEL = "(?:[A-Z\\d]+ ){0,3}(?:PRIVATE KEY(?: BLOCK)?|SECRET KEY BLOCK|Static key V1)";
-const MARKER = new RegExp(`(BEGIN|END) ${LABEL} ?-{3,5}|Private-Lines: \\d+`, "y");
+const MARKER = new RegExp(`- ?(BEGIN|END) ${LABEL} ?-{3,5}|(?<=Privat)e-Lines: \\d+`, "y");
 /** Any marker ends a key, and so does PuTTY's next field. */
 const BOUNDARY = /--- ?(?:BEGIN|END) |Private-MAC/y;
 /** An escaped line break, a boundary, or a run of base64 in which slashes may be escaped. */
@@ -22,16 +22,16 @@ const MIN_LINE = 16;
 
 /** How unarmoured keys start in base64: PKCS #8, PKCS #1, SEC 1, Ed25519 and X25519, OpenSSH. */
 const KEY_START =
-  /(?<=^|=|^[+n-])(?:MI[GI][\w+/]{1,3}(?:IBADA|AgEAM|IBAAK)|M[HI][\w+/]{1,2}(?:CAQEE|AgEBB)|MEECAQAw|MC4CAQAwBQYDK2V|b3BlbnNzaC1rZXktdjE)/;
+  /(?<=^|=|^[+n-])(?:MI[GHI][\w+/]{1,3}(?:IBADA|AgEAM|IBAAK)|M[HI][\w+/]{1,2}(?:CAQEE|AgEBB)|MEECAQAw|MC4CAQAwBQYDK2V|b3BlbnNzaC1rZXktdjE)/;
 
 /** Reads the key that starts or ends with the marker at `at`. Returns where to go on; `done` is the last such place. */
 export function readArmour(text: string, at: number, done: number, found: Finding[]): number {
   const marker = matchAt(MARKER, text, at);
   if (!marker) return done;
   const after = at + marker[0].length;
-  const lines = marker[1] === "END" ? linesBefore(text, Math.max(done, at - MAX_KEY), at) : linesAfter(text, after);
+  const lines = marker[1] === "END" ? linesBefore(text, Math.max(done, at - MAX_KEY), at - 2) : linesAfter(text, after);
   // In a diff, the plus before each line is not part of it.
-  const isAdded = /\+-{4,5} ?$/.test(text.slice(Math.max(0, at - 7), at));
+  const isAdded = /\+-{3,4}$/.test(text.slice(Math.max(0, at - 7), at));
   for (const line of lines) {
     const start = isAdded && text[line.start] === "+" ? line.start + 1 : line.start;
     if (start < line.end) found.push(finding({ start, end: line.end }, "private-key"));
@@ -70,8 +70,12 @@ function linesAfter(text: string, from: number): Span[] {
       return isOwn ? [...lines, ...shortLines(text, others)] : lines;
     }
     if (!part.isRun) continue;
-    if (!isKeyLine(text, part) || isHeaderValue(text, part)) others.push(part);
-    else if (lines.length > 0 && !continues(text, lines.at(-1) as Span, part)) break;
+    const previous = lines.at(-1);
+    if (previous?.end === part.start) {
+      previous.end = part.end;
+      limit = part.end + MAX_GAP;
+    } else if (!isKeyLine(text, part) || isHeaderValue(text, part)) others.push(part);
+    else if (previous && !continues(text, previous, part)) break;
     else {
       lines.push(part);
       others = [];
@@ -109,10 +113,13 @@ function continues(text: string, previous: Span, next: Span): boolean {
 /** The key's last line and PGP's checksum: the runs that end a line, among the decoration before the END marker. */
 const shortLines = (text: string, runs: Span[]): Span[] => runs.filter((run) => isShortLine(text, run));
 
+/** Where spaces join the lines, the last one stands between a full line and the marker. */
+const LAST_IN_ROW = /(?<=[\w+/]{16} )[\w+/=]+ -{4}/y;
+
 function isShortLine(text: string, { start, end }: Span): boolean {
   const run = text.slice(start, end);
   if (run.length < 4 || /^\d+$/.test(run)) return false;
-  return /^(?:\\+[nr]|%0[AD]|&#|["'`]?[ +,.;\\]*(?:\r?\n|$)| ?-{4})/.test(text.slice(end, end + 12));
+  return /^(?:\\+[nr]|%0[AD]|&#|["'`]?[ +,.;\\]*(?:\r?\n|$)|-{4})/.test(text.slice(end, end + 12)) || matchAt(LAST_IN_ROW, text, start) !== null;
 }
 
 function linesBefore(text: string, from: number, marker: number): Span[] {

@@ -1,89 +1,63 @@
 // Runs the built-in rules: one pass for anchors, a reader for each, then the same again inside what is encoded.
 import { createAnchorFinder, MIN_RUN, TOKEN } from "./anchors.js";
-import { readCredential, readName, type Search } from "./assignments.js";
 import { readCall } from "./calls.js";
 import { characterSet, skip, skipBack } from "./characters.js";
-import { PHRASES, readFlag, readPgpass, readPhrase } from "./commands.js";
-import { readKubernetesSecret, readWebKey } from "./documents.js";
+import { readFlag } from "./commands.js";
+import { readKubernetesSecret, readPgpass, readWebKey } from "./documents.js";
 import { encodedTexts, escapedStrings } from "./encoded.js";
+import { readName } from "./links.js";
 import { lineBefore } from "./literals.js";
+import { PHRASES, readPhrase } from "./phrases.js";
 import { readArmour, readBareKey } from "./private-keys.js";
+import { takeCredential } from "./site.js";
 import { readTokens, WORD } from "./tokens.js";
 import type { Finding, Span } from "./types.js";
-import { readDsn, readSignedUrl, readUrl } from "./urls.js";
+import { readDsn, readUrl } from "./urls.js";
 import { percentDecoded, type View } from "./views.js";
 import { oddness } from "./words.js";
 
 /** How many encodings or levels of escaping are looked through. */
 const MAX_DEPTH = 3;
-/** A hint's value starts within this distance of its name. */
+/** The random value of a vague name starts within this distance of it. */
 const HINT_REACH = 120;
 /** An encoded text up to this size is hidden whole if it holds a secret; in a longer one, only the secret is. */
 const MAX_HIDDEN_WHOLE = 16 * 1024;
 
-interface Pass extends Search {
+interface Pass {
+  text: string;
+  found: Finding[];
   views: View[];
+  hasRandomAfter(at: number): boolean;
 }
 
-/** Reads at a cue. It may return a place, and is then not called for cues before it; `done` is the last one. */
-// biome-ignore lint/suspicious/noConfusingVoidType: most readers have nothing to return.
-type Reader = (pass: Pass, at: number, done: number) => number | void;
+/** Reads at a cue. If it returns a place, it is not called for cues before there; `done` is the last such place. */
+type Reader = (pass: Pass, at: number, done: number) => unknown;
 
-const URL_CHARACTER = characterSet(/[^\s"'<>]/);
+const split = (cues: string): string[] => cues.split("|");
 
-function readPercentEncoded({ text, views }: Pass, at: number, done: number): number {
-  const span = { start: skipBack(URL_CHARACTER, text, at, done), end: skip(URL_CHARACTER, text, at) };
-  views.push(percentDecoded(text, span));
-  return span.end;
-}
-
-/** Each reader with its cues. In a cue, `?` is any character and `$` any but a letter. */
+/** Each reader with its cues; see anchors.ts for the wildcards. A cue is often just the rarest part of a word. */
 const READERS: [string[], Reader][] = [
   [
-    ["pass", "pwd?", "pw$?", "secret", "token", "key?", "auth", "cred", "cookie", "sess", "salt", "pepper", "psk?"],
-    readName,
+    split("pass|pwd?|pw$?|secret|token|key?|auth|cred|okie|phrase|mnemonic|kennwort|psk?|jwt?|bearer|pepper|_salt"),
+    ({ text, found, hasRandomAfter }, at) => readName(text, at, found, hasRandomAfter),
   ],
-  [["mnemonic", "phrase", "seed", "kennwort", "hmac", "jwt?", "otp$", "_pat$", "sid$", "bearer", "license$"], readName],
-  [["://?", ":\\/\\/"], ({ text, found }, at) => readUrl(text, at, found)],
-  [["@tcp(", "@unix("], ({ text, found }, at) => readDsn(text, at, found)],
-  [["sig=", "ure=", "ode="], ({ text, found }, at) => readSignedUrl(text, at, found)],
-  [["begin ", "end ?", "private-lines"], ({ text, found }, at, done) => readArmour(text, at, done, found)],
+  [split("://+|:\\/\\/"), ({ text, found }, at) => readUrl(text, at, found)],
+  [split("@tcp(|@unix("), ({ text, found }, at) => readDsn(text, at, found)],
+  [split("-beg|-end |- begin |- end |e-lines"), ({ text, found }, at, done) => readArmour(text, at, done, found)],
+  [split("bearer "), readBearer],
   [
-    ["bearer "],
-    ({ text, found }, at) =>
-      readCredential(text, at + 7, lineBefore(text, at), undefined, found) ? found.at(-1)?.end : 0,
-  ],
-  [
-    [
-      "auth",
-      "login",
-      "logon",
-      "signin",
-      "sign_in",
-      "cred",
-      "nnect",
-      "mysql",
-      "jwt.",
-      "hmac",
-      "bcrypt.",
-      "keyspec",
-      "fernet",
-      "wifi.",
-    ],
+    split("auth|login|logon|gnin|gn_in|cred|nnect|pdo(|aes.|rnet(|mysql|jwt.|hmac|bcrypt.|keyspec|wifi."),
     ({ text, found }, at) => readCall(text, at, found),
   ],
   [
-    [..."puawknbcxs"].map((letter) => ` -${letter}?`).concat(" --user", " --proxy", " --auth"),
+    split(" -p?| -u?| -a?| -w?| -k?| -n?| -b?| -c?| -x?| -s?| -f?| --u| --p| --a"),
     ({ text, found }, at) => readFlag(text, at, found),
   ],
-  [["pgpass", ":5432:", ":6432:", ":*:?"], ({ text, found }, at) => readPgpass(text, at, found)],
-  [["kind:", 'kind"'], ({ text, found }, at, done) => readKubernetesSecret(text, at, done, found)],
-  [["kty$"], ({ text, found }, at, done) => readWebKey(text, at, done, found)],
-  [["%3d?", "%3a?", "%253"], readPercentEncoded],
-  ...PHRASES.map((phrase): [string[], Reader] => [
-    [phrase.cue],
-    ({ text, found }, at) => readPhrase(phrase, text, at, found),
-  ]),
+  [split("pgpass|:5432:|:6432:|:*:?"), ({ text, found }, at) => readPgpass(text, at, found)],
+  [split("secret$"), ({ text, found }, at, done) => readKubernetesSecret(text, at, done, found)],
+  [split("kty$"), ({ text, found }, at, done) => readWebKey(text, at, done, found)],
+  [split("%3d?|%3a?|%253"), readPercentEncoded],
+  ...PHRASES.map((it): [string[], Reader] => [it.cues, ({ text, found }, at) => readPhrase(it, text, at, found)]),
 ];
 
 const findAnchors = createAnchorFinder(
@@ -98,33 +72,27 @@ export function search(text: string, depth = 0): Finding[] {
 
   const random = randomRuns(text, runs);
   readRuns(text, random, found);
-  let next = 0;
-  const hasRandomAfter = (at: number): boolean => {
-    while (next < random.length && (random[next] as Span).end <= at) next++;
-    return next < random.length && (random[next] as Span).start < at + HINT_REACH;
-  };
-  const pass: Pass = { text, found, views: [], hasRandomAfter };
-  const done = READERS.map(() => 0);
+  const pass: Pass = { text, found, views: [], hasRandomAfter: lookAhead(random) };
+  const done: number[] = [];
   for (const { at, item } of cues) {
-    const last = done[item] as number;
-    if (at >= last) done[item] = READERS[item]?.[1](pass, at, last) || last;
+    const last = done[item] ?? 0;
+    const next = at >= last ? READERS[item]?.[1](pass, at, last) : undefined;
+    if (typeof next === "number") done[item] = next;
   }
   if (depth === MAX_DEPTH) return found;
 
-  for (const view of [...pass.views, ...escapedStrings(text, cues)])
-    readView(view, search(view.text, depth + 1), found);
+  for (const view of pass.views.concat(escapedStrings(text, cues))) addFrom(view, search(view.text, depth + 1), found);
   for (const { view, lines } of encodedTexts(text, random)) {
-    const inner = search(view.text, depth + 1).map(
-      (it): Finding => ({ ...it, rule: it.category === "private-key" ? it.rule : "encoded-secret" }),
-    );
+    const inner = search(view.text, depth + 1);
+    for (const finding of inner) if (finding.category !== "private-key") finding.rule = "encoded-secret";
     const [first] = inner;
     if (first && view.text.length <= MAX_HIDDEN_WHOLE) for (const line of lines) found.push({ ...first, ...line });
-    else readView(view, inner, found);
+    else addFrom(view, inner, found);
   }
   return found;
 }
 
-function readView(view: View, inner: Finding[], found: Finding[]): void {
+function addFrom(view: View, inner: Finding[], found: Finding[]): void {
   for (const finding of inner) for (const span of view.origin(finding)) found.push({ ...finding, ...span });
 }
 
@@ -134,20 +102,53 @@ function randomRuns(text: string, places: number[]): Span[] {
   let end = 0;
   for (const at of places) {
     if (at < end) continue;
-    const start = skipBack(TOKEN, text, at, end);
-    end = skip(TOKEN, text, at);
+    const start = skipBack(TOKEN, text, Math.max(end, at - MIN_RUN + 3), end);
+    end = skip(TOKEN, text, at + 2);
     if (end - start >= MIN_RUN && (end - start > 64 || oddness(text, start, end) >= 0.2)) runs.push({ start, end });
   }
   return runs;
 }
 
+/** A test of whether one of `runs` starts soon after a place. The places come in order. */
+function lookAhead(runs: Span[]): (at: number) => boolean {
+  let next = 0;
+  return (at) => {
+    while (next < runs.length && (runs[next] as Span).end <= at) next++;
+    return next < runs.length && (runs[next] as Span).start < at + HINT_REACH;
+  };
+}
+
+/** Names that are too common in code to be cues. They matter only before a random value, so they are sought there. */
+const VAGUE_NAME =
+  /(?:salt|sess(?:ion)?_?(?:id)?|sid|seed|hmac|otp|licen[sc]e|_pat|_sk)(?=\\*["']?\]?(?: ?[:=]>? ?|, ?)\\*["']?[\w+/-])/gi;
+
 function readRuns(text: string, runs: Span[], found: Finding[]): void {
-  let [wordEnd, keyEnd] = [0, 0];
+  let [wordEnd, keyEnd, nameEnd] = [0, 0, 0];
   for (const { start, end } of runs) {
     if (start >= keyEnd) keyEnd = readBareKey(text, { start, end }, found);
+    const from = Math.max(0, start - 32);
+    for (const { index } of text.slice(from, Math.min(end, start + 64)).matchAll(VAGUE_NAME)) {
+      if (from + index >= nameEnd) nameEnd = readName(text, from + index, found, () => true);
+    }
     if (start < wordEnd) continue;
     const word = { start: skipBack(WORD, text, start, wordEnd), end: skip(WORD, text, end) };
     readTokens(text, word, found);
     wordEnd = word.end;
   }
+}
+
+function readBearer({ text, found }: Pass, at: number): number | undefined {
+  const isFound = takeCredential(
+    { text, found, name: "", sense: "token", before: lineBefore(text, at) },
+    at + "bearer ".length,
+  );
+  return isFound ? found.at(-1)?.end : undefined;
+}
+
+const URL_CHARACTER = characterSet(/[^\s"'<>]/);
+
+function readPercentEncoded({ text, views }: Pass, at: number, done: number): number {
+  const span = { start: skipBack(URL_CHARACTER, text, at, done), end: skip(URL_CHARACTER, text, at) };
+  views.push(percentDecoded(text, span));
+  return span.end;
 }

@@ -23,7 +23,9 @@ export function readTable(text: string, name: Span, before: string, found: Findi
   if (rest === undefined || !/^[\w ,;|│\t→"`-]*$/.test(before)) return 0;
   const end = name.end + rest.length;
   const heading = text.slice(name.start - before.length, end);
-  const separator = /[|│]|[,;](?=\S)/.exec(heading)?.[0] ?? (/[A-Za-z]\t\w/.test(heading) ? "\t" : undefined);
+  const separator =
+    /[|│]|[,;](?=\S)/.exec(heading)?.[0] ??
+    (/[A-Za-z]\t\w/.test(heading) && !/ \w+\t/.test(heading) ? "\t" : undefined);
   if (!separator) return 0;
   const names = cellsOf(text, { start: end - heading.length, end }, separator).map((cell) =>
     columnOf(text.slice(cell.start, cell.end)),
@@ -64,7 +66,8 @@ function readRows(
 function judgeCells(text: string, cells: Span[], columns: (Named | undefined)[], found: Finding[]): void {
   for (const [index, cell] of cells.entries()) {
     const column = columns[index];
-    if (column) judge(text, cell, column, "loose", found);
+    const secret = column && judge(text, cell, column, "loose");
+    if (secret) found.push(secret);
   }
 }
 

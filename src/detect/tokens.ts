@@ -1,8 +1,8 @@
 // Tokens that are known by their shape alone, looked for in the long words that the first pass found.
 import { ALPHANUMERIC, characterSet, isAt, matchAt, startsWord } from "./characters.js";
 import { finding } from "./rules.js";
+import { isExample } from "./stand-ins.js";
 import type { Finding, Span } from "./types.js";
-import { isExample } from "./values.js";
 import { AI } from "./vendors/ai.js";
 import { BUSINESS } from "./vendors/business.js";
 import { CLOUD } from "./vendors/cloud.js";
@@ -14,7 +14,7 @@ import { isRandom, oddness } from "./words.js";
 export const FORMATS: readonly Format[] = [...AI, ...CLOUD, ...DEVELOPMENT, ...BUSINESS];
 
 /** A token's characters, and the punctuation that joins the parts of one. */
-export const WORD = characterSet(/[\w+/=~.:%$!-]/);
+export const WORD = characterSet(/[\w+/=~.:%$!|-]/);
 
 /** A shape may read to the end of a word before it fails, so in one word it gets only this many tries that do. */
 const MAX_LONG_FAILURES = 64;
@@ -23,9 +23,13 @@ const LONG_WORD = 1024;
 const MAX_BEFORE_MARK = 80;
 const JUDGED_LENGTH = 160;
 
-/** Many vendors follow one convention: a short name, what the token is, and a random part. */
+/** Most vendors follow one convention: a short name, perhaps a word or two, and a random part. */
 const PREFIXED =
-  /(?!p(?:k|ub|ublic|ublishable)[_-]|(?:cs|cache|idempotency)[_-])(?:sk|(?:[a-z][a-z\d]{1,11}[_-]){1,2}(?:sk|pat|secret|api|apikey|key|token|tkn|live))[_-](?:[a-z\d]{1,8}[_-]){0,2}(?=([A-Za-z\d][\w-]{23,}))\1/y;
+  /((?:[a-z][a-z\d]{1,11}[_-]){1,3}|[A-Z]{2,8}[_-])(?=([A-Za-z\d][\w-]{23,}))\2(?![+/=]|\.[a-z]{2,5}\b)/y;
+const SAYS_SECRET = /(?:^|[_-])(?:sk|pat|secret|apikey|tkn)[_-]|[_-](?:api|key|token|live)_|^(?:key|live)_/;
+/** Publishable keys, digests, and the ids that are as long as a token. */
+const SAYS_PUBLIC =
+  /(?:^|[_-])(?:pk|pub|public|publishable|phc|cs|cache|idempotency|sha\d+|md5|hash|nonce|id|msg|req|resp|rs|call|toolu|srvtoolu|chatcmpl|cmpl|gen|evt|run|file|cursor|page|next|session|sess|verification)[_-]/i;
 
 interface Entry {
   format: Format;
@@ -59,7 +63,7 @@ export function readTokens(text: string, span: Span, found: Finding[]): void {
   for (const entry of marked) {
     const mark = entry.format.mark as string;
     let at = span.start;
-    for (let place = word.indexOf(mark, 4); place >= 0; place = word.indexOf(mark, place + 1)) {
+    for (let place = word.indexOf(mark, 2); place >= 0; place = word.indexOf(mark, place + 1)) {
       for (at = Math.max(at, span.start + place - MAX_BEFORE_MARK); at < span.start + place; at++) {
         const token = startsWord(text, at) ? tokenAt(text, at, entry) : undefined;
         if (!token) continue;
@@ -73,11 +77,13 @@ export function readTokens(text: string, span: Span, found: Finding[]): void {
 function prefixedAt(text: string, at: number, failures?: Map<Entry, number>): Finding | undefined {
   for (const entry of byPair.get(pairAt(text, at)) ?? []) {
     if (!text.startsWith(entry.prefix, at) || failures?.get(entry) === MAX_LONG_FAILURES) continue;
+    // A short prefix turns up by chance after a dash or a plus inside other random text.
+    if (entry.prefix.length < 4 && /\w[-_+]/.test(text.slice(Math.max(0, at - 2), at))) continue;
     const token = tokenAt(text, at, entry);
     if (token) return token;
     failures?.set(entry, (failures.get(entry) ?? 0) + 1);
   }
-  return /[_-]/.test(text.charAt(at - 1)) ? undefined : conventionalAt(text, at);
+  return /[_\\-]/.test(text.charAt(at - 1)) ? undefined : conventionalAt(text, at);
 }
 
 function tokenAt(text: string, at: number, entry: Entry): Finding | undefined {
@@ -89,15 +95,22 @@ function tokenAt(text: string, at: number, entry: Entry): Finding | undefined {
   const end = at + whole.length;
   if (isAt(ALPHANUMERIC, text, end) && isAt(ALPHANUMERIC, text, end - 1)) return undefined;
   const body = token.slice(-JUDGED_LENGTH).slice(token === whole ? entry.prefix.length : 0);
-  if ((isExample(body) || oddness(body) < 0.22) && !checksum?.(token)) return undefined;
+  if ((isExample(body) || oddness(body) < 0.18) && !checksum?.(token)) return undefined;
   return { start: end - token.length, end, rule: id, category: "token", ...(homes.length > 0 && { homes }) };
 }
 
 function conventionalAt(text: string, at: number): Finding | undefined {
-  const [token, body = ""] = matchAt(PREFIXED, text, at) ?? [];
+  const [token, prefix = "", body = ""] = matchAt(PREFIXED, text, at) ?? [];
+  if (!token || SAYS_PUBLIC.test(prefix)) return undefined;
   const head = body.slice(0, JUDGED_LENGTH);
-  if (!token || !isRandom(head) || isExample(head) || !/[A-Za-z\d]{16}/.test(head)) return undefined;
-  // A name with a digest after it is usually a cache key or a file.
-  if (/^[\da-f]+$/.test(head) && /^(?!sk).*(?:key|api|token|secret)-[\da-f]+$/.test(token)) return undefined;
-  return finding({ start: at, end: at + token.length }, "prefixed-token");
+  if (!isRandom(head) || isExample(head) || !/[A-Za-z\d]{16}/.test(head)) return undefined;
+  // Ids are shorter, or in one case. The prefix must stand apart, or this is just a part of something random.
+  const isUnlikeId =
+    /^[A-Za-z\d]{32,}$/.test(head) &&
+    /[a-z]/.test(head) &&
+    /[A-Z]/.test(head) &&
+    !/[+/]|sha\d+=/.test(text.slice(Math.max(0, at - 7), at).replace(/.*[\s"'`]/s, ""));
+  return SAYS_SECRET.test(prefix) || isUnlikeId
+    ? finding({ start: at, end: at + token.length }, "prefixed-token")
+    : undefined;
 }

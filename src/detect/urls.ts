@@ -50,14 +50,6 @@ function passwordEnd(text: string, from: number): number {
   return end;
 }
 
-const SIGNATURE = /(?<=[?&;](?:(?:X-\w{3,4}-)?Signat|c|))(?:sig|ure|ode)=([\w%+/=~-]{20,2048})/iy;
-
-/** Reads the parameter that makes a URL a credential: a signature, or an authorization code. `at` is near its `=`. */
-export function readSignedUrl(text: string, at: number, found: Finding[]): void {
-  const [whole = "", value = ""] = matchAt(SIGNATURE, text, at) ?? [];
-  if (isSecret(value, "hint", "literal")) found.push(finding({ start: at + 4, end: at + whole.length }, "url-token"));
-}
-
 const GO_DSN = /(?<=(?:^|[\s"'`=(])[\w.-]{1,64}:([^\s"'`]{1,128}))@(?:tcp|unix)\(([\w.-]*)/y;
 
 /** Reads the MySQL driver's `user:password@tcp(host)`, at its `@`. */

@@ -6,9 +6,9 @@ export const wordSet = (words: string): ReadonlySet<string> => new Set(words.tri
 const FOLLOWERS =
   `bcdfgiklmnprstuvwy aeijlorstuy acehiklorstuy abdeilnorsuy abcdefgijlmnopqrstuvwxy aefilorstuy aeghilnorsu
   aeimortu abcdefglmnoprstvxz aeou aeins abdeilostuvy abeimopsu acdefghiklmnoprstuvy abcdfgiklmnoprstuvwxy aehiloprstu u
-  abcdefgiklmnorstuvwy acefhiklmnopstuwy acdefhilmoprstuwy abcdefgilmnprst aeio aehinors ceipt eilmnops ae`
-    .split(/\s+/)
-    .map((letters) => [...letters].reduce((bits, letter) => bits | (1 << (letter.charCodeAt(0) & 31)), 0));
+  abcdefgiklmnorstuvwy acefhiklmnopstuwy acdefhilmoprstuwy abcdefgilmnprst aeio aehinors ceipt eilmnops ae`.split(
+    /\s+/,
+  );
 
 /** Values that software ships with, and that guides tell people to type. */
 const STOCK = wordSet(`
@@ -26,7 +26,7 @@ export const KEYWORDS = wordSet(`
   function lambda self this new await async yield return typeof value values input output data name type field env
   environment file stdin vault keyring keychain generate generated random invalid incorrect wrong correct valid missing
   expired revoked failed error ok present set provided configured stored saved changed updated reset same other todo tbd
-  read write readonly expected nullable confirmed md5 sha1 sha256 sha512 bcrypt argon2 argon2id scrypt pbkdf2 base64 utf8
+  read write readonly expected nullable confirmed md5 sha1 sha256 sha512 bcrypt argon2 argon2id scrypt pbkdf2 base64 base64url utf8 utf-8 latin1
   hs256 rs256 es256 oauth2 ed25519 x509 pkcs8 pkcs12 aes128 aes256 email login credentials sufficient requisite`);
 
 /** A phrase with one of these is a sentence or a label, and not a passphrase. */
@@ -34,30 +34,38 @@ export const GRAMMAR = wordSet(`
   a an the is are was were be been has have had do does not no of to for in on at by with from and or if it this that your
   you my our their must should can cannot will may please too enter here de la le du des el su tu der die das ein di da`);
 
-const [DIGIT, UPPER, LOWER] = [1, 2, 3];
+const LETTERS = "abcdefghijklmnopqrstuvwxyz";
+/** An entry of the table counts its pair in the high bits, and has the pair's oddness, in fifths, in the low ones. */
+const PAIR = 1 << 12;
+const ODD = 5;
+/** A capital after a small letter is how names join words, but random text does it more. */
+const HUMP = 3;
+/** Oddness is measured on this much of a text, which keeps the two sums apart. */
+const MEASURED = 512;
 
-function classOf(code: number): number {
-  if (code >= 97) return code <= 122 ? LOWER : 0;
-  if (code >= 65) return code <= 90 ? UPPER : 0;
-  return code >= 48 && code <= 57 ? DIGIT : 0;
+const PAIRS = new Uint16Array(128 * 128);
+for (const [index, first] of [...LETTERS].entries()) {
+  const [lower, upper] = [first.charCodeAt(0), first.charCodeAt(0) - 32];
+  for (let second = 97; second <= 122; second++) {
+    const entry = FOLLOWERS[index]?.includes(String.fromCharCode(second)) ? PAIR : PAIR + ODD;
+    PAIRS[(lower << 7) | second] = PAIRS[(upper << 7) | second] = PAIRS[(upper << 7) | (second - 32)] = entry;
+    PAIRS[(lower << 7) | (second - 32)] = PAIR + HUMP;
+  }
+  for (let digit = 48; digit <= 57; digit++) {
+    for (const letter of [lower, upper]) PAIRS[(letter << 7) | digit] = PAIRS[(digit << 7) | letter] = PAIR + ODD;
+  }
 }
 
 /** The share of neighbouring characters that are unusual in words: about 0.1 for identifiers, 0.6 for random text. */
 export function oddness(text: string, start = 0, end = text.length): number {
-  let [odd, pairs, previous, before] = [0, 0, 0, 0];
-  for (let at = start; at < end; at++) {
+  let sum = 0;
+  let pair = 0;
+  for (let at = start, last = Math.min(end, start + MEASURED); at < last; at++) {
     const code = text.charCodeAt(at);
-    const now = classOf(code);
-    if (before && now && (before !== DIGIT || now !== DIGIT)) {
-      pairs++;
-      if (before === DIGIT || now === DIGIT) odd++;
-      else if (before === LOWER && now === UPPER) odd += 0.6;
-      else if (!(((FOLLOWERS[(previous & 31) - 1] as number) >>> (code & 31)) & 1)) odd++;
-    }
-    previous = code;
-    before = now;
+    pair = ((pair & 127) << 7) | (code < 128 ? code : 0);
+    sum += PAIRS[pair] as number;
   }
-  return pairs === 0 ? 0 : odd / pairs;
+  return sum === 0 ? 0 : (sum % PAIR) / ODD / Math.floor(sum / PAIR);
 }
 
 /** Random text of 20 characters falls below this about once in 200 times, and longer text hardly ever. */

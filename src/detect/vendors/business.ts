@@ -37,7 +37,6 @@ export const BUSINESS = formats([
   ["discord-bot", /[MNO][\w-]{22,27}\.[\w-]{6}\.[\w-]{27,40}/, DISCORD, { mark: "." }],
   ["discord-webhook", /discord(?:app)?\.com\/api\/(?:v\d+\/)?webhooks\/\d+\/([\w-]{60,})/, DISCORD],
   ["teams-webhook", /IncomingWebhook\/([\da-f]{32}\/[\w/-]{36,})/, "office.com"],
-  ["zapier-webhook", /hooks\.zapier\.com\/hooks\/catch\/\d+\/([a-z\d]{6,})/, "zapier.com"],
   ["feishu-webhook", /open-apis\/bot\/v2\/hook\/([\da-f-]{36})/, "feishu.cn larksuite.com"],
   ["telegram-bot", /(?:bot)?(\d{6,12}:AA[\w-]{32,})/, "telegram.org", { mark: ":AA" }],
   ["matrix", /syt_[A-Za-z\d]{2,100}_[A-Za-z]{20}_[A-Za-z\d]{6}/],
@@ -72,4 +71,10 @@ export const BUSINESS = formats([
   ["trello", /ATTA[\da-f]{64}[\dA-F]{8}/, "trello.com"],
   ["typeform", /tfp_\w{40,}/, "typeform.com"],
   ["zoho", /1000\.[\da-f]{32}\.[\da-f]{32}/, "zoho.com zoho.eu zoho.in zohoapis.com zohoapis.eu zohoapis.in"],
+  ["klaviyo", /pk_[\da-f]{34}/, "klaviyo.com"],
+  ["mailgun-signed", /[\da-f]{32}-[\da-f]{8}-[\da-f]{8}(?!-)/, "mailgun.net mailgun.org", { mark: "-" }],
+  ["maxmind", /[A-Za-z\d]{6}_[A-Za-z\d]{29}_mmk/, "maxmind.com", { mark: "_mmk" }],
+  ["stytch", /secret-(?:live|test)-[\w-]{35}=/, "stytch.com"],
+  ["sanity", /sk[A-Za-z\d]{78,}(?![+/=])/, "sanity.io"],
+  ["voiceflow", /VF\.(?:DM\.|WS\.)?[\da-f]{24}\.[A-Za-z\d]{16}/, "voiceflow.com"],
 ]);

@@ -1,0 +1,92 @@
+// Reads a name that suggests a secret, and works out what links it to a value: an operator, a call, a tag, a sibling
+// field, a table, or just a space. One grammar serves all languages.
+import { OR, readAssignment } from "./assignments.js";
+import { BASE64, characterSet, endOf, matchAt, skip, skipBack } from "./characters.js";
+import { readCookies } from "./cookies.js";
+import { lineBefore } from "./literals.js";
+import { senseOf } from "./names.js";
+import { readNearby, readOption, readProse } from "./prose.js";
+import { readElement, readSibling } from "./records.js";
+import { type Site, take, takeQuoted } from "./site.js";
+import { readTable } from "./tables.js";
+import type { Finding } from "./types.js";
+import { JUDGED_LENGTH } from "./values.js";
+import { oddness } from "./words.js";
+
+const NAME = characterSet(/[\w.-]/);
+const MAX_NAME = 128;
+/** The end of a literal `\n` or of a terminal colour, stuck to the start of a name. */
+const STUCK = /(?<=\\)[nrt]|(?<=[[;])\d{1,2}m/y;
+
+/** Reads the name around `at`. Returns the place up to which there is nothing more to read. */
+export function readName(text: string, at: number, found: Finding[], hasRandomAfter: (at: number) => boolean): number {
+  let start = skipBack(NAME, text, at, Math.max(0, at - MAX_NAME));
+  let end = skip(NAME, text, at, Math.min(text.length, at + MAX_NAME));
+  if (start < at && text.charCodeAt(start - 1) > 0x3a) start = Math.max(start, endOf(STUCK, text, start));
+  while (end > at + 2 && text[end - 1] === ".") end--;
+  const word = text.slice(start, end);
+  let sense = senseOf(word);
+  if (!sense) return end;
+
+  // In `API key:` and `public key:`, the word before is part of the name.
+  if (sense !== "password" && text[start - 1] === " " && (sense !== "hint" || hasRandomAfter(end))) {
+    const qualifier = matchAt(QUALIFIER, text, start)?.[1];
+    if (qualifier) sense = senseOf(`${qualifier} ${word}`);
+  }
+  if (!sense || (sense === "hint" && !hasRandomAfter(end) && !/^[A-Z_]+_(?:KEY|SALT)$/.test(word))) return end;
+  if (isChance(text, start, end)) return end;
+
+  const name = word.replace(/^[-.]+(?:D(?=[a-z]+\.))?/, "");
+  const site: Site = { text, found, name, sense, before: lineBefore(text, start) };
+  if (/cookie$/i.test(name) && readCookies(text, end, found)) return end;
+  const count = found.length;
+  const isLinked = readLink(site, end, word.startsWith("-"));
+  const headingEnd = isLinked || sense === "hint" ? 0 : readTable(text, { start, end }, site.before, found);
+  if (found.length === count && sense !== "hint" && endOf(STANDS_FREE, text, end) >= 0) readNearby(site, end);
+  return Math.max(end, headingEnd, isLinked ? (found.at(-1) as Finding).end : 0);
+}
+
+/** Any long stretch of base64 spells `pw` or `key` somewhere. */
+function isChance(text: string, start: number, end: number): boolean {
+  const from = skipBack(BASE64, text, start, Math.max(0, start - 32));
+  const to = skip(BASE64, text, end, Math.min(text.length, end + 32));
+  return to - from >= 20 && oddness(text, from, to) >= 0.42 && /[a-z]/.test(text.slice(from, to));
+}
+
+/** After a name in a sentence, a tag or a heading; not in an expression, or before a value that was turned down. */
+const STANDS_FREE = /'s | [\w-]|>|[.,?!)]{0,2}\r?$|[.?!] |:[ \t]*[|>]?\r?\n/my;
+const QUALIFIER = /(?<=([A-Za-z]{2,20}) )[A-Za-z]+(?![\w.-]\w)/y;
+
+/** A quote, a bracket or Markdown's stars. */
+const CLOSING = /(?:\\*["'`]|&quot;)?\]?(?:\*\*)?/;
+/** Between a name and its operator: `: string`, ` As String`, `[]`, ` { get; set; }`, ` 1`, ` (staging)`. */
+const ANNOTATION =
+  /(?:[?!]?: ?[&A-Za-z][\w.<>[\]|&'? ]{0,32}? (?==)| (?:string|As String|\[\]byte)|\[\w*\]| ?\.{2,40} ?(?=:)| \{ get; (?:\w+; )?\}| (?:\d\d?|\([\w ,-]{1,30}\))(?=:))?/;
+const OPERATOR = /[ \t]*([=!]==?(?=[ "'])|:=|=>|[?|]{0,2}=|<-|->(?= )|:(?!:)|：)(?:\*\*(?= ))?[ \t]*/;
+/** Terminals colour names and values apart. */
+const COLOUR = /(?:[^ -~]\[[\d;]{0,16}m){0,4}/;
+const ASSIGNMENT = new RegExp([CLOSING, COLOUR, ANNOTATION, OPERATOR, COLOUR].map(({ source }) => source).join(""), "y");
+/** The next argument, or what a browser test types into the field. */
+const COMMA = /\\*["'`]\]?(?:, ?|\)\)?\.(?:fill|type|send_?[kK]eys|setValue|val)\(| (?=["']))\s{0,40}/y;
+const TAG_END = /(?:["']?(?: [\w:-]+="[^"<>\n]{0,200}"){0,4}>|<\/key>\s{0,80}<string>)\s{0,80}/y;
+
+function readLink(site: Site, end: number, isFlag: boolean): boolean {
+  const { text, name, sense, before } = site;
+  if (before.endsWith("${")) {
+    const close = text.slice(end, end + JUDGED_LENGTH).indexOf("}");
+    return close > 1 && take(site, { start: end - name.length - 2, end: end + close + 1 }, "literal");
+  }
+  const [link, operator = ""] = matchAt(ASSIGNMENT, text, end) ?? [];
+  if (link && /^[=!]=/.test(operator)) return sense !== "hint" && takeQuoted(site, end + link.length, "loose");
+  if (link) return readAssignment(site, end + link.length, { operator, isTight: !/[ \t]/.test(link), isFlag });
+  if (text[end] === "(" && !/_PASS$/.test(name))
+    return takeQuoted(site, end + 1, /(?:^|\.)(?:set|with|password$)/i.test(name) ? "literal" : "loose");
+  if (readSibling(site, end) || takeQuoted(site, endOf(OR, text, end), "literal")) return true;
+  if (before.includes("<") && readElement(site, endOf(TAG_END, text, end))) return true;
+  if (sense !== "hint" || name === name.toUpperCase()) {
+    // `define("DB_PASSWORD", "…")` assigns, but `["password", "email"]` is a list.
+    const isSetting = /\( ?["']$/.test(before) && /^[A-Z\d_]+$|\./.test(name);
+    if (takeQuoted(site, endOf(COMMA, text, end), isSetting ? "literal" : "loose")) return true;
+  }
+  return isFlag ? readOption(site, end) : readProse(site, end);
+}

@@ -1,0 +1,99 @@
+// Fixed phrases of particular programs and languages, in which a secret has a place but no name of its own.
+import { matchAt } from "./characters.js";
+import { finding, type GeneralRule } from "./rules.js";
+import type { Finding } from "./types.js";
+import { type Footing, isSecret } from "./values.js";
+
+export interface Phrase {
+  cues: string[];
+  /** Runs at a cue. Its one group is the secret, which may be quoted. */
+  pattern: RegExp;
+  /** `random` takes only a long random value. */
+  footing: Footing | "random";
+  rule: GeneralRule;
+}
+
+/** `VALUE` in a pattern stands for one word, quoted or not. */
+const VALUE = /("[^"\n]{1,200}"|'[^'\n]{1,200}'|[^\s"';|]{1,200})/;
+
+type Row = [cues: string, pattern: RegExp, footing: Phrase["footing"]];
+
+const phrases = (rule: GeneralRule, rows: Row[]): Phrase[] =>
+  rows.map(([cues, { source }, footing]) => ({
+    cues: cues.split("|"),
+    pattern: new RegExp(source.replace("VALUE", VALUE.source), "dimy"),
+    footing,
+    rule,
+  }));
+
+export const PHRASES: Phrase[] = [
+  ...phrases("command-password", [
+    ["echo ", /echo (?:-n )?["']?\w+:([^\s"']{1,200})["']? ?\| ?(?:sudo )?chpasswd/, "certain"],
+    [
+      "echo ",
+      /echo (?:-n )?VALUE ?\| ?[^|\n]{0,160}?(?:-stdin|--with-token|sudo -S|\bpasswd|secrets? (?:set|put|create|versions)|--passphrase-fd|kinit|cryptsetup)/,
+      "literal",
+    ],
+    ["htpasswd", /htpasswd -(?=\w*n)\w*b\w* (?:-\w+ )?\S{1,80} VALUE/, "certain"],
+    ["htpasswd", /htpasswd -(?:\w+ -)?[^\Wn]*b[^\Wn]* (?:-\w+ )?\S{1,200} \S{1,80} VALUE/, "certain"],
+    ["qctl ", /qctl (?:add_user|change_password|authenticate_user) \S{1,80} VALUE/, "certain"],
+    ["sqlplus ", /sqlplus (?:-\w+ )?\w{1,80}\/([^\s@]{1,200})/, "certain"],
+    ["net user ", /net user \S{1,80} (?![/*])VALUE/, "loose"],
+    [" /p ", /(?<=signtool [^\n]{0,200}) \/p VALUE/, "certain"],
+    ["/user:", /\/user:\S{1,80} (?!\/)VALUE/, "loose"],
+    ["login ", /(?<=(?:vault|cargo) )login VALUE/, "loose"],
+    ["auth ", /(?<=> |^)auth (?:[a-z]{1,40} )?VALUE\r?$/, "loose"],
+    ["-securestring", /-SecureString (?:-\w+ ){0,3}(?=["'])VALUE/, "literal"],
+    ["mc alias", /mc alias set \S{1,80} \S{1,200} \S{1,80} VALUE/, "certain"],
+  ]),
+  ...phrases("assigned-password", [
+    [
+      "d by |d with ",
+      /(?<=\b(?:user|grant|role) [^;]{1,200}identifie)d (?:with \w+ )?by (?!password|random)(?=["']|\w+\d)VALUE/,
+      "literal",
+    ],
+    ["key ", /(?<=(?:isakmp|-server(?: host \S{1,80})?|authentication)[ -])key (?:[07] )?VALUE/, "loose"], // routers
+    ["ndle_", /(?<=\bBU)NDLE_\w{1,80}__\w{1,80}(?:: |=)"?[^\s:"]{1,80}:([^\s"/]{4,200})/, "certain"], // Bundler
+    ["]:587 |]:465 ", /\]:\d+ \S{1,80}?:(\S{4,200})/, "certain"], // Postfix
+    ["on >", /on >(\S{1,200})/, "loose"], // a Redis access list
+    ["munity ", /(?<=(?:snmp-server |\br[ow])com)munity VALUE/, "loose"],
+    ["auth", /auth\w{0,12}["']?(?: ?[:=] ?| )["']?[\w.@-]{2,60}[:/]([^\s"':/]{5,100})(?=["'\s]|$)/, "loose"],
+    [
+      "login|creds|credentials",
+      /[a-z]+(?: \w{1,20}){0,3}:? [`*]{0,2}[\w.@+-]{2,60}[`*]{0,2}(?: \/ |:|\/)[`*]{0,2}([^\s`]{5,100}[^\s`*.,)])/,
+      "loose",
+    ],
+    ["pin$", /(?<![a-z])pin(?:[_ -]?code)?["']?(?: ?[:=] ?| is )["']?(\d{4,8})(?![\w.-]\w)/, "literal"],
+    [
+      "contrase|senha|wachtw|de passe|密码??|пароль",
+      /(?:contrase[ñn]a|senha|wachtwoord|de passe|密码|пароль)["']?(?: ?[:：=是] ?| (?:es|é|is|est) )(?:["'])?([!#-&(-~]{5,100}[^\s"'.,\u0080-\uffff])/,
+      "loose",
+    ],
+  ]),
+  ...phrases("connection-password", [["e:thin:", /e:thin:\w{1,80}\/([^\s@]{1,200})@/, "certain"]]),
+  ...phrases("url-token", [
+    // What makes a URL a credential: a signature, an authorization code, the last part of a webhook's path.
+    [
+      "sig=|de=+|re=+|appid=",
+      /(?<=[?&;](?:co|(?:X-\w{3,4}-)?Signatu)?)(?:sig|de|re|appid)=([\w%+/=~-]{20,2048})/,
+      "random",
+    ],
+    [
+      "oks/|ok/+",
+      /(?<=:\/\/[\w./:-]{1,120}[/.](?:web)?ho)oks?\/(?:[\w-]{1,40}\/){0,4}([A-Za-z\d][\w-]{23,200})(?![\w/.-]\w)/,
+      "random",
+    ],
+  ]),
+  // A cookie jar, as curl writes it.
+  ...phrases("cookie", [["ue\t+|se\t+", /(?<=\t(?:TR|FAL))[US]E\t\d+\t(?!_g)\S{1,128}\t(\S{20,4096})/, "random"]]),
+];
+
+export function readPhrase({ pattern, footing, rule }: Phrase, text: string, at: number, found: Finding[]): void {
+  const place = matchAt(pattern, text, at)?.indices?.[1];
+  if (!place) return;
+  const quote = Number(/["']/.test(text.charAt(place[0])));
+  const [start, end] = [place[0] + quote, place[1] - quote];
+  const value = text.slice(start, end);
+  const isFound = footing === "random" ? isSecret(value, "hint", "literal") : isSecret(value, "password", footing);
+  if (isFound) found.push(finding({ start, end }, rule));
+}
