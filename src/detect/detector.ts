@@ -69,7 +69,8 @@ function outside(text: string, allowed: string[]): (finding: Finding) => boolean
     );
 }
 
-const ASSIGNED_NAME = /(?<=(?<![\w.\\-])([A-Za-z_][\w.-]{0,63})\\?["']?[ \t]{0,8}(?:=|: |":|:=|=>)[ \t]{0,8}\\?["'`]?)/y;
+const ASSIGNED_NAME =
+  /(?<=(?<![\w.\\-])([A-Za-z_][\w.-]{0,63})\\?["']?[ \t]{0,8}(?:=|: |":|:=|=>)[ \t]{0,8}\\?["'`]?)/y;
 
 /** Adds the name that a token is assigned to, and the host that it stands with. */
 function withSurroundings(text: string, finding: Finding): Finding {

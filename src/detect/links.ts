@@ -65,7 +65,10 @@ const ANNOTATION =
 const OPERATOR = /[ \t]*([=!]==?(?=[ "'])|:=|=>|[?|]{0,2}=|<-|->(?= )|:(?!:)|：)(?:\*\*(?= ))?[ \t]*/;
 /** Terminals colour names and values apart. */
 const COLOUR = /(?:[^ -~]\[[\d;]{0,16}m){0,4}/;
-const ASSIGNMENT = new RegExp([CLOSING, COLOUR, ANNOTATION, OPERATOR, COLOUR].map(({ source }) => source).join(""), "y");
+const ASSIGNMENT = new RegExp(
+  [CLOSING, COLOUR, ANNOTATION, OPERATOR, COLOUR].map(({ source }) => source).join(""),
+  "y",
+);
 /** The next argument, or what a browser test types into the field. */
 const COMMA = /\\*["'`]\]?(?:, ?|\)\)?\.(?:fill|type|send_?[kK]eys|setValue|val)\(| (?=["']))\s{0,40}/y;
 const TAG_END = /(?:["']?(?: [\w:-]+="[^"<>\n]{0,200}"){0,4}>|<\/key>\s{0,80}<string>)\s{0,80}/y;

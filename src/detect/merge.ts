@@ -20,7 +20,9 @@ export function merge(text: string, found: Finding[]): Finding[] {
     groups.at(-1)?.push(finding);
     end = Math.max(end, finding.end);
   }
-  return groups.flatMap((group) => (isWholeKey(text, group) ? merge(text, group.filter(isKeyLine)) : combine(text, group)));
+  return groups.flatMap((group) =>
+    isWholeKey(text, group) ? merge(text, group.filter(isKeyLine)) : combine(text, group),
+  );
 }
 
 const isKeyLine = ({ category }: Finding): boolean => category === "private-key";

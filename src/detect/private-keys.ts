@@ -50,7 +50,7 @@ export function readBareKey(text: string, run: Span, found: Finding[]): number {
 }
 
 function isKeyLine(text: string, { start, end }: Span): boolean {
-  if (end - start < MIN_LINE) return false;
+  if (end - start < MIN_LINE || text[start - 1] === "_") return false;
   const line = text.slice(start, Math.min(end, start + 128));
   if (/^[\da-f]{40}$/.test(line)) return false;
   // OpenSSH keys have long stretches of zeros, which read as A.
@@ -119,7 +119,10 @@ const LAST_IN_ROW = /(?<=[\w+/]{16} )[\w+/=]+ -{4}/y;
 function isShortLine(text: string, { start, end }: Span): boolean {
   const run = text.slice(start, end);
   if (run.length < 4 || /^\d+$/.test(run)) return false;
-  return /^(?:\\+[nr]|%0[AD]|&#|["'`]?[ +,.;\\]*(?:\r?\n|$)|-{4})/.test(text.slice(end, end + 12)) || matchAt(LAST_IN_ROW, text, start) !== null;
+  return (
+    /^(?:\\+[nr]|%0[AD]|&#|["'`]?[ +,.;\\]*(?:\r?\n|$)|-{4})/.test(text.slice(end, end + 12)) ||
+    matchAt(LAST_IN_ROW, text, start) !== null
+  );
 }
 
 function linesBefore(text: string, from: number, marker: number): Span[] {

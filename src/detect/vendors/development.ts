@@ -62,7 +62,7 @@ export const DEVELOPMENT = formats([
   ["age", /AGE-SECRET-KEY-(?:PQ-)?1[A-Z\d]{58,}/],
   ["jwt", /eyJ[\w-]{8,}={0,2}\.[\w-]*={0,2}\.[\w-]{20,}(?:\.[\w-]{8,}\.[\w-]{16,})?/],
   ["paseto", /v[1-4]\.local\.[\w-]{60,}/, "", { mark: ".local." }],
-["paseto-signed", /v[1-4]\.public\.[\w-]{60,}/, "", { mark: ".public." }],
+  ["paseto-signed", /v[1-4]\.public\.[\w-]{60,}/, "", { mark: ".public." }],
   ["nats-seed", /SU[A-D][A-Z2-7]{55}/],
   ["nostr", /nsec1[a-z\d]{58}/],
   ["wallet-extended-key", /xprv[A-Za-z\d]{107}/],
