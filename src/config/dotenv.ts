@@ -57,7 +57,7 @@ function closingQuote(text: string, start: number): number {
   return -1;
 }
 
-/** The variables that `secrets.env` names, then all those in `secrets.files`. Empty ones are left out. */
+/** The variables that `secrets.env` names, then those in `secrets.files` but for plain settings. None is empty. */
 export function configuredValues(secrets: Config["secrets"], env: NodeJS.ProcessEnv): Variable[] {
   const named = secrets.env.map((name, index) => {
     const value = Object.hasOwn(env, name) ? env[name] : undefined;
@@ -77,9 +77,17 @@ function variablesIn(path: string): Variable[] {
   const variables = text.trimStart().startsWith("-----BEGIN ")
     ? [{ name: "PRIVATE_KEY", value: text }]
     : parseDotenv(text);
-  if (variables.length > 0 || !/^[ \t]*[^#\s]/m.test(text)) return variables;
+  if (variables.length > 0 || !/^[ \t]*[^#\s]/m.test(text)) return variables.filter((it) => !isPlainSetting(it));
   throw new CoatcheckError(
     "config",
     `${printable(path)} has no NAME=value line. List only .env files and PEM keys in secrets.files.`,
   );
 }
+
+/** A number, a few short words, a path or a URL made of those: `8080`, `eu-west-1`, `http://localhost:3000/api`. */
+const PLAIN =
+  /^(?:[a-z]+:\/\/|[.~]{0,2}\/)?(?:(?:[A-Z]?[a-z]{1,15}\d?|[A-Z]{1,12}|\d{1,6}[a-z]{0,2})(?:[._:/, -]|$))+$/;
+
+/** A .env file holds settings too, and hiding `production` or `8080` everywhere would garble ordinary text. */
+const isPlainSetting = ({ name, value }: Variable): boolean =>
+  value.length < 200 && PLAIN.test(value) && !/pass|pw|secret|token|key|pin|phrase|mnemonic|seed/i.test(name);

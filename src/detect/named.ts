@@ -1,6 +1,7 @@
 // The secret parts of one variable, from the environment or a .env file.
 import { linesOf } from "./characters.js";
 import type { Detector, Traits } from "./types.js";
+import { isStock, KEYWORDS } from "./words.js";
 
 export interface SecretPart {
   value: string;
@@ -9,13 +10,13 @@ export interface SecretPart {
 
 /**
  * None for `PATH` or `PORT`, the password of a URL, each line of a key. With `force`, for a variable that the user
- * named, a value in which no rule finds anything is secret as a whole, line by line.
+ * named, a value in which no rule finds anything is secret as a whole, line by line, unless it is a stock default.
  */
 export function traitsOf(detector: Detector, name: string, value: string, { force = false } = {}): SecretPart[] {
   let parts = partsOf(detector, value, name, 0, name);
   // Read as an assignment, a vague name such as `MAPS_KEY` marks a random value too.
   if (parts.length === 0) parts = partsOf(detector, `${name}=${value}`, undefined, name.length + 1, name);
-  if (parts.length > 0 || !force) return parts;
+  if (parts.length > 0 || !force || isStock(value) || KEYWORDS.has(value.toLowerCase())) return parts;
   return linesOf(value, { start: 0, end: value.length }).map(({ start, end }) => ({
     value: value.slice(start, end),
     traits: { rule: "configured", category: "custom", name },

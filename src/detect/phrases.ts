@@ -78,6 +78,7 @@ export const PHRASES: Phrase[] = [
       /(?<=[?&;](?:co|(?:X-\w{3,4}-)?Signatu)?)(?:sig|de|re|appid)=([\w%+/=~-]{20,2048})/,
       "random",
     ],
+    ["catch/", /(?<=zapier\.com\/hooks\/)catch\/\d+\/([a-z\d]{6,40})/, "certain"],
     [
       "oks/|ok/+",
       /(?<=:\/\/[\w./:-]{1,120}[/.](?:web)?ho)oks?\/(?:[\w-]{1,40}\/){0,4}([A-Za-z\d][\w-]{23,200})(?![\w/.-]\w)/,

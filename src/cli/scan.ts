@@ -1,0 +1,110 @@
+// `coatcheck scan`: tries the rules on files, as if they were the texts of one request. It needs no store, and prints
+// no secret that it found. The exit status is 0 for none, 1 for some, and 2 if a file could not be read.
+import { randomBytes } from "node:crypto";
+import { createReadStream } from "node:fs";
+import { causeOf, printable } from "../config/file.js";
+import { homeFolder } from "../config/home.js";
+import { loadConfig } from "../config/load.js";
+import { decodeText } from "../config/text.js";
+import { createPolicy } from "../exchange/policy.js";
+import { spliceText } from "../json/edits.js";
+import { Hider, type Hit, LITERAL, type Passage } from "../secrets/hider.js";
+import { Ledger } from "../secrets/ledger.js";
+import { runNow } from "../steps.js";
+
+const STANDARD_INPUT = "-";
+
+interface Sample extends Passage {
+  file: string;
+}
+
+interface Row {
+  file: string;
+  /** Both count from 1; columns and lengths count characters. */
+  line: number;
+  column: number;
+  length: number;
+  rule: string;
+  category: string;
+  name: string | undefined;
+}
+
+export async function scan(
+  files: string[],
+  options: { config?: string; json?: boolean; findings?: boolean },
+): Promise<number> {
+  const home = homeFolder();
+  const config = await loadConfig({ file: options.config, home });
+  const { rules } = await createPolicy({ ...config, plugins: [] }, { home, env: process.env });
+  const hider = new Hider(rules, new Ledger(randomBytes(32)));
+
+  const names = files.length > 0 ? files : [STANDARD_INPUT];
+  const samples: Sample[] = [];
+  for (const file of names) {
+    const text = await read(file, config.limits.requestBytes);
+    if (text !== undefined) samples.push({ file, text, fromModel: false });
+  }
+  for (const sample of samples) runNow(hider.learn(sample));
+  const results = samples.map((sample) => ({ sample, hits: runNow(hider.cover(sample)) }));
+  const rows = results.flatMap(({ sample, hits }) => rowsOf(sample, hits));
+
+  if (options.json) await print(`${printable(JSON.stringify(rows))}\n`);
+  else if (options.findings) await print(rows.map(lineOf).join(""));
+  else for (const { sample, hits } of results) await print(textOf(sample, hits, names.length > 1));
+  return samples.length < names.length ? 2 : Number(rows.length > 0);
+}
+
+/** The file's text. If there is none, it says why. */
+async function read(file: string, limit: number): Promise<string | undefined> {
+  if (file === STANDARD_INPUT && process.stdin.isTTY)
+    process.stderr.write("Type or paste a sample, then press Ctrl-D.\n");
+  const chunks: Buffer[] = [];
+  let size = 0;
+  let cause = "it is larger than limits.requestBytes. Scan it in parts";
+  try {
+    for await (const chunk of file === STANDARD_INPUT ? process.stdin : createReadStream(file)) {
+      size += chunk.length;
+      if (size > limit) break;
+      chunks.push(chunk);
+    }
+    if (size <= limit) return decodeText(Buffer.concat(chunks));
+  } catch (error) {
+    cause = `${causeOf(error)}. Name files that can be read, or - for standard input`;
+  }
+  process.stderr.write(`coatcheck: cannot scan ${printable(file)}: ${cause}.\n`);
+  return undefined;
+}
+
+function rowsOf({ file, text }: Sample, hits: Hit[]): Row[] {
+  let [line, column, at] = [1, 1, 0];
+  return hits
+    .filter(({ issued }) => issued.traits.rule !== LITERAL.rule)
+    .map(({ start, end, issued: { traits } }) => {
+      for (; at < start; at += (text.codePointAt(at) as number) > 0xffff ? 2 : 1) {
+        const endsLine = text[at] === "\n" || (text[at] === "\r" && text[at + 1] !== "\n");
+        line += Number(endsLine);
+        column = endsLine ? 1 : column + 1;
+      }
+      const { rule, category, name } = traits;
+      return { file, line, column, length: [...text.slice(start, end)].length, rule, category, name };
+    });
+}
+
+const lineOf = ({ file, line, column, rule, name }: Row): string =>
+  `${printable(`${file}:${line}:${column}: ${rule}${name ? ` (${name})` : ""}`)}\n`;
+
+function textOf({ file, text }: Sample, hits: Hit[], hasHeading: boolean): string {
+  const hidden = spliceText(text, hits);
+  // A pipe gets the text exactly; a terminal gets it with nothing that it would obey.
+  const shown = process.stdout.isTTY ? hidden.replace(/[^\t\r\n]+|\r(?!\n)/g, printable) : hidden;
+  return hasHeading ? `==> ${printable(file)} <==\n${shown}${shown.endsWith("\n") ? "" : "\n"}` : shown;
+}
+
+/** A reader that has seen enough, such as `head`, is no error. */
+function print(text: string): Promise<void> {
+  const ignoreClosedPipe = (error: NodeJS.ErrnoException): void => {
+    if (error.code !== "EPIPE" && error.code !== "ERR_STREAM_DESTROYED") throw error;
+  };
+  if (process.stdout.listenerCount("error") === 0) process.stdout.on("error", ignoreClosedPipe);
+  return new Promise((resolve) => process.stdout.write(text, () => resolve()));
+}
