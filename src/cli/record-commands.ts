@@ -1,9 +1,95 @@
 // The commands that read the record, and the demo. Each one's code is loaded only when it runs.
-import { Command } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
+import type { EventType } from "../audit/record.js";
+
+const EVENTS: readonly EventType[] = [
+  "hidden",
+  "observed",
+  "blocked",
+  "restored",
+  "withheld",
+  "sent",
+  "shell",
+  "exposed",
+  "renamed",
+  "resolved",
+  "prefix",
+];
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3600_000, d: 86_400_000 };
+
+const command = (name: string, description: string): Command =>
+  new Command(name)
+    .description(description)
+    .option("--config <file>", "the configuration file")
+    .showHelpAfterError("Run it with --help to see what it takes.");
+
+function count(text: string): number {
+  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
+  return Number(text);
+}
+
+function moment(text: string): number {
+  const [, amount, unit] = /^(\d{1,6})([smhd])$/.exec(text) ?? [];
+  if (unit) return Date.now() - Number(amount) * (UNIT_MS[unit] as number);
+  // A bare date would be read as UTC, though the log shows local time.
+  const time = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text.length === 10 ? `${text}T00:00` : text) : Number.NaN;
+  if (Number.isNaN(time)) throw new InvalidArgumentError("Give an age (90s, 15m, 2h, 7d) or a date (2026-03-01).");
+  return time;
+}
+
+/** The digits that a status must start with. */
+function statusPrefix(text: string): string {
+  if (!/^[1-5](?:\d\d|xx)$/.test(text)) throw new InvalidArgumentError("Give a status (429) or a class (4xx).");
+  return text.replace("xx", "");
+}
+
+function logCommand(): Command {
+  return command("log", "show the requests on record")
+    .argument("[id]", "show one request, with its events")
+    .option("-n, --limit <number>", "how many of the newest to show", count, 50)
+    .option("-f, --follow", "keep showing new ones")
+    .option("-v, --verbose", "show each event, with the masked text around it")
+    .option("--json", "print one JSON object for each request")
+    .option("--attention", "only those with a warning or a refusal")
+    .option("--since <when>", "only since an age (15m, 2h, 7d) or a date", moment)
+    .option("--status <status>", "only this status (429) or class (4xx)", statusPrefix)
+    .addOption(new Option("--event <type>", "only those with such an event").choices(EVENTS))
+    .option("--rule <id>", "only those with a secret of this kind")
+    .option("--secret <placeholder>", "only those with this placeholder, or this variable's name")
+    .option("--caller <name>", "only this caller's, by name or id")
+    .option("--upstream <name>", "only those to this upstream")
+    .option("--agent <text>", "only agents whose name holds this")
+    .option("--model <text>", "only models whose name holds this")
+    .action(async (id, options) => (await import("./log.js")).log(id, options));
+}
+
+function secretsCommand(): Command {
+  const list = command("list", "list them; no value is printed")
+    .option("--caller <name>", "only this caller's, by name or id")
+    .option("--json", "print JSON")
+    .action(async (options) => (await import("./secrets.js")).listSecrets(options));
+  const change = (verb: "allow" | "forget", description: string): Command =>
+    command(verb, description)
+      .argument("<placeholder...>")
+      .action(async (placeholders, options) =>
+        (await import("./secrets.js")).changeSecrets(verb, placeholders, options),
+      );
+  return new Command("secrets")
+    .description("list, allow or forget stored values, by placeholder")
+    .addCommand(list)
+    .addCommand(change("allow", "call a value a false alarm, and stop hiding it"))
+    .addCommand(change("forget", "erase a value from the store"));
+}
 
 export function recordCommands(): Command[] {
   const demo = new Command("demo")
     .description("show the gateway at work, with no account and no network")
     .action(async () => (await import("./demo.js")).demo());
-  return [demo];
+  const replay = command("replay", "send a kept request again, and print the answer")
+    .argument("<id>", 'from "coatcheck log"')
+    .option("--upstream <name>", "send it to this upstream or URL instead")
+    .option("--key-env <variable>", "the variable that holds the provider's key")
+    .option("--reveal", "print real values in place of placeholders")
+    .action(async (id, options) => (await import("./replay.js")).replay(id, options));
+  return [demo, logCommand(), secretsCommand(), replay];
 }

@@ -1,0 +1,74 @@
+// `coatcheck secrets`: the stored values, by placeholder. No value is printed.
+import { rowsBefore } from "../audit/reader.js";
+import { printable } from "../config/file.js";
+import type { Engine } from "../exchange/engine.js";
+import { allow, describe, forget, isListed, ownersOf, type Secret } from "../exchange/ledger-admin.js";
+import { remaskers } from "../exchange/remask.js";
+import { dayOf, print, type RecordOptions, withEngine } from "./record-engine.js";
+
+export interface ListOptions extends RecordOptions {
+  json?: boolean;
+  caller?: string;
+}
+
+type Listed = Secret & { callerName: string };
+
+async function gather(engine: Engine, only: string | undefined): Promise<Listed[]> {
+  const lastSeen = new Map<string | undefined, number>();
+  const names = new Map((await engine.store.keys.list()).map(({ id, name }) => [id, name]));
+  for await (const { time, events, caller, callerName } of rowsBefore(engine.store)) {
+    if (!names.has(caller)) names.set(caller, callerName);
+    for (const { placeholder } of events) lastSeen.set(placeholder, Math.max(time, lastSeen.get(placeholder) ?? 0));
+  }
+  const secrets: Listed[] = [];
+  for (const caller of await engine.store.callers()) {
+    const callerName = names.get(caller) ?? caller;
+    if (only !== undefined && only !== caller && only !== callerName) continue;
+    const { ledger, text } = await remaskers(engine)(caller);
+    for (const issued of ledger.entries())
+      if (isListed(issued))
+        secrets.push({ ...describe(engine, caller, issued, lastSeen.get(issued.placeholder) ?? 0, text), callerName });
+  }
+  return secrets.sort((a, b) => b.lastSeen - a.lastSeen);
+}
+
+function cellsOf(secret: Listed): string[] {
+  const { placeholder, rule, name = "-", callerName, firstSeen, lastSeen, homes, allowed, exposed } = secret;
+  const state = allowed ? "allowed" : exposed ? "exposed" : "hidden";
+  const mayGo = homes === undefined || allowed ? "any host" : homes.join(", ") || "no public host";
+  return [placeholder, rule, name, callerName, dayOf(firstSeen), dayOf(lastSeen), state, mayGo].map(printable);
+}
+
+export function listSecrets(options: ListOptions): Promise<void> {
+  return withEngine(options, async (engine) => {
+    const secrets = await gather(engine, options.caller);
+    if (options.json) return print(JSON.stringify(secrets, null, 2).split("\n").map(printable).join("\n"));
+    if (secrets.length === 0) return console.error("No secrets are stored.");
+    const titles = ["PLACEHOLDER", "KIND", "NAME", "CALLER", "FIRST SEEN", "LAST SEEN", "STATE", "MAY GO TO"];
+    const table = [titles, ...secrets.map(cellsOf)];
+    const widths = titles.map((_, i) => table.reduce((widest, cells) => Math.max(widest, cells[i]?.length ?? 0), 0));
+    for (const cells of table) {
+      const padded = cells.map((cell, i) => cell.padEnd(widths[i] ?? 0));
+      await print(padded.join("  ").trimEnd());
+    }
+  });
+}
+
+const CHANGES = {
+  allow: { change: allow, outcome: "is allowed: in new text, its value now goes to the provider as it is." },
+  forget: { change: forget, outcome: "is forgotten: its value is erased, and it is no longer restored." },
+};
+
+export function changeSecrets(
+  verb: keyof typeof CHANGES,
+  placeholders: readonly string[],
+  options: RecordOptions,
+): Promise<void> {
+  return withEngine(options, async (engine) => {
+    const { change, outcome } = CHANGES[verb];
+    for (const [caller, held] of await ownersOf(engine, await engine.store.callers(), placeholders)) {
+      await change(engine, caller, held);
+      for (const placeholder of held) await print(`${placeholder} ${outcome}`);
+    }
+  });
+}

@@ -1,0 +1,147 @@
+// What a user may do to stored values: list, allow and forget them, by placeholder. No value is returned.
+// Changes go to the store, from which every running gateway picks them up at its next request.
+import { setImmediate } from "node:timers/promises";
+import type { Traits } from "../detect/types.js";
+import { CoatcheckError } from "../errors.js";
+import { LITERAL } from "../secrets/hider.js";
+import type { Issued, Ledger, LedgerRecord } from "../secrets/ledger.js";
+import type { Cursor, LogName, LogPage, Store } from "../store/store.js";
+import type { Engine } from "./engine.js";
+import { VALUES_LOG } from "./memory.js";
+
+/** For each time that values were forgotten: when the newest of them had been recognised. */
+const FORGETTINGS_LOG: LogName = { kind: "values", name: "forgettings" };
+const MAX_FORGET_TRIES = 20;
+
+export interface Secret {
+  placeholder: string;
+  caller: string;
+  rule: string;
+  category: Traits["category"];
+  name?: string;
+  firstSeen: number;
+  lastSeen: number;
+  /** The public hosts that a call may send it to. Absent if it may go anywhere. */
+  homes?: string[];
+  allowed: boolean;
+  exposed: boolean;
+}
+
+export async function ledgerOf({ memory }: Engine, caller: string): Promise<Ledger> {
+  const account = memory.account(caller);
+  await memory.open(account);
+  return account.ledger;
+}
+
+function homesOf(engine: Engine, { placeholder, traits }: Issued): string[] | undefined {
+  const { homes, unknown } = engine.policy.config.wall;
+  const isKey = traits.category === "private-key";
+  const lists = [placeholder, traits.name, traits.rule].flatMap((key) =>
+    key && Object.hasOwn(homes, key) ? [homes[key] as string[]] : [],
+  );
+  if (!isKey && traits.homes?.length) lists.unshift([...traits.homes]);
+  return lists.length > 0 || isKey || unknown === "withhold" ? [...new Set(lists.flat())] : undefined;
+}
+
+/** Text that only had a placeholder's shape is stored too, but is no secret. */
+export const isListed = ({ traits, saved }: Issued): boolean => saved && traits.rule !== LITERAL.rule;
+
+/** A name or a host was read from the text around the value, so `mask` is applied to both. */
+export function describe(
+  engine: Engine,
+  caller: string,
+  issued: Issued,
+  lastSeen: number,
+  mask: (text: string) => string,
+): Secret {
+  const { placeholder, traits, firstSeen, allowed, exposed } = issued;
+  return {
+    placeholder,
+    caller,
+    rule: traits.rule,
+    category: traits.category,
+    name: traits.name && mask(traits.name),
+    firstSeen,
+    lastSeen: Math.max(firstSeen, lastSeen),
+    homes: homesOf(engine, issued)?.map(mask),
+    allowed,
+    exposed,
+  };
+}
+
+const notStored = (): CoatcheckError =>
+  new CoatcheckError("config", 'no stored value has that placeholder. "coatcheck secrets list" shows them.');
+
+/** The placeholders by the caller that holds them. Throws unless one of `callers` holds each. */
+export async function ownersOf(
+  engine: Engine,
+  callers: readonly string[],
+  placeholders: readonly string[],
+): Promise<Map<string, string[]>> {
+  const owners = new Map<string, string[]>();
+  const missing = new Set(placeholders);
+  for (const caller of callers) {
+    if (missing.size === 0) break;
+    const ledger = await ledgerOf(engine, caller);
+    const held = [...missing].filter((placeholder) => ledger.get(placeholder) && missing.delete(placeholder));
+    if (held.length > 0) owners.set(caller, held);
+  }
+  if (missing.size > 0) throw notStored();
+  return owners;
+}
+
+/** Calls them false alarms: from now on they go up as they are. */
+export async function allow(engine: Engine, caller: string, placeholders: readonly string[]): Promise<void> {
+  const record = JSON.stringify({ allowed: [...placeholders] } satisfies LedgerRecord);
+  await engine.store.append(caller, [{ ...VALUES_LOG, record }]);
+}
+
+async function readWhole(store: Store, caller: string, log: LogName): Promise<{ records: string[]; cursor: Cursor }> {
+  let records: string[] = [];
+  for (let cursor = ""; ; await setImmediate()) {
+    const [page] = (await store.read(caller, [{ ...log, cursor }])) as [LogPage];
+    records = page.reset ? page.records : records.concat(page.records);
+    cursor = page.cursor;
+    if (!page.more) return { records, cursor };
+  }
+}
+
+/** The log without these values. Its first record names all that were ever forgotten and have not come back. */
+async function without(records: readonly string[], gone: ReadonlySet<string>): Promise<string[]> {
+  const forgotten = new Set(gone);
+  const kept: string[] = [];
+  const stays = (placeholder: string): boolean => !gone.has(placeholder);
+  for (const text of records) {
+    const record = JSON.parse(text) as LedgerRecord;
+    const values = record.values?.filter(({ placeholder }) => stays(placeholder));
+    const [allowed, exposed] = [record.allowed?.filter(stays), record.exposed?.filter(stays)];
+    for (const { placeholder } of values ?? []) forgotten.delete(placeholder);
+    for (const placeholder of record.forgotten ?? []) forgotten.add(placeholder);
+    if (values?.length || allowed?.length || exposed?.length) kept.push(JSON.stringify({ values, allowed, exposed }));
+    if (kept.length % 16 === 0) await setImmediate();
+  }
+  // A running gateway saves again whatever a replaced log neither holds nor calls forgotten.
+  return [JSON.stringify({ forgotten: [...forgotten] } satisfies LedgerRecord), ...kept];
+}
+
+/** Erases the values. Their placeholders are no longer restored; a value that turns up again gets the same one. */
+export async function forget(engine: Engine, caller: string, placeholders: readonly string[]): Promise<void> {
+  const { store } = engine;
+  const ledger = await ledgerOf(engine, caller);
+  const recognised = placeholders.reduce((latest, placeholder) => {
+    const issued = ledger.get(placeholder);
+    return issued && !issued.allowed ? Math.max(latest, issued.firstSeen) : latest;
+  }, 0);
+  if (recognised > 0) await store.append(caller, [{ ...FORGETTINGS_LOG, record: String(recognised) }]);
+  for (let tries = 0; tries < MAX_FORGET_TRIES; tries++) {
+    const { records, cursor } = await readWhole(store, caller, VALUES_LOG);
+    if (await store.replace(caller, { ...VALUES_LOG, cursor }, await without(records, new Set(placeholders)))) return;
+  }
+  throw new CoatcheckError("busy", "that caller is saving new values too fast to forget one. Try again.");
+}
+
+/** Text recorded up to this time may hold a forgotten value in the clear, which nothing can mask any more. */
+export async function unmaskableUntil(store: Store, caller: string): Promise<number> {
+  const { records } = await readWhole(store, caller, FORGETTINGS_LOG);
+  return records.reduce((latest, record) => Math.max(latest, Number(record)), 0);
+}
