@@ -90,4 +90,6 @@ const PLAIN =
 
 /** A .env file holds settings too, and hiding `production` or `8080` everywhere would garble ordinary text. */
 const isPlainSetting = ({ name, value }: Variable): boolean =>
-  value.length < 200 && PLAIN.test(value) && !/pass|pw|secret|token|key|pin|phrase|mnemonic|seed/i.test(name);
+  value.length < 200 &&
+  PLAIN.test(value) &&
+  !/(?:pass|passw(?:or)?d|pwd?|secret|token|key|pin|phrase|mnemonic|seed)$/i.test(name);

@@ -14,22 +14,21 @@ export const TOKEN = characterSet(/[\w+/=~-]/);
 export const MIN_RUN = 19;
 const PAIRS_IN_RUN = (MIN_RUN - 1) / 2;
 
-const everyByte = (test: (code: number) => boolean): Uint8Array =>
-  new Uint8Array(256).map((_, code) => Number(test(code)));
+const BYTES = Array.from({ length: 256 }, (_, code) => code);
 
 /** In a cue, these stand for any byte, for any but a letter, and for any but a space. */
-const WILDCARDS: Record<string, Uint8Array> = {
-  "?": everyByte(() => true),
-  $: everyByte((code) => (code | 0x20) < 0x61 || (code | 0x20) > 0x7a),
-  "+": everyByte((code) => code > 0x20),
+const WILDCARDS: Record<string, number[]> = {
+  "?": BYTES,
+  $: BYTES.filter((code) => (code | 0x20) < 0x61 || (code | 0x20) > 0x7a),
+  "+": BYTES.slice(0x21),
 };
 
-/** In the table of pairs, this bit marks two token characters. Each other bit stands for some third characters. */
-const TOKEN_PAIR = 15;
+/** In the table of pairs, the sign bit marks two token characters. Each other bit stands for some third characters. */
+const TOKEN_PAIR = 31;
 
 /** Constants of this module, because the compiler makes a much faster loop of those than of arguments or imports. */
-const pairs = new Uint16Array(1 << 16);
-const thirds = new Uint16Array(1 << 8);
+const pairs = new Int32Array(1 << 16);
+const thirds = new Int32Array(1 << 8);
 const bytes = pieceView;
 
 interface Cue<T> {
@@ -41,7 +40,10 @@ interface Cue<T> {
 /** The low five bits of two characters, which are the same in either case. */
 const startOf = (first: number, second: number): number => ((first & 31) << 5) | (second & 31);
 
-/** A cue is in lower case and matches either. It has four to sixteen characters, and the first two are no wildcards. */
+/**
+ * A cue is in lower case and matches either. It has four to sixteen characters, and the first two are no wildcards.
+ * Cues that start with common letters slow the pass down.
+ */
 export function createAnchorFinder<T>(list: [string, T][]): (text: string) => Anchors<T> {
   markCues(list.map(([cue]) => cue));
   const byStart = new Array<Cue<T>[] | undefined>(1 << 10).fill(undefined);
@@ -95,7 +97,7 @@ function sample(to: number, carried: number): number {
     const characters = bytes.getInt32(at, true);
     const pair = pairs[characters & 0xffff] as number;
     // Counts up or starts again without a branch, which the processor could not predict.
-    run = (run + 1) & -(pair >> TOKEN_PAIR);
+    run = (run + 1) & (pair >> TOKEN_PAIR);
     if (run === PAIRS_IN_RUN) hints[count++] = ~at;
     if (pair & (thirds[(characters >> 16) & 0xff] as number)) hints[count++] = at;
   }
@@ -103,21 +105,24 @@ function sample(to: number, carried: number): number {
   return run;
 }
 
-const literals = new Map<string, Uint8Array>();
+const codesOf = (symbol: string): number[] =>
+  WILDCARDS[symbol] ?? [symbol.charCodeAt(0) & 0xff, symbol.toUpperCase().charCodeAt(0) & 0xff];
+
+const symbolTables = new Map<string, Uint8Array>();
 
 function bytesOf(symbol: string): Uint8Array {
-  let accepted = WILDCARDS[symbol] ?? literals.get(symbol);
+  let accepted = symbolTables.get(symbol);
   if (!accepted) {
     accepted = new Uint8Array(256);
     for (const code of codesOf(symbol)) accepted[code] = 1;
-    literals.set(symbol, accepted);
+    symbolTables.set(symbol, accepted);
   }
   return accepted;
 }
 
 /** A cue starts at a sampled place or just before one, so its first or its second three characters are seen. */
 function markCues(cues: string[]): void {
-  const tokenRow = Uint16Array.from(TOKEN, (isToken) => isToken << TOKEN_PAIR);
+  const tokenRow = Int32Array.from(TOKEN, (isToken) => isToken << TOKEN_PAIR);
   for (let second = 0; second < TOKEN.length; second++) if (TOKEN[second]) pairs.set(tokenRow, second << 8);
 
   const grams = cues.flatMap((cue) => [cue.slice(0, 3), cue.slice(1, 4)]);
@@ -132,11 +137,4 @@ function markCues(cues: string[]): void {
       }
     }
   }
-}
-
-function codesOf(symbol: string): number[] {
-  const accepted = WILDCARDS[symbol];
-  return accepted
-    ? [...accepted.keys()].filter((code) => accepted[code])
-    : [symbol.charCodeAt(0) & 0xff, symbol.toUpperCase().charCodeAt(0) & 0xff];
 }

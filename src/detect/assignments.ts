@@ -87,7 +87,7 @@ function readUnquoted(site: Site, at: number, { operator, isTight, isFlag }: Lin
   // `user:pass@host` and `arn:…:secret:name` are not assignments.
   if (operator === ":" && isTight && !isFirst && /\w[:/]$|::$/.test(before)) return false;
   const isUpper = name === name.toUpperCase();
-  const phrase = isFirst && (isUpper || /phrase|mnemonic/i.test(name)) ? endOf(WORDS_TO_LINE_END, text, at) : -1;
+  const phrase = (isFirst && isUpper) || /phrase|mnemonic/i.test(name) ? endOf(WORDS_TO_LINE_END, text, at) : -1;
   if (phrase >= 0 && take(site, { start: at, end: phrase }, "literal")) return true;
 
   /** An unquoted value is data in a shell, a query, a .env file and a properties file. Elsewhere it may be code. */

@@ -49,7 +49,8 @@ const ESCAPE_BEFORE =
 
 /** Whether a word can start at `at`. A literal `\n`, a `%20` or a terminal colour ends the word before it. */
 export function startsWord(text: string, at: number): boolean {
-  return !isAt(ALPHANUMERIC, text, at - 1) || matchAt(ESCAPE_BEFORE, text, at) !== null;
+  if (!isAt(ALPHANUMERIC, text, at - 1)) return true;
+  return at - skipBack(ALPHANUMERIC, text, at, Math.max(0, at - 6)) < 6 && matchAt(ESCAPE_BEFORE, text, at) !== null;
 }
 
 /** The line around `at`, without its line break. */

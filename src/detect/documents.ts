@@ -1,5 +1,5 @@
-// Documents whose kind makes a field secret, whatever its name: Kubernetes Secrets, JSON Web Keys and .pgpass.
-import { matchAt } from "./characters.js";
+// Documents whose kind makes a field secret, whatever its name: Kubernetes Secrets, .pgpass, and keys without armour.
+import { endOf, matchAt } from "./characters.js";
 import { DECORATION, lineBefore } from "./literals.js";
 import { isAboutSomething } from "./names.js";
 import { finding } from "./rules.js";
@@ -90,4 +90,30 @@ export function readPgpass(text: string, at: number, found: Finding[]): number {
     });
   }
   return from + (lines.length || near.length);
+}
+
+const XML_MEMBER = /(?<=<(?:D|P|Q|DP|DQ|InverseQ)>)[A-Za-z\d+/=]{22,}/g;
+
+/** Reads the private members of .NET's `<RSAKeyValue>`, from its opening tag at `at`. Returns how far it read. */
+export function readXmlKey(text: string, at: number, found: Finding[]): number {
+  const [key = ""] = text.slice(at, at + KEY_REACH).split("</RSAKeyValue", 1);
+  for (const { 0: value, index } of key.matchAll(XML_MEMBER)) {
+    found.push(finding({ start: at + index, end: at + index + value.length }, "private-key"));
+  }
+  return at + key.length;
+}
+
+const PRIVATE_NUMBER = /(?<=^(?:pr|privateExpone|prim|expone|coefficie))(?:iv|nt|e[12]|nt[12]):\r?\n/my;
+const HEX_LINE = / {4}((?:[\da-f]{2}:){0,15}[\da-f]{2}:?)\r?(?:\n|$)/y;
+
+/** Reads one of the private numbers that `openssl pkey -text` prints, from the end of its label. */
+export function readKeyDump(text: string, at: number, found: Finding[]): void {
+  const first = endOf(PRIVATE_NUMBER, text, at);
+  for (
+    let line = first < 0 ? null : matchAt(HEX_LINE, text, first);
+    line;
+    line = matchAt(HEX_LINE, text, HEX_LINE.lastIndex)
+  ) {
+    found.push(finding({ start: line.index + 4, end: line.index + 4 + (line[1] as string).length }, "private-key"));
+  }
 }

@@ -33,12 +33,17 @@ export function judge(text: string, span: Span, named: Named, footing: Footing):
   if (variable) return judge(text, inner(variable, 1), named, "literal");
   const scheme = sense === "password" ? undefined : matchAt(SCHEME, value, 0)?.[0];
   if (scheme) return judgeCredential(text, inner(scheme), name);
-  // Laravel names the encoding, and ODBC quotes with braces.
-  const bare = value.startsWith("base64:") ? inner("base64:") : /^\{[^{}]+\}$/.test(value) ? inner("{", 1) : span;
+  // Laravel names the encoding, ODBC quotes with braces, and prose with brackets.
+  const bare = value.startsWith("base64:")
+    ? inner("base64:")
+    : /^\{[^{}]+\}$|^\([\w-]+\)$/.test(value)
+      ? inner("{", 1)
+      : span;
 
   // A list of settings is read name by name.
   if (/[;&][a-z_]{4,}=/.test(value) && /^[a-z_]{4,}=/.test(value)) return undefined;
-  if (!isSecret(value, sense, footing) || isHarmless(value, named)) return undefined;
+  if (!isSecret(value.replace(/^\(([\w-]{16,})\)$/, "$1"), sense, footing) || isHarmless(value, named))
+    return undefined;
   return finding(bare, named.rule ?? assignedRule(sense), name);
 }
 
@@ -49,7 +54,7 @@ function isHarmless(value: string, { name, sense }: Named): boolean {
     /^(?:[\dA-F]{16}|[\dA-F]{40})$/.test(value) && /^(?:user\.)?signingkey$|gpg|pgp|recv|^keys?$/i.test(name);
   if (isOpenPgpId || /^(?:pk_(?:live|test)_|pk\.eyJ|pub_|phc_|sb_publishable_)/.test(value)) return true;
   if (sense === "token") return false;
-  const isDigest = UUID.test(value) || /(?:^|[-:_/])[\da-f]{24,}$|^[0-7][\dA-HJKMNP-TV-Z]{25}$/.test(value);
+  const isDigest = UUID.test(value) || /(?:^|[-:_/])[\da-f]{16,}$|^[0-7][\dA-HJKMNP-TV-Z]{25}$/.test(value);
   // `MISTRAL_KEY` and `weatherKey` are a service's. Plain `key` and `session_id` name records as often as secrets.
   if (/^session[_-]?(?:id)?$/i.test(name)) return isDigest || /^[a-z]{2,8}_/.test(value);
   if (/^[A-Z\d_]+$|[a-z](?:Key|[_.-]key)$|^auth$|salt$/.test(name)) return /^[a-z]+[:/][\w:/-]+$/.test(value);

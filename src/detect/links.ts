@@ -3,13 +3,14 @@
 import { OR, readAssignment } from "./assignments.js";
 import { BASE64, characterSet, endOf, matchAt, skip, skipBack } from "./characters.js";
 import { readCookies } from "./cookies.js";
+import { readGroup, readOutput } from "./groups.js";
 import { lineBefore } from "./literals.js";
 import { senseOf } from "./names.js";
 import { readNearby, readOption, readProse } from "./prose.js";
 import { readElement, readSibling } from "./records.js";
-import { type Site, take, takeQuoted } from "./site.js";
+import { type Site, take, takeBare, takeQuoted } from "./site.js";
 import { readTable } from "./tables.js";
-import type { Finding } from "./types.js";
+import type { Finding, Span } from "./types.js";
 import { JUDGED_LENGTH } from "./values.js";
 import { oddness } from "./words.js";
 
@@ -26,24 +27,30 @@ export function readName(text: string, at: number, found: Finding[], hasRandomAf
   while (end > at + 2 && text[end - 1] === ".") end--;
   const word = text.slice(start, end);
   let sense = senseOf(word);
-  if (!sense) return end;
-
-  // In `API key:` and `public key:`, the word before is part of the name.
-  if (sense !== "password" && text[start - 1] === " " && (sense !== "hint" || hasRandomAfter(end))) {
-    const qualifier = matchAt(QUALIFIER, text, start)?.[1];
-    if (qualifier) sense = senseOf(`${qualifier} ${word}`);
-  }
-  if (!sense || (sense === "hint" && !hasRandomAfter(end) && !/^[A-Z_]+_(?:KEY|SALT)$/.test(word))) return end;
-  if (isChance(text, start, end)) return end;
+  // Most vague names end here. `APP_KEY` and `NONCE_SALT` may have values with symbols, which make no run.
+  if (sense === "hint" && !hasRandomAfter(end) && !/^[A-Z_]+_(?:KEY|SALT)$/.test(word)) return end;
+  // In `API key`, `public key` and `seed phrase`, the word before is part of the name.
+  const qualifier = sense !== "password" && (sense || /^phrase$/i.test(word)) && matchAt(QUALIFIER, text, start)?.[1];
+  if (qualifier) sense = senseOf(`${qualifier} ${word}`);
+  if (!sense || isChance(text, start, end)) return end;
 
   const name = word.replace(/^[-.]+(?:D(?=[a-z]+\.))?/, "");
   const site: Site = { text, found, name, sense, before: lineBefore(text, start) };
   if (/cookie$/i.test(name) && readCookies(text, end, found)) return end;
+  if (readLink(site, end, word.startsWith("-"))) return Math.max(end, (found.at(-1) as Finding).end);
+  if (sense === "hint") readGroup(site, end);
+  return sense === "hint" ? end : readAround(site, { start, end });
+}
+
+/** For a name with no value of its own: the lines that it heads, and failing those, anything unmistakable nearby. */
+function readAround(site: Site, { start, end }: Span): number {
+  const { text, found, before } = site;
   const count = found.length;
-  const isLinked = readLink(site, end, word.startsWith("-"));
-  const headingEnd = isLinked || sense === "hint" ? 0 : readTable(text, { start, end }, site.before, found);
-  if (found.length === count && sense !== "hint" && endOf(STANDS_FREE, text, end) >= 0) readNearby(site, end);
-  return Math.max(end, headingEnd, isLinked ? (found.at(-1) as Finding).end : 0);
+  const headingEnd = readTable(text, { start, end }, before, found);
+  readGroup(site, end);
+  readOutput(site, end);
+  if (found.length === count && endOf(STANDS_FREE, text, end) >= 0) readNearby(site, end);
+  return Math.max(end, headingEnd);
 }
 
 /** Any long stretch of base64 spells `pw` or `key` somewhere. */
@@ -54,7 +61,7 @@ function isChance(text: string, start: number, end: number): boolean {
 }
 
 /** After a name in a sentence, a tag or a heading; not in an expression, or before a value that was turned down. */
-const STANDS_FREE = /'s | [\w-]|>|[.,?!)]{0,2}\r?$|[.?!] |:[ \t]*[|>]?\r?\n/my;
+const STANDS_FREE = /'s | [\w-]|>|[.,?!)]{0,2}\r?$|[.?!] |:["']?[ \t]*[|>]?\r?\n/my;
 const QUALIFIER = /(?<=([A-Za-z]{2,20}) )[A-Za-z]+(?![\w.-]\w)/y;
 
 /** A quote, a bracket or Markdown's stars. */
@@ -71,6 +78,7 @@ const ASSIGNMENT = new RegExp(
 );
 /** The next argument, or what a browser test types into the field. */
 const COMMA = /\\*["'`]\]?(?:, ?|\)\)?\.(?:fill|type|send_?[kK]eys|setValue|val)\(| (?=["']))\s{0,40}/y;
+const PART_BODY = /"(?:\r?\n){2}|/y;
 const TAG_END = /(?:["']?(?: [\w:-]+="[^"<>\n]{0,200}"){0,4}>|<\/key>\s{0,80}<string>)\s{0,80}/y;
 
 function readLink(site: Site, end: number, isFlag: boolean): boolean {
@@ -84,6 +92,8 @@ function readLink(site: Site, end: number, isFlag: boolean): boolean {
   if (link) return readAssignment(site, end + link.length, { operator, isTight: !/[ \t]/.test(link), isFlag });
   if (text[end] === "(" && !/_PASS$/.test(name))
     return takeQuoted(site, end + 1, /(?:^|\.)(?:set|with|password$)/i.test(name) ? "literal" : "loose");
+  if (before.endsWith('form-data; name="'))
+    return takeBare(site, endOf(PART_BODY, text, end), { before: "" }, () => "literal");
   if (readSibling(site, end) || takeQuoted(site, endOf(OR, text, end), "literal")) return true;
   if (before.includes("<") && readElement(site, endOf(TAG_END, text, end))) return true;
   if (sense !== "hint" || name === name.toUpperCase()) {

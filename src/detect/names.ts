@@ -16,7 +16,7 @@ const HINT = /salt$|sess(?:ion)?id$|^(?:o?auth|sess|session|seed|hmac|t?otp|lice
 
 /** Last words that do not change what the value is. */
 const NEUTRAL = wordSet(`
-  value val string str text raw plain plaintext literal content data base b hex encoded bytes v
+  value val string str text raw plain plaintext literal content data base b hex encoded bytes v txt
   prod production live dev development stage staging test testing qa uat local sandbox
   old new current previous next primary secondary backup default fallback confirm confirmation again`);
 
@@ -35,7 +35,7 @@ const SECRET_KEYS = wordSet(`
   api app application access private priv master admin auth encryption encrypt enc decryption crypto cipher aes des hmac
   signing sign jwt session cookie license licence subscription account shared preshared client consumer service server
   deploy write ingest ingestion integration webhook security unseal recovery root role functions validation wallet
-  activation product developer registration stream gossip tls`);
+  my activation product developer registration stream gossip tls`);
 const PLAIN_KEYS = wordSet(`
   public pub publishable site cache idempotency idempotent partition sort row range foreign unique object blob file
   host routing dedup dedupe deduplication lookup lock index map group item record message translation query state

@@ -38,7 +38,7 @@ export const PHRASES: Phrase[] = [
     ["htpasswd", /htpasswd -(?:\w+ -)?[^\Wn]*b[^\Wn]* (?:-\w+ )?\S{1,200} \S{1,80} VALUE/, "certain"],
     ["qctl ", /qctl (?:add_user|change_password|authenticate_user) \S{1,80} VALUE/, "certain"],
     ["sqlplus ", /sqlplus (?:-\w+ )?\w{1,80}\/([^\s@]{1,200})/, "certain"],
-    ["net user ", /net user \S{1,80} (?![/*])VALUE/, "loose"],
+    [" /add", /(?<=net user \S{1,80} VALUE) \/add/, "loose"],
     [" /p ", /(?<=signtool [^\n]{0,200}) \/p VALUE/, "certain"],
     ["/user:", /\/user:\S{1,80} (?!\/)VALUE/, "loose"],
     ["login ", /(?<=(?:vault|cargo) )login VALUE/, "loose"],
@@ -48,14 +48,15 @@ export const PHRASES: Phrase[] = [
   ]),
   ...phrases("assigned-password", [
     [
-      "d by |d with ",
-      /(?<=\b(?:user|grant|role) [^;]{1,200}identifie)d (?:with \w+ )?by (?!password|random)(?=["']|\w+\d)VALUE/,
+      "fied by |fied with ",
+      /(?<=\b(?:user|grant|role) [^;]{1,200}identi)fied (?:with \w+ )?by (?!password|random)(?=["']|\w+\d)VALUE/,
       "literal",
     ],
     ["key ", /(?<=(?:isakmp|-server(?: host \S{1,80})?|authentication)[ -])key (?:[07] )?VALUE/, "loose"], // routers
-    ["ndle_", /(?<=\bBU)NDLE_\w{1,80}__\w{1,80}(?:: |=)"?[^\s:"]{1,80}:([^\s"/]{4,200})/, "certain"], // Bundler
+    ["dle_", /(?<=\bBUN)DLE_\w{1,80}__\w{1,80}(?:: |=)"?[^\s:"]{1,80}:([^\s"/]{4,200})/, "certain"], // Bundler
     ["]:587 |]:465 ", /\]:\d+ \S{1,80}?:(\S{4,200})/, "certain"], // Postfix
-    ["on >", /on >(\S{1,200})/, "loose"], // a Redis access list
+    [" / +", /(?<=\w) \/ ([A-Z][A-Za-z]{3,24}\d{2,6}[!@#$%^&*]{1,3})(?!\w)/, "loose"], // a user and a password
+    ["n >+", /(?<= o)n >(\S{1,200})/, "loose"], // a Redis access list
     ["munity ", /(?<=(?:snmp-server |\br[ow])com)munity VALUE/, "loose"],
     ["auth", /auth\w{0,12}["']?(?: ?[:=] ?| )["']?[\w.@-]{2,60}[:/]([^\s"':/]{5,100})(?=["'\s]|$)/, "loose"],
     [
@@ -65,8 +66,8 @@ export const PHRASES: Phrase[] = [
     ],
     ["pin$", /(?<![a-z])pin(?:[_ -]?code)?["']?(?: ?[:=] ?| is )["']?(\d{4,8})(?![\w.-]\w)/, "literal"],
     [
-      "contrase|senha|wachtw|de passe|密码??|пароль",
-      /(?:contrase[ñn]a|senha|wachtwoord|de passe|密码|пароль)["']?(?: ?[:：=是] ?| (?:es|é|is|est) )(?:["'])?([!#-&(-~]{5,100}[^\s"'.,\u0080-\uffff])/,
+      "aseñ|senha|htwoord|passe$|密码??|пароль",
+      /(?:aseña|senha|htwoord|(?<=de )passe|密码|пароль)["']?(?: ?[:：=是] ?| (?:es|é|is|est) )(?:["'])?([!#-&(-~]{5,100}[^\s"'.,\u0080-\uffff])/,
       "loose",
     ],
   ]),
@@ -78,7 +79,7 @@ export const PHRASES: Phrase[] = [
       /(?<=[?&;](?:co|(?:X-\w{3,4}-)?Signatu)?)(?:sig|de|re|appid)=([\w%+/=~-]{20,2048})/,
       "random",
     ],
-    ["catch/", /(?<=zapier\.com\/hooks\/)catch\/\d+\/([a-z\d]{6,40})/, "certain"],
+    ["ch/+", /(?<=zapier\.com\/hooks\/cat)ch\/\d+\/([a-z\d]{6,40})/, "certain"],
     [
       "oks/|ok/+",
       /(?<=:\/\/[\w./:-]{1,120}[/.](?:web)?ho)oks?\/(?:[\w-]{1,40}\/){0,4}([A-Za-z\d][\w-]{23,200})(?![\w/.-]\w)/,

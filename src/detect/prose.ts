@@ -6,7 +6,7 @@ import type { Footing } from "./values.js";
 
 /** Also a router's `password 0 …`, a flag that brings the value, and the bar in a table of settings. */
 const SPACE =
-  / {0,80}(?<=[|│] {0,4}[\w. -]{1,80})[|│] +|[ \t]+(?:[07] (?=\S+$)|--(?:body|value|secret-string)[ =]|-b )?/my;
+  / {0,80}(?<=(?:^|[|│] {0,4})[\w. -]{1,80})[|│] +|[ \t]+(?:[07] (?=\S+$)|--(?:body|value|secret-string)[ =]|-b )?/my;
 /** The next item of a list of arguments in YAML. */
 const NEXT_ITEM = /["']?\r?\n[ \t]{0,80}- /y;
 
@@ -56,7 +56,7 @@ function readDirective(site: Site, at: number): boolean {
     const isRecord = isFirst && endsLine(text, text[end] === ";" ? end + 1 : end);
     if (/\b(?:login \S+|ENV) +$/.test(before)) return "literal";
     if (isRecord) return /^(?:requirepass|masterauth|\w+pw)$/.test(name) ? "literal" : "loose";
-    if (/^[*&]|=[^=]/.test(value) || (site.sense === "hint" && !/[a-z][A-Z]/.test(value))) return undefined;
+    if (/^[*&-]|=[^=]/.test(value) || (site.sense === "hint" && !/[a-z][A-Z]/.test(value))) return undefined;
     // A name made of words and numbers, such as `db-creds-v2`, is what a sentence usually has here.
     return /^[a-z]+(?:[-_/.][a-z]*\d*)+$/.test(value) ? undefined : "loose";
   });
@@ -74,16 +74,16 @@ function takeWord(site: Site, at: number, footingOf: (value: string, end: number
 const NEARBY = 80;
 /** A word, a number and a symbol: what people make up to pass a complexity rule. */
 const MADE_UP =
-  /(?<![\w$@%&#./\\-])[A-Z][A-Za-z]{3,24}(?:\d{2,6}[!@#$%^&*]{1,3}|[!@#$*]\d{2,6}!?)(?=$|[\s"'`<,)]|\.(?:$|\s))/g;
+  /(?<![\w$@%&#./\\-])[A-Z][A-Za-z]{3,24}(?:\d{2,6}[!@#$%^&*]{1,3}|[!@#$*]\d{2,6}!?)(?=$|[\s"'`<,)\\]|\.(?:$|\s))/g;
 /** Mixed case and digits, standing alone. Digests are hex, and ids have a prefix or a name of their own. */
 const GENERATED =
-  /(?<=(?:^|[\s"'`>(]))(?<!(?:id|ID|Id|hash|sha\d*)["']?[:=]? ?["']?|[:=,] ?["'])(?=\w*\d)(?=\w*[a-z][A-Z])[A-Za-z\d]{24,128}(?=$|[\s"'`<,)]|\.(?:$|\s))/g;
+  /(?<=(?:^|[\s"'`>(]))(?<!(?:id|ID|Id|hash|sha\d*|user|account|tenant|request|version|client)["']?[:=]? ?["']?|[:=,] ?["'])(?![a-z]+[_-])(?=[\w-]*\d)(?=[\w-]*[a-z][A-Z])[\w-]{24,128}(?=$|[\s"'`<,)]|\.(?:$|\s))/g;
 
 /** The last resort, for any phrasing: a value that can hardly be anything else, close to the name that ends at `end`. */
 export function readNearby(site: Site, end: number): boolean {
   const { text, name, before } = site;
   const start = Math.max(0, end - name.length - Math.min(before.length, NEARBY));
-  const after = /^[^\n]*(?:(?<=[:|>]\r?)\n\s*[^\n]*){0,2}/.exec(text.slice(end, end + 3 * NEARBY))?.[0] ?? "";
+  const after = /^[^\n]*(?:(?<=[:|>]["']?\r?)\n\s*[^\n]*){0,2}/.exec(text.slice(end, end + 3 * NEARBY))?.[0] ?? "";
   const near = text.slice(start, end + after.length + 1);
   if (!/\d/.test(near)) return false;
   const [match] = [MADE_UP, GENERATED]

@@ -3,7 +3,7 @@ import { createAnchorFinder, MIN_RUN, TOKEN } from "./anchors.js";
 import { readCall } from "./calls.js";
 import { characterSet, skip, skipBack } from "./characters.js";
 import { readFlag } from "./commands.js";
-import { readKubernetesSecret, readPgpass, readWebKey } from "./documents.js";
+import { readKeyDump, readKubernetesSecret, readPgpass, readWebKey, readXmlKey } from "./documents.js";
 import { encodedTexts, escapedStrings } from "./encoded.js";
 import { readName } from "./links.js";
 import { lineBefore } from "./literals.js";
@@ -46,7 +46,7 @@ const READERS: [string[], Reader][] = [
   [split("-beg|-end |- begin |- end |e-lines"), ({ text, found }, at, done) => readArmour(text, at, done, found)],
   [split("bearer "), readBearer],
   [
-    split("auth|login|logon|gnin|gn_in|cred|nnect|pdo(|aes.|rnet(|mysql|jwt.|hmac|bcrypt.|keyspec|wifi."),
+    split("auth|login|logon|gnin|gn_in|cred|nnect|pdo(|aes.|t(b$|mysql|jwt.|hmac|bcrypt.|keyspec|i.beg"),
     ({ text, found }, at) => readCall(text, at, found),
   ],
   [
@@ -55,6 +55,8 @@ const READERS: [string[], Reader][] = [
   ],
   [split("pgpass|:5432:|:6432:|:*:?"), ({ text, found }, at) => readPgpass(text, at, found)],
   [split("secret$"), ({ text, found }, at, done) => readKubernetesSecret(text, at, done, found)],
+  [split("<rsakey"), ({ text, found }, at) => readXmlKey(text, at, found)],
+  [split("iv:$|nt:$|e1:$|e2:$|nt1:|nt2:"), ({ text, found }, at) => readKeyDump(text, at, found)],
   [split("kty$"), ({ text, found }, at, done) => readWebKey(text, at, done, found)],
   [split("%3d?|%3a?|%253"), readPercentEncoded],
   ...PHRASES.map((it): [string[], Reader] => [it.cues, ({ text, found }, at) => readPhrase(it, text, at, found)]),

@@ -1,4 +1,5 @@
 // A name in its place, and the ways to take a value for it. Each returns whether it reported a secret.
+import { endOf } from "./characters.js";
 import { judge, judgeCredential, type Named } from "./judge.js";
 import { bareAt, quotedAt, type Surroundings } from "./literals.js";
 import type { Finding, Span } from "./types.js";
@@ -14,6 +15,9 @@ export interface Site extends Named {
 /** The longest value that is followed to its end. */
 const MAX_VALUE = 1024 * 1024;
 
+const MIN_PIECE = 16;
+const CONTINUATION = /\s{0,80}[+.\\]?\s{0,80}/y;
+
 export function take(site: Site, span: Span, footing: Footing): boolean {
   const secret = judge(site.text, span, site, footing);
   return secret !== undefined && site.found.push(secret) > 0;
@@ -25,7 +29,15 @@ export function takeQuoted(site: Site, at: number, footing: Footing): boolean {
   // In a shell, backticks run a command.
   const isCommand = quoted?.quote === "`" && site.text.slice(quoted.start, quoted.end).includes(" ");
   if (!quoted || isCommand || !take(site, quoted, footing)) return false;
-  return extend(site, quoted, () => quotedAt(site.text, at, MAX_VALUE) as Span);
+  extend(site, quoted, () => quotedAt(site.text, at, MAX_VALUE) as Span);
+  // A long literal is often written in pieces.
+  for (let piece = quoted; piece.end - piece.start >= MIN_PIECE; ) {
+    const next = endOf(CONTINUATION, site.text, piece.next);
+    const following = next < 0 ? undefined : quotedAt(site.text, next);
+    if (!following || !take({ ...site, sense: "token" }, following, "literal")) break;
+    piece = following;
+  }
+  return true;
 }
 
 /** `footingOf` sees the value first, and may turn it down. */

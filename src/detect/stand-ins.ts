@@ -18,7 +18,7 @@ const VARIABLE = /^\$[A-Za-z_]\w*(?:[:./-]\$?\w+)*\W{0,2}(?:\\n.*)?$/;
 const REFERENCE = anyOf([
   /^[a-z][a-z\d+.-]*:\/\//, // a URL has its own reader
   /^(?:arn|urn|vault|ssm|env|file|secrets?|keyring|classpath|ref\+\w+|exec|cmd):|^@Microsoft\.KeyVault|^projects\/[\w-]+\//,
-  /^(?:ENC[[(]|\{cipher\}|\$ANSIBLE_VAULT|AQICAH|encrypted:)/, // already encrypted
+  /^(?:ENC[[(]|\{cipher\}|\$ANSIBLE_VAULT|AQICAH|encrypted:|Ag[A-D][\w+/]{190})/, // already encrypted
   /^(?:-----|ssh-(?:rsa|ed25519)|LS0tLS1CRUdJTiB(?:DRVJU|QVUJM))/, // armour, public keys, certificates in base64
   /^(?:\.{1,2}|~|\$\w+|%\w+%)[/\\]|^[A-Za-z]:[/\\]|^(?:\/[a-z\d_.-]+)+\/?$/, // paths
   /\.(?:pem|key|crt|pub|json|ya?ml|txt|env|p12|p8|pfx|jks|gpg|asc|[jt]sx?|py|go|rb|php|html|md|conf|sh|png|svg)$/,

@@ -1,12 +1,12 @@
 // Columns whose heading names a secret: CSV, a database client's grid, Markdown, and SQL's INSERT.
-import { matchAt } from "./characters.js";
+import { endOf, matchAt } from "./characters.js";
 import { judge, type Named } from "./judge.js";
 import { quotedAt } from "./literals.js";
 import { senseOf } from "./names.js";
 import type { Finding, Span } from "./types.js";
 
 const MAX_ROW = 4096;
-const HEADING_END = /[ "`]{0,80}(?:[,;|│\t)]|\r?\n)/y;
+const HEADING_END = /[ "`]{0,80}(?:[,;|│\t)]|\r?\n)| {2}/y;
 const REST_OF_HEADING = /[\w ,;|│\t"`-]{0,400}(?=\r?\n)/y;
 const REST_OF_COLUMNS = /[\w\s,"`]{0,400}\)\s{0,40}VALUES\s{0,40}/iy;
 
@@ -26,12 +26,32 @@ export function readTable(text: string, name: Span, before: string, found: Findi
   const separator =
     /[|│]|[,;](?=\S)/.exec(heading)?.[0] ??
     (/[A-Za-z]\t\w/.test(heading) && !/ \w+\t/.test(heading) ? "\t" : undefined);
-  if (!separator) return 0;
+  if (!separator) return /\w {2,}\w/.test(heading) ? readAligned(text, name, end, before, found) : 0;
   const names = cellsOf(text, { start: end - heading.length, end }, separator).map((cell) =>
     columnOf(text.slice(cell.start, cell.end)),
   );
   readRows(text, text.indexOf("\n", end) + 1, separator, names, found);
   return end;
+}
+
+const ALIGNED_CELL = /(?<= {2}|\n)\S{1,4096}(?= {2}|\r?\n|$)/y;
+
+/** Where spaces line the columns up, a cell starts under its heading. Returns 0: each heading is read by itself. */
+function readAligned(text: string, name: Span, headingEnd: number, before: string, found: Finding[]): 0 {
+  const column = columnOf(text.slice(name.start, name.end));
+  const offset = before.search(/(?:\w+ )?$/);
+  for (let start = text.indexOf("\n", headingEnd) + 1, empty = 0; column && empty < 2; ) {
+    const row = matchAt(ROW, text, start)?.[0];
+    if (!row) break;
+    const end = offset < row.length ? endOf(ALIGNED_CELL, text, start + offset) : -1;
+    const secret = end < 0 ? undefined : judge(text, { start: start + offset, end }, column, "loose");
+    if (secret) found.push(secret);
+    empty = secret ? 0 : empty + 1;
+    start += row.length + (text[start + row.length] === "\r" ? 2 : 1);
+    // The next line of headings is read in its turn.
+    if (row.includes(column.name)) break;
+  }
+  return 0;
 }
 
 function columnOf(heading: string): Named | undefined {

@@ -1,5 +1,5 @@
 // Tokens that are known by their shape alone, looked for in the long words that the first pass found.
-import { ALPHANUMERIC, characterSet, isAt, matchAt, startsWord } from "./characters.js";
+import { ALPHANUMERIC, characterSet, isAt, matchAt, skip, startsWord } from "./characters.js";
 import { finding } from "./rules.js";
 import { isExample } from "./stand-ins.js";
 import type { Finding, Span } from "./types.js";
@@ -21,11 +21,13 @@ const MAX_LONG_FAILURES = 64;
 const LONG_WORD = 1024;
 /** No shape has more than this before its mark. */
 const MAX_BEFORE_MARK = 80;
+/** A token may follow an escape such as `%20` or `\u0022`, whose letters and digits are at most this many. */
+const MAX_ESCAPE = 5;
+const MIN_TOKEN = 16;
 const JUDGED_LENGTH = 160;
 
 /** Most vendors follow one convention: a short name, perhaps a word or two, and a random part. */
-const PREFIXED =
-  /((?:[a-z][a-z\d]{1,11}[_-]){1,3}|[A-Z]{2,8}[_-])(?=([A-Za-z\d][\w-]{23,}))\2(?![+/=]|\.[a-z]{2,5}\b)/y;
+const PREFIXED = /((?:[a-z][a-z\d]{1,11}[_-]){1,3}|[A-Z]{3,8}_)(?=([A-Za-z\d][\w-]{23,}))\2(?![+/=]|\.[a-z]{2,5}\b)/y;
 const SAYS_SECRET = /(?:^|[_-])(?:sk|pat|secret|apikey|tkn)[_-]|[_-](?:api|key|token|live)_|^(?:key|live)_/;
 /** Publishable keys, digests, and the ids that are as long as a token. */
 const SAYS_PUBLIC =
@@ -52,8 +54,10 @@ for (const format of FORMATS) {
 /** Reads the tokens that start inside `span`, a run of `WORD` characters. */
 export function readTokens(text: string, span: Span, found: Finding[]): void {
   const failures = span.end - span.start > LONG_WORD ? new Map<Entry, number>() : undefined;
-  for (let at = span.start; at < span.end - 12; at++) {
-    if (!startsWord(text, at)) continue;
+  for (let at = span.start, plainFrom = at + MAX_ESCAPE; at < span.end - MIN_TOKEN; at++) {
+    if (at > plainFrom) at = skip(ALPHANUMERIC, text, at - 1) + 1;
+    if (text[at - 1] === "%") plainFrom = at + MAX_ESCAPE;
+    if (at >= span.end - MIN_TOKEN || !startsWord(text, at)) continue;
     const token = prefixedAt(text, at, failures);
     if (!token) continue;
     found.push(token);
@@ -104,13 +108,15 @@ function conventionalAt(text: string, at: number): Finding | undefined {
   if (!token || SAYS_PUBLIC.test(prefix)) return undefined;
   const head = body.slice(0, JUDGED_LENGTH);
   if (!isRandom(head) || isExample(head) || !/[A-Za-z\d]{16}/.test(head)) return undefined;
-  // Ids are shorter, or in one case. The prefix must stand apart, or this is just a part of something random.
-  const isUnlikeId =
-    /^[A-Za-z\d]{32,}$/.test(head) &&
-    /[a-z]/.test(head) &&
-    /[A-Z]/.test(head) &&
-    !/[+/]|sha\d+=/.test(text.slice(Math.max(0, at - 7), at).replace(/.*[\s"'`]/s, ""));
-  return SAYS_SECRET.test(prefix) || isUnlikeId
-    ? finding({ start: at, end: at + token.length }, "prefixed-token")
-    : undefined;
+  const isToken = SAYS_SECRET.test(prefix) || (isUnlikeId(head) && !mayBeDigest(text, at, token));
+  return isToken ? finding({ start: at, end: at + token.length }, "prefixed-token") : undefined;
 }
+
+/** Ids are shorter, or in one case. */
+const isUnlikeId = (body: string): boolean => /^(?=.*[a-z])(?=.*[A-Z])[A-Za-z\d]{32,}$/.test(body);
+
+/** URL-safe base64 starts like a prefix now and then. A SHA-256 has 43 characters, and longer data has more around it. */
+const mayBeDigest = (text: string, at: number, token: string): boolean =>
+  (token.length === 43 && token.includes("-")) ||
+  (/[\w-]{8}[+/\n]$|sha\d+=$/.test(text.slice(Math.max(0, at - 9), at)) &&
+    oddness(text, Math.max(0, at - 24), at) > 0.4);

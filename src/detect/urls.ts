@@ -11,7 +11,7 @@ const HOST = "(\\[[\\da-fA-F:.]+\\]|[\\p{L}\\d_][\\p{L}\\d_.-]*|[$%{<][^\\s/@]*|
 const HOST_AFTER_AT = new RegExp(`${HOST}(?=$|[\\s:/?#,;"'\`)\\]}>\\\\<&|(])`, "uy");
 const USER = /(?:[^\s:/?#"'`<>[\]\\{}]|\$?\{[^\s{}/]{1,64}\}){0,256}(?=[:@])/y;
 /** `host:8080/path@x` has a port, not a password. */
-const PORT = /(?:\d{1,5}|\$\{?\w+\}?|\{\w*\}|%[sd])(?:[/?#,"'`\\]|;\w+=)/y;
+const PORT = /(?:\d{2,5}|\$\{?\w+\}?|\{\w*\}|%[sd])(?:[/?,"'`\\]|;\w+=)/y;
 /** What cannot be inside a password, because a URL in a list or in JSON ends there. */
 const URL_END = /\s|["'`][,)\]}>]["'`\s{[<]|:\/\/|$/;
 

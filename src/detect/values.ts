@@ -15,7 +15,7 @@ export type Footing = "certain" | "literal" | "bare" | "loose";
 /** A value is judged by this much of its start. */
 export const JUDGED_LENGTH = 200;
 
-const MIN_LENGTH: Record<Sense, number> = { password: 4, token: 8, hint: 20 };
+const MIN_LENGTH: Record<Sense, number> = { password: 4, token: 8, hint: 16 };
 
 export const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
@@ -42,8 +42,9 @@ export function isSecret(whole: string, sense: Sense, footing: Footing): boolean
 /** A random string, rather than words with numbers or abbreviations among them. */
 function isGenerated(value: string): boolean {
   if (value.length < (/^[a-z]+$|^[A-Z]+$/.test(value) ? 16 : 12)) return false;
+  if (/^(.{1,4})\1+$/.test(value)) return false;
   if (UUID.test(value) || /^(?:0x)?[\da-f]{16,}$/i.test(value)) return true;
-  if (hasRandomCase(value)) return true;
+  if (hasRandomCase(value) || (/^[a-z]+$/.test(value) && oddness(value) > 0.3)) return true;
   const parts = value.split(/[_.]/);
   if (parts.length >= 4 && parts.every((part) => /^[A-Za-z]*\d*[a-z]?$/.test(part) && part.length < 10)) return false;
   // A random part counts even if words around it bring the average down.
@@ -55,10 +56,10 @@ function isGenerated(value: string): boolean {
 
 /** Letters whose case changes too often for words that are joined in a name. */
 function hasRandomCase(value: string): boolean {
-  if (!/^[A-Za-z]+$/.test(value) || !/[a-z][A-Z]/.test(value)) return false;
+  if (!/^[A-Za-z]+$/.test(value) || !/[a-z][A-Z]/.test(value) || /Key|Token|Secret|Pass/.test(value)) return false;
   const words = wordsOf(value);
   const plain = words.filter((word) => word.length > 2 && oddness(word) === 0 && /[aeiouy]/.test(word));
-  return value.length / words.length < 4.1 && plain.join("").length < value.length * 0.6;
+  return value.length / words.length < 4.1 && plain.join("").length < value.length * 0.58;
 }
 
 /** A name or a chain of members, and what follows it. */
@@ -90,7 +91,7 @@ function isChosen(value: string, footing: Footing): boolean {
   }
   if (!/\p{L}/u.test(value) || /^--?[a-z][a-z-]*$/.test(value)) return false;
   if (/^[\w.-]+$/.test(value) && speaksOfSecrets(value)) {
-    return /^[A-Za-z\d]+$/.test(value) && (footing === "literal" || /\d{3}$/.test(value));
+    return /^[A-Za-z\d]+$/.test(value) && (footing === "literal" ? /\d\d|\d\D/ : /\d{3}$/).test(value);
   }
   if (footing === "literal") return /\d|\w\W+\w|[a-z]!/i.test(value);
   if (value.length < 6 || isTechnicalTerm(value, footing)) return false;
@@ -101,7 +102,7 @@ function isChosen(value: string, footing: Footing): boolean {
 
 /** `AES-256-GCM`, `Base64String`, `OBJ_X509`; in a sentence also `32-byte` and `man3/l64a.3`. */
 function isTechnicalTerm(value: string, footing: Footing): boolean {
-  if (/^[A-Z\d]+(?:[-_][A-Z\d]+)+$/.test(value) && value.length < 16) return true;
+  if (/^[A-Z\d]+(?:[-_#][A-Z\d]+)+$/.test(value) && value.length < 16) return true;
   if (/^\w+$/.test(value) && /\d\D/.test(value) && wordsOf(value).some((word) => word.length > 3 && KEYWORDS.has(word)))
     return true;
   return (
@@ -114,6 +115,7 @@ function areChosenWords(value: string, footing: Footing): boolean {
   if (speaksOfSecrets(value) || !/^[\w-]+$|^[a-z]+(?:\.[a-z]+){3,}$/.test(value)) return false;
   if (value.length >= 8 && oddness(value) > 0.45 && (footing !== "loose" || /[a-z][A-Z].*[a-z][A-Z]/.test(value)))
     return true;
+  if (footing === "literal" && value.length >= 8 && hasRandomCase(value)) return true;
   const words = wordsOf(value);
   if (words.some((word) => GRAMMAR.has(word))) return false;
   if (words.length < 4 && (footing === "loose" || words.some((word) => KEYWORDS.has(word) || isStock(word))))

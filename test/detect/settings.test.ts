@@ -92,6 +92,17 @@ const HIDDEN = {
     "Try «<<human>>» as the password.",
     "Your new API key:\n\n    «<<alnum40>>»\n",
   ],
+  "lines under a name": [
+    "secrets:\n  billing: «<<hex40>>»\n  tenant_id: <<uuid>>\ncommit: <<hex40>>",
+    "const API_KEYS = {\n  weather: '«<<hex32>>»',\n};",
+    "[tokens]\nci = «<<alnum32>>»\n[build]\ncommit = <<hex40>>",
+    "$ cat /run/secrets/db_password\n«<<alnum24>>»\n$ ls",
+    "NAME    TOKEN                     AGE\ndeploy  «<<hex24>>»  3d\n",
+    'Content-Disposition: form-data; name="password"\r\n\r\n«<<weak>>»\r\n',
+    'SECRET_KEY = (\n  "«<<alnum40>>»"\n  "«<<alnum20>>»"\n)',
+    "<RSAKeyValue><Modulus><<base64:64>></Modulus><D>«<<base64:64>>»</D></RSAKeyValue>",
+    "priv:\n    «0a:1b:2c:3d:»\n    «4e:5f»\npub:\n    04:1b:2c\n",
+  ],
   "inside escapes": [
     '{"out":"A=1\\nDB_PASSWORD=«<<alnum16>>»\\nB=2\\n","code":0}',
     '{"out":"db:\\n  secret: >\\n    «<<hex32>>»\\n"}',
@@ -133,6 +144,8 @@ const LEFT = {
   "ids and digests": [
     "What is <<alnum18>>?",
     "commit <<hex40>>",
+    "$ git log -1 --format=%H -- secrets\n<<hex40>>",
+    "issued a token for user <<alnum28>>",
     '{"key": "<<uuid>>", "next_page_token": "<<alnum40>>", "key_id": "<<uuid>>"}',
     "Idempotency-Key: <<uuid>>",
     "PUBLIC_KEY=<<base64:32>>",

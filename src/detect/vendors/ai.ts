@@ -9,7 +9,7 @@ export const AI = formats([
   ["helicone", /sk-helicone-[a-z\d-]{28,}/, "helicone.ai"],
   ["elevenlabs", /sk_[\da-f]{48}/],
   ["cartesia", /sk_car_[\w-]{20,}/, "cartesia.ai"],
-  ["aws-bedrock", /ABSK[A-Za-z\d+/]{60,}={0,2}/, "amazonaws.com api.aws"],
+  ["aws-bedrock", /ABSK[A-Za-z\d+/]{60,300}={0,2}(?![+/])/, "amazonaws.com api.aws"],
   ["aws-bedrock-short-term", /bedrock-api-key-[A-Za-z\d+/]{60,}={0,2}/, "amazonaws.com api.aws"],
   ["anyscale", /esecret_[a-z\d]{20,}/, "anyscale.com"],
   ["apify", /apify_(?:api|proxy)_[A-Za-z\d]{30,}/, "apify.com"],
