@@ -4,7 +4,8 @@ import { CoatcheckError } from "../errors.js";
 
 /** One request's share. */
 export interface Admitted {
-  hold(bytes: number): void;
+  /** Returns the way to give these bytes back before the request ends. */
+  hold(bytes: number): () => void;
   release(): void;
 }
 
@@ -23,6 +24,12 @@ export class Admission {
     this.#byCaller.set(caller, running + 1);
     this.requests++;
     let held = 0;
+    const free = (bytes: number): void => {
+      // After `release`, nothing is left to give back.
+      const freed = Math.min(bytes, held);
+      this.bytes -= freed;
+      held -= freed;
+    };
     return {
       hold: (bytes) => {
         if (this.bytes + bytes > limits.memoryBytes)
@@ -32,13 +39,14 @@ export class Admission {
           );
         this.bytes += bytes;
         held += bytes;
+        return () => free(bytes);
       },
       release: () => {
         const left = (this.#byCaller.get(caller) as number) - 1;
         if (left === 0) this.#byCaller.delete(caller);
         else this.#byCaller.set(caller, left);
         this.requests--;
-        this.bytes -= held;
+        free(held);
       },
     };
   }

@@ -12,12 +12,16 @@ import { isSigV4 } from "./upstreams.js";
 export const KEY_HEADER = "x-coatcheck-key";
 const CREDENTIAL_HEADERS = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
 const KEY_PARAMETER = /([?&])key=([^&]*)&?/;
+/** A key, or so much of one that it must not travel. */
+const KEY_TEXT = /cck_[\w-]{20,}/g;
 
 /** A request's path, query and headers, without any coatcheck key. */
 export interface Presented {
   key: string | undefined;
   /** The header in which the key was given as an API key. */
   keyHeader: string | undefined;
+  /** The path or the query held a key where none is read, so the request cannot go up as it was meant. */
+  hasStrayKey: boolean;
   path: string;
   query: string;
   headers: Headers;
@@ -30,6 +34,7 @@ export interface Identity extends Caller {
 }
 
 const withoutScheme = (value: unknown): string => String(value ?? "").replace(/^Bearer\s+/i, "");
+const holdsKey = (value: unknown): boolean => String(value).search(KEY_TEXT) >= 0;
 
 export function present(target: string, given: Headers): Presented {
   const { [KEY_HEADER]: ownHeader, ...headers } = given;
@@ -42,18 +47,23 @@ export function present(target: string, given: Headers): Presented {
     key ??= prefix[1];
     path = path.slice(prefix[0].length) || "/";
   }
-  for (const name of CREDENTIAL_HEADERS) {
-    if (!headers[name] || !looksLikeKey(withoutScheme(headers[name]))) continue;
-    key ??= withoutScheme(headers[name]);
-    keyHeader = name;
+  for (const name in headers) {
+    if (name.startsWith(":") || !holdsKey(headers[name])) continue;
+    // A miscopied key counts too: it is then refused here, not by the provider.
+    if (CREDENTIAL_HEADERS.includes(name)) {
+      key ??= withoutScheme(headers[name]);
+      keyHeader = name;
+    }
     delete headers[name];
   }
   const parameter = KEY_PARAMETER.exec(query)?.[2];
-  if (parameter && looksLikeKey(parameter)) {
+  if (holdsKey(parameter)) {
     key ??= parameter;
     query = query.replace(KEY_PARAMETER, "$1").replace(/[?&]$/, "");
   }
-  return { key, keyHeader, path, query, headers };
+  const hasStrayKey = holdsKey(path + query);
+  if (hasStrayKey) [path, query] = [path.replace(KEY_TEXT, "KEY"), ""];
+  return { key, keyHeader, hasStrayKey, path, query, headers };
 }
 
 /** Puts the upstream's own key where the client had put its API key, or where the dialect expects one. */

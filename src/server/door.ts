@@ -68,6 +68,7 @@ export class Door {
           "unreadable",
           "the request's path is not a plain path. Use the gateway as a base URL, not as an HTTP proxy.",
         );
+      if (presented.hasStrayKey) throw keyNeeded("the URL holds a coatcheck key in a place that would go upstream.");
       const caller = await this.callers.identify(presented);
       route.caller = caller;
       if (!caller.hasKey && this.isShared) throw keyNeeded("this gateway needs a coatcheck key.");

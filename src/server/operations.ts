@@ -1,5 +1,5 @@
 // The routes for whoever runs the gateway: /healthz, /readyz and /metrics.
-
+import { hash } from "node:crypto";
 import { plain } from "../dialects/plain.js";
 import { asCoatcheckError, CoatcheckError } from "../errors.js";
 import { failureOf } from "../exchange/failure.js";
@@ -8,10 +8,16 @@ import type { Door } from "./door.js";
 import { Metrics } from "./metrics.js";
 import { checkOrigin } from "./origin.js";
 
+/** The store's own error names its address, which is not for strangers. */
+const storeIsDown = (): CoatcheckError =>
+  new CoatcheckError("store", "the store does not answer. Check that it is up.");
+
 export class Operations {
   readonly #door: Door;
   readonly #draining: AbortSignal;
   readonly #metrics = new Metrics();
+  /** Digests of the admin keys that have read the metrics. They go on doing so while the store is down. */
+  readonly #scrapers = new Set<string>();
 
   constructor(door: Door, draining: AbortSignal) {
     this.#door = door;
@@ -29,9 +35,7 @@ export class Operations {
       if (presented.path === "/metrics") return { status: 200, text: await this.#report(presented) };
       if (presented.path === "/readyz") {
         if (this.#draining.aborted) throw new CoatcheckError("overloaded", "the gateway is stopping.");
-        await this.#door.engine.store
-          .ping()
-          .catch(() => Promise.reject(new CoatcheckError("store", "the store does not answer.")));
+        await this.#door.engine.store.ping().catch(() => Promise.reject(storeIsDown()));
       }
       return { status: 200, text: "ok\n" };
     } catch (error) {
@@ -40,11 +44,26 @@ export class Operations {
     }
   }
 
+  async #isAdmin(presented: Presented): Promise<boolean> {
+    const digest = hash("sha256", presented.key ?? "");
+    try {
+      const { isAdmin } = await this.#door.callers.identify(presented);
+      if (isAdmin) this.#scrapers.add(digest);
+      return isAdmin;
+    } catch (error) {
+      if (asCoatcheckError(error).kind === "store") {
+        if (this.#scrapers.has(digest)) return true;
+        throw storeIsDown();
+      }
+      this.#scrapers.delete(digest);
+      throw error;
+    }
+  }
+
   async #report(presented: Presented): Promise<string> {
-    const { engine, admission, callers, isShared } = this.#door;
+    const { engine, admission, isShared } = this.#door;
     if (!isShared) checkOrigin(presented.headers, engine.policy.config.server.allowedHosts);
-    else if (!(await callers.identify(presented)).isAdmin)
-      throw keyNeeded("the metrics of a shared gateway need an admin key.");
+    else if (!(await this.#isAdmin(presented))) throw keyNeeded("the metrics of a shared gateway need an admin key.");
     return this.#metrics.render([
       ["coatcheck_requests_in_flight", "Requests and WebSocket connections under way.", admission.requests],
       ["coatcheck_held_bytes", "Bytes of request bodies in memory.", admission.bytes],
