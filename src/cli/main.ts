@@ -41,6 +41,18 @@ program
   .option(...CONFIG)
   .action(async (options) => (await import("./serve.js")).serve(options));
 
+program
+  .command("scan")
+  .description("show files, or standard input, as a model would see them")
+  .argument("[file...]")
+  .option("--findings", "list what was found, with rule, line and column")
+  .option("--json", "list it as JSON")
+  .option(...CONFIG)
+  .addHelpText("after", "\nThe exit status is 0 if nothing was found, 1 if something was, and 2 for an error.")
+  .action(async (files, options) => {
+    process.exitCode = await (await import("./scan.js")).scan(files, options);
+  });
+
 for (const command of [...agentCommands(), ...recordCommands(), keysCommand()]) program.addCommand(command);
 
 process.on("uncaughtException", fail);

@@ -113,7 +113,7 @@ async function ask(route: Route, body: Buffer, { limits }: Engine["policy"]["con
       scratch,
       route,
       async () => body,
-      () => send(route.path, body),
+      () => send(route.path, [body]),
       outlet,
     );
     const row = await finished;

@@ -44,8 +44,8 @@ export async function scan(
     const text = await read(file, config.limits.requestBytes);
     if (text !== undefined) samples.push({ file, text, fromModel: false });
   }
-  for (const sample of samples) runNow(hider.learn(sample));
-  const results = samples.map((sample) => ({ sample, hits: runNow(hider.cover(sample)) }));
+  runNow(hider.learn(samples));
+  const results = runNow(hider.cover(samples)).map((hits, i) => ({ sample: samples[i] as Sample, hits }));
   const rows = results.flatMap(({ sample, hits }) => rowsOf(sample, hits));
 
   if (options.json) await print(`${printable(JSON.stringify(rows))}\n`);

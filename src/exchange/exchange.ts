@@ -105,7 +105,7 @@ class HttpExchange {
   }
 
   #begin(length?: string | number): void {
-    const headers = { ...this.#headers };
+    const headers = this.#headers;
     if (length === undefined) delete headers["content-length"];
     else headers["content-length"] = String(length);
     this.hasBegun = true;

@@ -19,14 +19,9 @@ export interface Hiding {
   refusal?: CoatcheckError;
 }
 
-function* cover(hider: Hider, texts: readonly NewText[], learnFirst: boolean): Steps<Hit[][]> {
-  const hits: Hit[][] = [];
-  if (learnFirst) for (const text of texts) yield yield* hider.learn(text);
-  for (const text of texts) {
-    hits.push(yield* hider.cover(text));
-    yield;
-  }
-  return hits;
+function* scan(hider: Hider, texts: readonly Passage[]): Steps<Hit[][]> {
+  yield* hider.learn(texts);
+  return yield* hider.cover(texts);
 }
 
 /** A plugin's span of the shown text, as findings in the original: one for each line, and none inside a placeholder. */
@@ -67,7 +62,7 @@ async function findWithPlugins(
     hider.adopt(text, findings);
     foundAny ||= findings.length > 0;
   }
-  return foundAny ? runPaced(cover(hider, texts, false)) : hits;
+  return foundAny ? runPaced(hider.cover(texts)) : hits;
 }
 
 /** What a plugin wrote is scanned like any new text: it may have revealed a value, or brought one of its own. */
@@ -81,8 +76,7 @@ async function editWithPlugins(
   const shown = spliceText(text.text, hits);
   const edited: Passage = { text: await plugins.request(shown), fromModel: true };
   if (edited.text === shown) return;
-  await runPaced(hider.learn(edited));
-  const more = await runPaced(hider.cover(edited));
+  const [more = []] = await runPaced(scan(hider, [edited]));
   for (const { issued } of more) used.add(issued);
   text.edits = difference(text.text, spliceText(edited.text, more));
 }
@@ -94,12 +88,15 @@ export async function hide(
   mode: Mode,
   report: Report,
 ): Promise<Hiding> {
-  let allHits = await runPaced(cover(hider, texts, true));
+  let allHits = await runPaced(scan(hider, texts));
   if (plugins.has("find")) allHits = await findWithPlugins(plugins, hider, texts, allHits);
 
   const used = new Set<Issued>();
-  for (const [i, text] of texts.entries()) {
+  const editsProse = plugins.has("request");
+  for (let i = 0; i < texts.length; i++) {
+    const text = texts[i] as NewText;
     const hits = allHits[i] as Hit[];
+    if (hits.length === 0 && !editsProse) continue;
     if (mode !== "observe") text.edits = hits;
     for (const [n, { issued }] of hits.entries()) {
       used.add(issued);
@@ -109,7 +106,7 @@ export async function hide(
           context: contextOf(text.text, hits, n),
         }));
     }
-    if (text.isProse && plugins.has("request")) await editWithPlugins(plugins, hider, text, hits, used);
+    if (text.isProse && editsProse) await editWithPlugins(plugins, hider, text, hits, used);
   }
 
   const blocked = report.row.events.find(({ type }) => type === "blocked");

@@ -15,6 +15,7 @@ import { readPaced } from "./documents.js";
 
 /** A rough cost of one section beside its bytes. */
 const SECTION_BYTES = 400;
+const SECTIONS_PER_STEP = 64;
 
 type Speaker = ReturnType<Dialect["speaker"]>;
 
@@ -80,9 +81,20 @@ function callId(owner: JsonNode, outer: JsonNode): string | undefined {
 /** Tags each node with its role, and returns the name sites, counted from the start of the body. */
 export function tag(paths: Paths<Role>, root: JsonNode): NameSite[] {
   const sites: NameSite[] = [];
-  const add = (role: NameSite["role"], node: JsonNode | undefined, more?: Partial<NameSite>): void => {
-    if (node?.kind === "string")
-      sites.push({ role, start: node.start, end: node.end, name: node.text as string, ...more });
+  const add = (role: NameSite["role"], node?: JsonNode, group?: string, groupNode?: JsonNode, id?: string): void => {
+    if (node?.kind !== "string") return;
+    const groupSpan: NameSite["groupSpan"] =
+      groupNode?.kind === "string" ? [groupNode.start, groupNode.end] : undefined;
+    sites.push({
+      role,
+      start: node.start,
+      end: node.end,
+      name: node.text as string,
+      group,
+      groupSpan,
+      id,
+      produced: undefined,
+    });
   };
   visitPaths(paths, root, (role, node, owner, outer) => {
     if (role === "sealed" || role === "credential" || role === "media" || role === "prose" || role === "model")
@@ -90,14 +102,10 @@ export function tag(paths: Paths<Role>, root: JsonNode): NameSite[] {
     else if (role === "namespace") {
       add("group", node.get("name"));
       for (const tool of node.list("tools"))
-        add(tool.has("allowed_callers") ? "fixed" : "definition", tool.get("name"), { group: node.textOf("name") });
+        add(tool.has("allowed_callers") ? "fixed" : "definition", tool.get("name"), node.textOf("name"));
     } else {
       const group = owner.has("namespace") ? owner.get("namespace") : undefined;
-      add(role, node, {
-        id: callId(owner, outer),
-        group: group?.text,
-        groupSpan: group?.kind === "string" ? [group.start, group.end] : undefined,
-      });
+      add(role, node, group?.text, group, callId(owner, outer));
     }
   });
   return sites;
@@ -111,10 +119,11 @@ function relative(site: NameSite, to: number): NameSite {
 }
 
 function firstProse(node: JsonNode): string | undefined {
-  if (node.kind === "string")
-    return node.tag === "prose" && node.end - node.start > 2
-      ? new StringCursor(node.bytes, node.start, node.end).take(TELLING_LENGTH)
-      : undefined;
+  if (node.kind === "string") {
+    if (node.tag !== "prose") return undefined;
+    const isShort = node.end - node.start <= TELLING_LENGTH;
+    return isShort ? node.text : new StringCursor(node.bytes, node.start, node.end).take(TELLING_LENGTH);
+  }
   for (const child of node.children) {
     const text = firstProse(child);
     if (text) return text;
@@ -151,7 +160,7 @@ export class Opening {
       const call = tag(this.#dialect.entry, entry).find(({ role }) => role === "call");
       if (speaker === "user") this.userText = firstProse(entry) ?? "";
       else {
-        gist.text ??= firstProse(entry);
+        gist.text ||= firstProse(entry);
         gist.callId ||= call?.id ?? entry.textOf("call_id");
         gist.callName ??= call?.name;
       }
@@ -254,7 +263,7 @@ export function* outline({ dialect, root, body, pins, hides, memo, turn: firstTu
     if (!section) {
       if (node.kind === "skipped") node = yield* readPaced(node.bytes, node.start, node.end);
       section = fresh(node, `${dialect.history}[${i}]`, turn, speaker, tag(dialect.entry, node));
-      yield;
+      if (result.fresh.length % SECTIONS_PER_STEP === 0) yield;
     }
     result.entries.push(section);
   }

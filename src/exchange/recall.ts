@@ -56,16 +56,19 @@ export async function recall({ memory }: Engine, request: Request, report: Repor
   const pins = conversation?.pins ?? new Pins();
   if (!conversation && previous?.waiting) pins.apply(previous.waiting, 0);
 
-  const recalled = { documents, conversation, previous, pins, logs, opening: previous?.opening ?? openingDigest() };
+  const recalled: Recalled = {
+    documents,
+    api: undefined,
+    conversation,
+    previous,
+    pins,
+    logs,
+    opening: previous?.opening ?? openingDigest(),
+  };
   if (!root || !body) return recalled;
   const memo = shortcut.memo ?? memory.memo(logs);
   const turn = previous ? previous.turn - (previous.empty ? 1 : 0) : 0;
-  return {
-    ...recalled,
-    api: {
-      root,
-      body,
-      outline: await runPaced(outline({ dialect, root, body, pins, hides: request.mode !== "off", memo, turn })),
-    },
-  };
+  const hides = request.mode !== "off";
+  recalled.api = { root, body, outline: await runPaced(outline({ dialect, root, body, pins, hides, memo, turn })) };
+  return recalled;
 }

@@ -14,7 +14,7 @@ const CONTEXT = 48;
 const MARGIN = 4096;
 const MAX_LABEL = 200;
 
-const USAGE = {
+const USAGE_MEMBERS = {
   input: ["input_tokens", "prompt_tokens", "promptTokenCount", "inputTokens", "total_input_tokens"],
   output: ["output_tokens", "completion_tokens", "candidatesTokenCount", "outputTokens", "total_output_tokens"],
   cached: [
@@ -25,6 +25,11 @@ const USAGE = {
     "cached_tokens",
   ],
 } as const;
+const USAGE = new Map<string, keyof typeof USAGE_MEMBERS>(
+  (["input", "output", "cached"] as const).flatMap((kind) =>
+    USAGE_MEMBERS[kind].map((member) => [member, kind] as const),
+  ),
+);
 
 /** A string that shares no memory with the request it was cut from. */
 const copy = (text: string): string => Buffer.from(text).toString();
@@ -86,40 +91,47 @@ export class Report {
     return copy(before + placeholder + this.mask(text.slice(end, end + MARGIN)).slice(0, CONTEXT));
   }
 
-  /** `details` is called only for the first event of its type, subject and place. */
-  note(type: EventType, subject: string, details: () => Omit<AuditEvent, "type" | "count">): void {
-    const { counts, events } = this.row;
-    counts[type] = (counts[type] ?? 0) + 1;
-    const key = `${type} ${subject}`;
-    const earlier = this.#events.get(key);
-    if (earlier) earlier.count++;
-    else if (events.length < (ROUTINE.includes(type) ? MAX_EVENTS : 2 * MAX_EVENTS)) {
-      const event = { type, count: 1, ...details() };
-      this.#events.set(key, event);
-      events.push(event);
-    }
+  /** `describe` is called only for the first event of its type and subject. */
+  note(type: EventType, subject: string, describe: () => Omit<AuditEvent, "type" | "count">): void {
+    const event = this.#count(type, subject);
+    if (event) Object.assign(event, describe());
   }
 
   noteValue(
     type: EventType,
     { placeholder, traits }: Issued,
     place: string | number,
-    details: () => Partial<AuditEvent>,
+    describe: () => Partial<AuditEvent>,
   ): void {
-    this.note(type, `${placeholder} ${place}`, () => ({
-      placeholder,
-      rule: traits.rule,
-      name: traits.name && this.safe(traits.name),
-      ...details(),
-    }));
+    const event = this.#count(type, `${placeholder} ${place}`);
+    if (!event) return;
+    event.placeholder = placeholder;
+    event.rule = traits.rule;
+    event.name = traits.name && this.safe(traits.name);
+    Object.assign(event, describe());
+  }
+
+  /** Returns the event if it is a new one. */
+  #count(type: EventType, subject: string): AuditEvent | undefined {
+    const { counts, events } = this.row;
+    counts[type] = (counts[type] ?? 0) + 1;
+    const key = `${type} ${subject}`;
+    const earlier = this.#events.get(key);
+    if (earlier) earlier.count++;
+    if (earlier || events.length >= (ROUTINE.includes(type) ? MAX_EVENTS : 2 * MAX_EVENTS)) return undefined;
+    const event = { type, count: 1 };
+    this.#events.set(key, event);
+    events.push(event);
+    return event;
   }
 
   usage(node: JsonNode): void {
     const details = node.get("input_tokens_details") ?? node.get("prompt_tokens_details");
     this.row.usage ??= {};
-    for (const kind of ["input", "output", "cached"] as const)
-      for (const key of USAGE[kind])
-        this.row.usage[kind] = (node.numberOf(key) ?? details?.numberOf(key)) || this.row.usage[kind];
+    for (const { key } of details ? [...node.children, ...details.children] : node.children) {
+      const kind = USAGE.get(key);
+      if (kind) this.row.usage[kind] = (node.numberOf(key) ?? details?.numberOf(key)) || this.row.usage[kind];
+    }
   }
 
   prefixChanged(outcome: "rejected" | "dropped", isKnown: boolean): void {

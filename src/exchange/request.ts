@@ -6,7 +6,7 @@ import { JsonError } from "../json/reader.js";
 import { joined, NOTICE_KEY, PinLookup, type PinRecord, PREAMBLE } from "../replay/pins.js";
 import { Hider } from "../secrets/hider.js";
 import type { Issued } from "../secrets/ledger.js";
-import { runPaced, type Steps } from "../steps.js";
+import { runPaced, STEP_BYTES, type Steps } from "../steps.js";
 import { createMender, strictEdits } from "../tools/mend.js";
 import { createNameTable } from "../tools/names.js";
 import { refusalOf } from "./documents.js";
@@ -15,54 +15,61 @@ import { hide } from "./hiding.js";
 import { MAX_MEMO_BYTES } from "./memory.js";
 import { mapModel } from "./models.js";
 import { editsOf, offeredIn, recallSpellings } from "./naming.js";
-import { detach, tag } from "./outline.js";
+import { detach, type Section, tag } from "./outline.js";
 import type { Policy } from "./policy.js";
 import { type Recalled, recall } from "./recall.js";
 import type { Report } from "./report.js";
 import { findExposed, save } from "./saving.js";
-import { type Origin, Texts } from "./texts.js";
+import { type Origin, type Slot, Texts } from "./texts.js";
 import { pinWrites, type Thread } from "./thread.js";
 import type { Request, Turn } from "./turn.js";
 
 const NOTICE =
   "Some values in this conversation have been replaced by stand-ins that start with CCK; copy them exactly, and the real values will be put back.";
 
-/** Collects the texts of every section or document. Returns the step that turns their edits into edits of the body. */
-function* collect(texts: Texts, { api, documents }: Recalled, { body, dialect }: Request): Steps<() => Steps<Edit[]>> {
-  const composers: (() => Steps<Edit[]>)[] = [];
+/** A section or a document, and the strings in it that may need edits. */
+interface Collected {
+  slots: Slot[];
+  section?: Section;
+}
+
+function* collect(texts: Texts, { api, documents }: Recalled, { body, dialect }: Request): Steps<Collected[]> {
+  const collected: Collected[] = [];
+  let work = 0;
   for (const { section, node, label } of api?.outline.fresh ?? []) {
-    const before = texts.pinned + texts.fresh.length;
-    const slots = yield* texts.collect(node, {
-      label,
-      root: node,
-      turn: section.turn,
-      fromModel: section.speaker === "model",
-      isPinned: true,
-    });
-    section.texts = texts.pinned + texts.fresh.length - before;
-    if (slots.length > 0)
-      composers.push(function* () {
-        section.edits = shifted(yield* texts.compose(slots), -section.start);
-        return [];
-      });
+    const before = texts.pinned;
+    const origin = { label, root: node, turn: section.turn, fromModel: section.speaker === "model", isPinned: true };
+    const slots = yield* texts.collect(node, origin);
+    section.texts = Math.max(texts.pinned - before, slots.length);
+    if (slots.length > 0) collected.push({ slots, section });
+    work += node.end - node.start;
+    if (work < STEP_BYTES) continue;
+    work = 0;
     yield;
   }
   for (const document of api ? [] : documents) {
     const { root } = document;
     const origin: Origin = { label: "", root, turn: PREAMBLE, fromModel: false, isPinned: false };
-    if (root) tag(dialect.body, root);
-    const slots = root ? yield* texts.collect(root, origin) : [];
-    const plain = root ? undefined : texts.plain(body, document, origin);
-    composers.push(function* () {
-      return plain?.() ?? (yield* texts.compose(slots));
-    });
+    if (root) {
+      tag(dialect.body, root);
+      collected.push({ slots: yield* texts.collect(root, origin) });
+    } else texts.addPlain(body, document, origin);
     yield;
   }
-  return function* () {
-    const edits: Edit[] = [];
-    for (const compose of composers) for (const edit of yield* compose()) edits.push(edit);
-    return edits;
-  };
+  return collected;
+}
+
+/** A section keeps its edits. Those of documents are returned. */
+function* compose(texts: Texts, collected: readonly Collected[]): Steps<Edit[]> {
+  const edits = texts.plainEdits();
+  for (const { slots, section } of collected) {
+    if (!texts.changes(slots)) continue;
+    const own = yield* texts.compose(slots);
+    if (section) section.edits = shifted(own, -section.start);
+    else for (const edit of own) edits.push(edit);
+    yield;
+  }
+  return edits;
 }
 
 export async function prepare(engine: Engine, request: Request, report: Report): Promise<Turn> {
@@ -90,14 +97,14 @@ async function rewrite(engine: Engine, policy: Policy, request: Request, report:
   let edits: Edit[] = [];
   let used = new Set<Issued>();
   if (mode !== "off") {
-    const compose = await runPaced(collect(texts, recalled, request));
+    const collected = await runPaced(collect(texts, recalled, request));
     const hiding = await hide(texts.fresh, hider, plugins, mode, report);
     used = hiding.used;
     if (hiding.refusal) {
       await save(engine, request, used, [], [], report);
       throw hiding.refusal;
     }
-    edits = await runPaced(compose());
+    edits = await runPaced(compose(texts, collected));
   }
   const record: PinRecord = {
     sent: texts.pins(),
@@ -122,7 +129,7 @@ async function rewrite(engine: Engine, policy: Policy, request: Request, report:
     mode !== "off" && (pins.known ? pins.sent.has(NOTICE_KEY) : config.secrets.notice && mode === "hide");
   const notice = api && wantsNotice ? dialect.notice?.(api.body, NOTICE) : undefined;
   if (notice) edits.push(notice);
-  if (notice && !pins.known) record.sent = { ...record.sent, [NOTICE_KEY]: [[]] };
+  if (notice && !pins.known) record.sent = [...(record.sent ?? []), NOTICE_KEY];
   const body = await runPaced(spliceInPieces(request.body, edits));
 
   const scanned = texts.fresh.length;

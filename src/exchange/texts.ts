@@ -7,7 +7,7 @@ import { holdsJson } from "../json/nesting.js";
 import type { JsonNode } from "../json/node.js";
 import { JsonError } from "../json/reader.js";
 import { escapeString, StringCursor } from "../json/string.js";
-import { type Digests, markedKey, type Pin, type PinLookup, pack, textKey } from "../replay/pins.js";
+import { type Digests, listed, markedKey, type PinList, type PinLookup, pack, textKey } from "../replay/pins.js";
 import { MAX_NESTED_LEVELS } from "../replay/reply-pins.js";
 import { isStructural } from "../replay/structural.js";
 import type { Passage } from "../secrets/hider.js";
@@ -15,6 +15,9 @@ import { SLICE, type Steps } from "../steps.js";
 import { type Document, looksBinary, readPaced } from "./documents.js";
 
 const NODES_PER_STEP = 1024;
+
+const MAX_REPEATED = 24;
+const NO_EDITS: readonly Edit[] = [];
 const MEDIA_HEAD = /^(data:[^,]{0,200};base64,)?([\w+/=\s-]*)$/;
 /** Members whose text a plugin may edit. */
 const PROSE_MEMBERS = /^(?:text|content|output|system|instructions|system_instruction|input|prompt)$/;
@@ -85,7 +88,10 @@ export class Texts {
   readonly #digests: Digests;
   readonly #lookup: PinLookup;
   readonly #byKey = new Map<string, NewText>();
-  readonly #nested: Record<string, Pin> = {};
+  readonly #nested: PinList = [];
+  /** Short texts repeat from turn to turn: names, keys, stock phrases. Each is digested and scanned once. */
+  readonly #repeats = new Map<string, { digest: string; source?: NewText }>();
+  readonly #plain: { start: number; text: NewText }[] = [];
   readonly fresh: NewText[] = [];
   pinned = 0;
 
@@ -98,13 +104,17 @@ export class Texts {
   /** `outer` is the string that `root` was read from, if it is nested. */
   *collect(root: JsonNode, origin: Origin, level = 0, outer?: JsonNode): Steps<Slot[]> {
     const slots: Slot[] = [];
-    const stack: [JsonNode, string][] = [[root, ""]];
-    for (let visited = 1, top = stack.pop(); top; top = stack.pop()) {
-      const [node, owner] = top;
+    const stack = [root];
+    const owners = [""];
+    for (let visited = 1, node = stack.pop(); node; node = stack.pop()) {
+      const owner = owners.pop();
       if (visited++ % NODES_PER_STEP === 0) yield;
       if (node.keyStart >= 0 && !isStructural(node.key)) this.#add(slots, node.keyNode(), node.key, origin, outer);
       if (node.tag === "sealed" || node.tag === "credential") continue;
-      for (let i = node.children.length - 1; i >= 0; i--) stack.push([node.children[i] as JsonNode, node.key]);
+      for (let i = node.children.length - 1; i >= 0; i--) {
+        stack.push(node.children[i] as JsonNode);
+        owners.push(node.key);
+      }
       if (node.kind !== "string") continue;
       if (node.tag === "media" && (yield* this.#addMedia(slots, node, origin))) continue;
 
@@ -119,18 +129,29 @@ export class Texts {
     return slots;
   }
 
-  /** A span of the body that is not JSON. Returns a function that gives its edits, once they are decided. */
-  plain(body: Buffer, { start, end }: Document, origin: Origin): () => Edit[] {
+  /** A span of the body that is not JSON. */
+  addPlain(body: Buffer, { start, end }: Document, origin: Origin): void {
     const text: NewText = {
       text: body.toString("utf8", start, end),
+      member: undefined,
       fromModel: false,
+      findings: undefined,
       origin,
       node: undefined,
       isProse: false,
-      edits: [],
+      edits: NO_EDITS,
     };
     this.fresh.push(text);
-    return () => shifted(inBytes(text.text, text.edits), start);
+    this.#plain.push({ start, text });
+  }
+
+  plainEdits(): Edit[] {
+    return this.#plain.flatMap(({ start, text }) => shifted(inBytes(text.text, text.edits), start));
+  }
+
+  /** Whether `compose` has anything to do. */
+  changes(slots: readonly Slot[]): boolean {
+    return slots.some(({ source }) => !("edits" in source) || source.edits.length > 0);
   }
 
   /** The edits of the bytes that the slots were read from, in order. */
@@ -141,7 +162,7 @@ export class Texts {
       if ("edits" in source) edits = source.edits;
       else {
         edits = inText(source.bytes, yield* this.compose(source.inner));
-        if (source.key) this.#nested[source.key] = [pack(edits)];
+        if (source.key) this.#nested.push(listed(source.key, [pack(edits)]));
       }
       if (edits.length === 0) continue;
       if (encoded)
@@ -158,10 +179,10 @@ export class Texts {
   }
 
   /** The pins of the new texts, after `compose`. */
-  pins(): Record<string, Pin> | undefined {
-    const pins = this.#nested;
-    for (const [key, { edits }] of this.#byKey) pins[key] = [pack(edits)];
-    return this.#byKey.size > 0 || Object.keys(pins).length > 0 ? pins : undefined;
+  pins(): PinList | undefined {
+    const pins = [...this.#nested];
+    for (const [key, { edits }] of this.#byKey) pins.push(edits.length === 0 ? key : [key, [pack(edits)]]);
+    return pins.length > 0 ? pins : undefined;
   }
 
   #recall(key: string, sentKey: string, origin: Origin): Edit[] | undefined {
@@ -180,9 +201,10 @@ export class Texts {
     encoded?: Slot["encoded"],
   ): void {
     const member = node.key !== "" && this.#detector.marks(node.key) ? node.key : undefined;
+    const repeat = origin.isPinned && !member && text.length <= MAX_REPEATED ? this.#repeatOf(text) : undefined;
     let sentKey: string | undefined;
     if (origin.isPinned) {
-      const key = textKey(origin.turn, digest ?? this.#digests.of(text));
+      const key = textKey(origin.turn, digest ?? repeat?.digest ?? this.#digests.of(text));
       sentKey = member ? markedKey(key) : key;
       const edits = this.#recall(key, sentKey, origin);
       // Equal texts share a pin, so they must share their edits too.
@@ -193,19 +215,32 @@ export class Texts {
       }
     }
     const isProse = !outer && !encoded && !origin.fromModel && (node.tag === "prose" || PROSE_MEMBERS.test(node.key));
-    const source: NewText = {
-      text,
-      member,
-      fromModel: origin.fromModel,
-      findings: undefined,
-      origin,
-      node: outer ?? node,
-      isProse,
-      edits: [],
-    };
+    let source = repeat?.source;
+    if (source?.fromModel !== origin.fromModel || source.isProse !== isProse) {
+      source = {
+        text,
+        member,
+        fromModel: origin.fromModel,
+        findings: undefined,
+        origin,
+        node: outer ?? node,
+        isProse,
+        edits: NO_EDITS,
+      };
+      this.fresh.push(source);
+      if (repeat) repeat.source = source;
+    }
     if (sentKey) this.#byKey.set(sentKey, source);
-    this.fresh.push(source);
     slots.push({ node, source, encoded });
+  }
+
+  #repeatOf(text: string): { digest: string; source?: NewText } {
+    let repeat = this.#repeats.get(text);
+    if (!repeat) {
+      repeat = { digest: this.#digests.of(text), source: undefined };
+      this.#repeats.set(text, repeat);
+    }
+    return repeat;
   }
 
   /** Returns false if the text is not JSON after all. */

@@ -1,6 +1,6 @@
 // Where one exchange stands in its conversation, and what is saved about its reply.
 import { type Gist, logNames, type ReplyRecord, replyLogName } from "../replay/conversation.js";
-import type { Pin, PinRecord } from "../replay/pins.js";
+import type { PinList, PinRecord } from "../replay/pins.js";
 import type { LogName } from "../store/store.js";
 import type { OfferedTool } from "../tools/names.js";
 import type { Account } from "./memory.js";
@@ -28,7 +28,7 @@ export interface ReplyFacts {
   id: string | undefined;
   /** One for each choice. */
   gists: readonly Gist[];
-  wrote: Record<string, Pin> | undefined;
+  wrote: PinList | undefined;
 }
 
 export function pinWrites(logs: readonly string[], pins: PinRecord): Write[] {
@@ -38,12 +38,13 @@ export function pinWrites(logs: readonly string[], pins: PinRecord): Write[] {
 
 export function replyWrites(thread: Thread, { id, gists, wrote }: ReplyFacts): Write[] {
   const { account, upstream, opening, waiting, replyTurn: turn, tools } = thread;
-  const logs =
-    thread.logs.length > 0
-      ? [...thread.logs]
-      : [...new Set(gists.flatMap((gist) => logNames(account.digests, upstream, opening ?? "", gist)))];
+  const logs = [...thread.logs];
+  if (logs.length === 0)
+    for (const gist of gists)
+      for (const log of logNames(account.digests, upstream, opening ?? "", gist))
+        if (!logs.includes(log)) logs.push(log);
   thread.savedUnder = logs;
-  const writes = wrote || waiting ? pinWrites(logs, { ...waiting, wrote, turn }) : [];
+  const writes = wrote || waiting ? pinWrites(logs, { sent: waiting?.sent, short: waiting?.short, wrote, turn }) : [];
   if (thread.isStateful && id) {
     const reply: ReplyRecord = {
       logs,

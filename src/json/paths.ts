@@ -15,12 +15,20 @@ export type PathVisitor<T> = (meaning: T, node: JsonNode, owner: JsonNode, outer
 
 export interface Paths<T extends string> {
   members: Map<string, Paths<T>>;
-  any?: Paths<T>;
-  filters: { source: string; key: string; values: string[] | undefined; rest: Paths<T> }[];
-  meaning?: Meaning<T>;
+  any: Paths<T> | undefined;
+  filters: { key: string; values: string[] | undefined; rest: Paths<T> }[];
+  /** The filters on `type`, by each value that they accept. */
+  byType: Map<string | undefined, Paths<T>[]>;
+  meaning: Meaning<T> | undefined;
 }
 
-const empty = <T extends string>(): Paths<T> => ({ members: new Map(), filters: [] });
+const empty = <T extends string>(): Paths<T> => ({
+  members: new Map(),
+  any: undefined,
+  filters: [],
+  byType: new Map(),
+  meaning: undefined,
+});
 const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 
 function branches<T extends string>(from: Paths<T>, step: string, eitherCase: boolean): Paths<T>[] {
@@ -30,10 +38,10 @@ function branches<T extends string>(from: Paths<T>, step: string, eitherCase: bo
   }
   if (step.startsWith("[")) {
     const [key = "", values] = step.slice(1, -1).split("=");
-    const known = from.filters.find(({ source }) => source === step);
-    if (known) return [known.rest];
     const rest = empty<T>();
-    from.filters.push({ source: step, key, values: values?.split("|"), rest });
+    if (key === "type" && values)
+      for (const type of values.split("|")) from.byType.set(type, [...(from.byType.get(type) ?? []), rest]);
+    else from.filters.push({ key, values: values?.split("|"), rest });
     return [rest];
   }
   const names = step.replace(/[{}]/g, "").split(",");
@@ -71,6 +79,8 @@ export function visitPaths<T extends string>(
   const meaning = typeof paths.meaning === "function" ? paths.meaning(owner) : paths.meaning;
   if (meaning) visit(meaning, node, owner, outer);
   if (node.children.length === 0) return;
+  if (paths.byType.size > 0)
+    for (const rest of paths.byType.get(node.textOf("type")) ?? []) visitPaths(rest, node, visit, owner, outer);
   for (const { key, values, rest } of paths.filters)
     if (values ? values.includes(node.textOf(key) ?? "") : node.has(key)) visitPaths(rest, node, visit, owner, outer);
   if (!paths.any && paths.members.size === 0) return;

@@ -15,12 +15,15 @@ type Packed = (number | string)[];
 /** Usually one entry. A text that stands in a turn several times, with different pasts, has one for each time. */
 export type Pin = Packed[];
 
+/** Keys with their pins. A bare key, the usual case, is a pin with no edits. */
+export type PinList = (string | [string, Pin])[];
+
 /** One record of a conversation's log. */
 export interface PinRecord {
   /** What went up, by key. The first record to pin a key wins. */
-  sent?: Record<string, Pin>;
+  sent?: PinList;
   /** What the model wrote, by key. A later reply for the same turn wins. */
-  wrote?: Record<string, Pin>;
+  wrote?: PinList;
   /** The turn that `wrote` belongs to. */
   turn?: number;
   /** Placeholders of values too short to be known outside this conversation. */
@@ -29,11 +32,26 @@ export interface PinRecord {
 
 export function joined(earlier: PinRecord | undefined, later: PinRecord): PinRecord {
   return earlier
-    ? { sent: { ...later.sent, ...earlier.sent }, short: [...(earlier.short ?? []), ...(later.short ?? [])] }
+    ? {
+        sent: [...(earlier.sent ?? []), ...(later.sent ?? [])],
+        short: [...(earlier.short ?? []), ...(later.short ?? [])],
+      }
     : later;
 }
 
-export const pack = (edits: readonly Edit[]): Packed => edits.flatMap(({ start, end, text }) => [start, end, text]);
+const UNCHANGED: Pin = [[]];
+
+export function pack(edits: readonly Edit[]): Packed {
+  const packed: Packed = [];
+  for (const { start, end, text } of edits) packed.push(start, end, text);
+  return packed;
+}
+
+export function listed(key: string, pin: Pin): PinList[number] {
+  return pin.length === 1 && pin[0]?.length === 0 ? key : [key, pin];
+}
+
+const unlisted = (entry: PinList[number]): [string, Pin] => (typeof entry === "string" ? [entry, UNCHANGED] : entry);
 
 export function unpack(packed: Packed): Edit[] {
   const edits: Edit[] = [];
@@ -93,10 +111,10 @@ export class Pins {
   }
 
   /** `size` is the length of the record as stored. */
-  apply({ sent = {}, wrote = {}, turn, short = [] }: PinRecord, size: number): void {
+  apply({ sent = [], wrote = [], turn, short = [] }: PinRecord, size: number): void {
     const before = this.sent.size + this.wrote.size;
-    for (const key in sent) if (!this.sent.has(key)) this.sent.set(key, sent[key] as Pin);
-    for (const key in wrote) this.wrote.set(key, wrote[key] as Pin);
+    for (const [key, pin] of sent.map(unlisted)) if (!this.sent.has(key)) this.sent.set(key, pin);
+    for (const [key, pin] of wrote.map(unlisted)) this.wrote.set(key, pin);
     for (const placeholder of short) this.short.add(placeholder);
     if (turn !== undefined) this.#replies.set(turn, this.revision(turn) + 1);
     this.bytes += size + PIN_BYTES * (this.sent.size + this.wrote.size - before);

@@ -4,7 +4,7 @@ import { holdsJson } from "../json/nesting.js";
 import type { JsonNode } from "../json/node.js";
 import { readJson } from "../json/reader.js";
 import { StringCursor } from "../json/string.js";
-import { type Digests, nameKey, type Pin, pack, textKey } from "./pins.js";
+import { type Digests, listed, nameKey, type Pin, type PinList, pack, textKey } from "./pins.js";
 import { isStructural } from "./structural.js";
 
 /** Each level doubles the escapes, so real calls stay far below this. */
@@ -61,12 +61,17 @@ export class ReplyPins {
   }
 
   /** All pins, if any is new since the last call. */
-  take(): Record<string, Pin> | undefined {
+  take(): PinList | undefined {
     if (!this.#changed) return undefined;
-    const taken: Record<string, Pin> = {};
+    const taken: PinList = [];
     for (const [key, pin] of this.#pins) {
       const first = pin.length > 1 ? JSON.stringify(pin[0]) : undefined;
-      taken[key] = first !== undefined && pin.every((other) => JSON.stringify(other) === first) ? pin.slice(0, 1) : pin;
+      taken.push(
+        listed(
+          key,
+          first !== undefined && pin.every((other) => JSON.stringify(other) === first) ? pin.slice(0, 1) : pin,
+        ),
+      );
     }
     this.#changed = false;
     return taken;

@@ -3,13 +3,15 @@
 import { canBeKnown, createKnownValues } from "../detect/known.js";
 import type { Detector, Finding, KnownValues, Span, Traits } from "../detect/types.js";
 import { type Edit, spliceText } from "../json/edits.js";
-import { runNow, SLICE, type Steps } from "../steps.js";
+import { runNow, SLICE, STEP_BYTES, type Steps } from "../steps.js";
 import { type Issued, type Ledger, MIN_KNOWN_LENGTH } from "./ledger.js";
 import { placeholdersIn } from "./placeholder.js";
 
 /** A long text is searched in slices that overlap by this much, which is also the longest value sure to be found whole. */
 const OVERLAP = 1 << 16;
 const HITS_PER_STEP = 512;
+/** Starting on a text costs about as much as this many of its characters. */
+const TEXT_COST = 256;
 
 /** Client text that already has a placeholder's shape. It is hidden too, so that it comes back as that text. */
 export const LITERAL: Traits = { rule: "placeholder-text", category: "custom" };
@@ -44,8 +46,10 @@ export interface Hit extends Edit {
   issued: Issued;
 }
 
+const isLong = (text: string): boolean => text.length > SLICE + OVERLAP;
+
 function* inSlices<T extends Span>(text: string, find: (text: string) => T[]): Steps<T[]> {
-  if (text.length <= SLICE + OVERLAP) return find(text);
+  if (!isLong(text)) return find(text);
   const found: T[] = [];
   for (let own = 0; own < text.length; own += SLICE) {
     const from = Math.max(0, own - OVERLAP);
@@ -108,10 +112,22 @@ export class Hider {
   }
 
   /** Runs the detector, and makes what it finds known. */
-  *learn(passage: Passage): Steps<void> {
-    const findings = yield* this.#detect(passage);
-    for (let at = 0; at < findings.length; at += HITS_PER_STEP) {
-      this.adopt(passage, findings.slice(at, at + HITS_PER_STEP));
+  *learn(passages: readonly Passage[]): Steps<void> {
+    const { detector } = this.#rules;
+    let work = 0;
+    for (const passage of passages) {
+      const { text, member } = passage;
+      const found = isLong(text)
+        ? yield* inSlices(text, (slice) => detector.find(slice, member))
+        : detector.find(text, member);
+      const findings = found.length === 0 ? found : outside(found, placeholdersIn(text));
+      for (let at = 0; at < findings.length; at += HITS_PER_STEP) {
+        this.adopt(passage, findings.slice(at, at + HITS_PER_STEP));
+        yield;
+      }
+      work += text.length + TEXT_COST;
+      if (work < STEP_BYTES) continue;
+      work = 0;
       yield;
     }
   }
@@ -133,14 +149,25 @@ export class Hider {
     }
   }
 
-  /** The edits that hide everything in a passage that has been learned from. */
-  *cover(passage: Passage): Steps<Hit[]> {
-    const hits: Hit[] = [];
-    for (const { start, end, traits, spreads } of yield* this.#claims(passage)) {
-      const issued = this.#ledger.issue(passage.text.slice(start, end), traits, spreads);
-      if (hits.push({ start, end, text: issued.placeholder, issued }) % HITS_PER_STEP === 0) yield;
+  /** For each passage, the edits that hide everything in it. All must have been learned from. */
+  *cover(passages: readonly Passage[]): Steps<Hit[][]> {
+    const all: Hit[][] = [];
+    let work = 0;
+    for (const passage of passages) {
+      const { text } = passage;
+      const hits: Hit[] = [];
+      const sighted = isLong(text) ? yield* inSlices(text, (slice) => this.#sighted(slice)) : this.#sighted(text);
+      for (const { start, end, traits, spreads } of this.#claims(passage, sighted)) {
+        const issued = this.#ledger.issue(text.slice(start, end), traits, spreads);
+        if (hits.push({ start, end, text: issued.placeholder, issued }) % HITS_PER_STEP === 0) yield;
+      }
+      all.push(hits);
+      work += text.length + TEXT_COST;
+      if (work < STEP_BYTES) continue;
+      work = 0;
+      yield;
     }
-    return hits;
+    return all;
   }
 
   /** The known values that stand in a text in the clear. */
@@ -157,9 +184,9 @@ export class Hider {
 
   /** The edits that make a text fit for the record. Nothing is issued. */
   *masks(text: string, member?: string): Steps<Edit[]> {
-    const passage: Passage = { text, member, fromModel: true };
-    passage.findings = yield* this.#detect(passage);
-    const claims = yield* this.#claims(passage);
+    const found = yield* inSlices(text, (slice) => this.#rules.detector.find(slice, member));
+    const sighted = yield* inSlices(text, (slice) => this.#sighted(slice));
+    const claims = this.#claims({ text, fromModel: true, findings: found }, sighted);
     return claims.map(({ start, end, traits }) => ({
       start,
       end,
@@ -180,19 +207,14 @@ export class Hider {
     return spliceText(text, edits);
   }
 
-  *#detect({ text, member }: Passage): Steps<Finding[]> {
-    const findings = yield* inSlices(text, (slice) => this.#rules.detector.find(slice, member));
-    return findings.length === 0 ? findings : outside(findings, placeholdersIn(text));
-  }
-
-  *#claims({ text, fromModel, findings = [] }: Passage): Steps<Claim[]> {
-    const claims = yield* inSlices(text, (slice) => this.#sighted(slice));
+  #claims({ text, fromModel, findings = [] }: Passage, claims: Claim[]): Claim[] {
     const shaped = placeholdersIn(text);
     if (claims.length + findings.length + shaped.length === 0) return claims;
     for (const finding of findings)
       claims.push({ start: finding.start, end: finding.end, traits: finding, spreads: false });
     const secrets = withoutOverlaps(claims.filter(({ start, end }) => !this.#isAllowed(text.slice(start, end))));
     if (fromModel) return outside(secrets, shaped);
+    if (shaped.length === 0) return secrets;
     return withoutOverlaps([...secrets, ...shaped.map((span) => ({ ...span, traits: LITERAL, spreads: false }))]);
   }
 

@@ -18,9 +18,13 @@ const NOT_UP = new Set([...ONE_HOP, ...CHECKSUMS, "host", "expect", "content-len
 const NOT_DOWN = new Set([...ONE_HOP, ...CHECKSUMS, "alt-svc"]);
 
 function without(headers: Headers, dropped: ReadonlySet<string>): Headers {
-  const named = String(headers.connection ?? "")
-    .toLowerCase()
-    .split(/\s*,\s*/);
+  const { connection = "close" } = headers;
+  const named =
+    connection === "keep-alive" || connection === "close"
+      ? []
+      : String(connection)
+          .toLowerCase()
+          .split(/\s*,\s*/);
   const kept: Headers = {};
   for (const name in headers)
     if (!dropped.has(name) && !name.startsWith(":") && !named.includes(name)) kept[name] = headers[name];

@@ -166,7 +166,7 @@ export class Providers {
     const dispatcher = await this.#dispatcher;
     const { origin, pathname } = new URL(base);
     const answer = new PendingAnswer();
-    const sent = { ...headers };
+    const sent = Object.assign({}, headers);
     if (sent["accept-encoding"]) sent["accept-encoding"] = readableEncodings(sent["accept-encoding"]);
     if (body.length > 1) sent["content-length"] = String(lengthOf(body));
     dispatcher.dispatch(

@@ -74,6 +74,7 @@ function join(
   door: Door,
   route: Route,
   key: string | undefined,
+  admitted: Admitted,
   client: WebSocket,
   provider: WebSocket,
   draining: AbortSignal,
@@ -88,17 +89,21 @@ function join(
     if (draining.aborted && exchange.isIdle)
       closeBoth(RESTARTING, "coatcheck: the gateway is stopping. Connect again.");
   };
-  // A key that is revoked stops working in the middle of a connection too.
-  const admit = async (): Promise<void> => void (key !== undefined && (await door.callers.byKey(key)));
   const silence = setTimeout(() => {
     if (!exchange.isIdle) closeBoth(INTERNAL_ERROR, "coatcheck: the provider was silent for too long. Try again.");
   }, door.engine.policy.config.limits.silenceSeconds * 1000).unref();
 
   client.on("message", (message: Buffer, isBinary) =>
     up(message.length, async () => {
-      const result = await exchange.up(message, admit);
+      let free: (() => void) | undefined;
+      const result = await exchange.up(message, async () => {
+        // A key that is revoked stops working in the middle of a connection too.
+        if (key !== undefined) await door.callers.byKey(key);
+        free = admitted.hold(message.length);
+      });
       silence.refresh();
       await ("up" in result ? send(provider, result.up, isBinary) : send(client, result.down, false));
+      free?.();
     }),
   );
   provider.on("message", (message: Buffer, isBinary) =>
@@ -246,7 +251,7 @@ export async function relaySocket(
       socket.once("close", abandon);
       server.handleUpgrade(request, socket, head, (client) => {
         socket.off("close", abandon);
-        resolve(join(door, route, presented.key, client, provider, draining));
+        resolve(join(door, route, presented.key, admitted as Admitted, client, provider, draining));
       });
     });
   } catch (cause) {
