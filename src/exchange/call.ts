@@ -2,6 +2,7 @@
 import { CoatcheckError } from "../errors.js";
 import type { Call as WallCall } from "../guard/wall.js";
 import { spliceText } from "../json/edits.js";
+import type { JsonNode } from "../json/node.js";
 import type { Spelling } from "../replay/reply-pins.js";
 import type { Issued } from "../secrets/ledger.js";
 import { MAX_LENGTH, placeholdersIn } from "../secrets/placeholder.js";
@@ -9,6 +10,11 @@ import { Restorer } from "../secrets/restorer.js";
 import type { Turn } from "./turn.js";
 
 const SHELL_ACTIVE = /[\s"'`\\$&|;<>()*?!#~{}[\]]/;
+
+function plainLetter(sequence: string, hex: string | undefined): string {
+  const character = hex ? String.fromCharCode(Number.parseInt(hex, 16)) : sequence;
+  return character === '"' || character === "\\" ? sequence : character;
+}
 
 export class Call {
   readonly #turn: Turn;
@@ -40,8 +46,14 @@ export class Call {
     return this.name === "exec";
   }
 
+  seeWhole(field: string, node: JsonNode, form: WallCall["form"]): boolean {
+    if (node.kind === "string") return this.see(field, node.text as string, form, true);
+    // The wall must read what the client will, so escapes of plain letters are undone.
+    return this.see(field, node.source.replace(/\\(?:u00([2-7][\da-f])|.)/gi, plainLetter), "json", true);
+  }
+
   /** Takes a piece of a field, or all of it. Returns whether the call must be held until it is complete. */
-  see(field: string, text: string, form: WallCall["form"], isWhole: boolean): boolean {
+  see(field: string, text: string, form: WallCall["form"], isWhole = false): boolean {
     const { policy, plugins, thread } = this.#turn;
     const earlier = this.#inputs.get(field)?.text ?? "";
     if (isWhole && text === earlier) return false;

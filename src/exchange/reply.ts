@@ -1,21 +1,21 @@
 // The way down for one reply: events in, events out. Synchronous.
-//
-// The dialect reports what each event holds. Each report becomes a step, and steps run in order. A call is held by
-// making its steps, and so all later ones, wait until it is complete and judged; no event is reordered.
+// The dialect reports what each event holds, and this sends each report to its lane or its call.
 import type { CallHead, LaneForm, MakeDelta, ReplyReader, ReplySink } from "../dialects/dialect.js";
 import { CoatcheckError } from "../errors.js";
-import { type Frame, withData } from "../framing/frame.js";
+import type { Frame } from "../framing/frame.js";
 import { NO_BYTES, tooLarge } from "../framing/framing.js";
-import { type Edit, setString, splice } from "../json/edits.js";
+import type { Edit } from "../json/edits.js";
 import { Likeness } from "../json/likeness.js";
 import type { JsonNode } from "../json/node.js";
-import { JsonError, readJson, tryReadJson } from "../json/reader.js";
+import { JsonError, tryReadJson } from "../json/reader.js";
 import type { Gist } from "../replay/conversation.js";
 import { ReplyPins } from "../replay/reply-pins.js";
 import { DIGITS, PREFIX } from "../secrets/placeholder.js";
 import { Call } from "./call.js";
 import { Lane, Lanes, type Part, type Passing, SEEN, shiftedOffset } from "./lanes.js";
-import type { ReplyFacts } from "./thread.js";
+import { Outbox } from "./outbox.js";
+import { nameCall, pinName, replaceName, resolveName } from "./reply-names.js";
+import { isRemembered, type ReplyFacts } from "./thread.js";
 import type { Turn } from "./turn.js";
 
 /** A reply's text is kept until it is pinned; this many times the limit of one event. */
@@ -25,22 +25,15 @@ const MAX_PARTS = 100_000;
 const FILLERS = ["sequence_number", "obfuscation", "created"];
 const DONE = Buffer.from("[DONE]");
 
-interface Step {
-  passing: Passing;
-  part: Part | undefined;
-  run(): void;
-  /** An empty event of the held lane, to show that the stream is alive. */
-  keepAlive?: () => Frame;
+function passingOf(frame: Frame, root: JsonNode | undefined, isCompared = false): Passing {
+  return { frame, root, isCompared, edits: [], before: undefined, isDropped: false };
 }
 
-const nothing = (): Passing => ({
-  frame: { name: undefined, data: NO_BYTES, raw: undefined, edited: false },
-  root: undefined,
-  isCompared: false,
-  edits: [],
-  before: undefined,
-  isDropped: true,
-});
+function nothing(): Passing {
+  const passing = passingOf({ name: undefined, data: NO_BYTES, raw: undefined, edited: false }, undefined);
+  passing.isDropped = true;
+  return passing;
+}
 
 export class Reply implements ReplySink {
   readonly #turn: Turn;
@@ -50,18 +43,16 @@ export class Reply implements ReplySink {
   readonly #parts = new Map<string, Part>();
   /** The first call and the first prose of each choice. */
   readonly #firsts = new Map<string, { call?: Call; prose?: Lane }>();
-  #waiting: Step[] = [];
-  #heldBytes = 0;
+  readonly #outbox: Outbox;
   #keptLength = 0;
   #passing = nothing();
-  /** The last event that the client got. */
-  #previous: Passing | undefined;
+
   /** What the dialect has reported of the current event, and the last piece among that. */
   #reports = 0;
   #lastPiece: { lane: Lane; node: JsonNode } | undefined;
   /** The last event, if it was nothing but a piece of one lane. */
   #pattern: { likeness: Likeness; lane: Lane; root: JsonNode; name: string | undefined } | undefined;
-  #out: Frame[] = [];
+
   #id: string | undefined;
   #isSaved = false;
   /** After that, only `finish` may be called. */
@@ -70,7 +61,9 @@ export class Reply implements ReplySink {
 
   constructor(turn: Turn) {
     this.#turn = turn;
-    this.#pins = new ReplyPins(turn.thread.account.digests, turn.thread.replyTurn);
+    const { account, replyTurn } = turn.thread;
+    this.#outbox = new Outbox(turn.policy.config.limits.eventBytes);
+    this.#pins = new ReplyPins(isRemembered(turn) ? account.digests : undefined, replyTurn);
     this.#lanes = new Lanes(turn, this.#pins);
     this.#reader = turn.dialect.reader(this);
   }
@@ -80,47 +73,30 @@ export class Reply implements ReplySink {
   }
 
   get previous(): JsonNode | undefined {
-    const passing = this.#previous;
-    return passing?.isCompared ? readJson(passing.frame.data) : passing?.root;
+    return this.#outbox.previous;
   }
 
-  /** The events that are ready for the client. */
   take(): Frame[] {
-    const out = this.#out;
-    this.#out = [];
-    return out;
+    return this.#outbox.take();
   }
 
   /** `isAnswer`: the frame is a whole answer, not an event of one. */
   push(frame: Frame, isAnswer = false): void {
     const passing = this.#compare(frame) ?? this.#read(frame, isAnswer);
-    if (this.#waiting.length === 0) {
-      this.#emit(passing, isAnswer);
-      if (!passing.isCompared && !isAnswer) this.#notePattern(passing);
-      return;
-    }
-    this.#step(undefined, () => this.#emit(passing, isAnswer));
-    const [held] = this.#waiting;
-    if (!held) return;
-    this.#heldBytes += frame.data.length;
-    if (this.#heldBytes > this.#turn.policy.config.limits.eventBytes)
-      throw tooLarge("a call that was held for checking");
-    if (held.keepAlive) this.#out.push(held.keepAlive());
+    if (!passing.isCompared && !isAnswer && this.#outbox.isClear()) this.#notePattern(passing);
+    this.#outbox.send(passing);
   }
 
   /** The edits of a whole answer; none if it is not JSON. */
   answer(body: Buffer): Edit[] {
-    const passing = this.#read({ name: undefined, data: body, raw: body, edited: false }, true);
-    if (passing.root) this.#lanes.rest(passing, passing.root, true);
-    return passing.edits;
+    return this.#read({ name: undefined, data: body, raw: body, edited: false }, true).edits;
   }
 
   /** The stream is over. Tails are released, and a held call that never completed is dropped. */
   finish(): void {
-    const passing = nothing();
-    this.#passing = passing;
+    this.#passing = nothing();
     this.#abandon();
-    this.#emit(passing, false);
+    this.#outbox.send(this.#passing);
   }
 
   /** What must be saved before the events go on, if anything. */
@@ -138,36 +114,12 @@ export class Reply implements ReplySink {
     return { id: this.#id, gists, wrote };
   }
 
-  call(key: string, { id, name, group, builtIn }: CallHead): void {
-    const { table, report } = this.#turn;
+  call(key: string, head: CallHead): void {
     const part = this.#part(key);
     part.call ??= new Call(this.#turn);
-    const { call } = part;
-    call.id ||= id ?? "";
-    this.#first(key).call ??= call;
-    if (builtIn) call.client = { name: builtIn };
-    const written = name?.text;
-    if (written) this.#reports++;
-    if (!name || !written) return;
-    // A later event may repeat the name without its namespace.
-    const produced = {
-      name: written,
-      group: group?.text ?? (call.produced?.name === written ? call.produced.group : undefined),
-    };
-    const { reading, ...client } = this.#rename(name, group, produced.group);
-    if (
-      !call.produced &&
-      reading !== "exact" &&
-      table.offered.length > 0 &&
-      (reading === "unknown" || client.name !== written)
-    )
-      report.note("resolved", written, () => ({
-        rule: reading,
-        from: report.safe(written),
-        to: report.safe(client.name),
-      }));
-    call.produced = produced;
-    call.client = client;
+    this.#first(key).call ??= part.call;
+    if (head.name) this.#reports++;
+    nameCall(this.#turn, this.#passing, part.call, head);
   }
 
   piece(key: string, field: string, node: JsonNode | undefined, form: LaneForm, makeDelta: MakeDelta): void {
@@ -185,34 +137,26 @@ export class Reply implements ReplySink {
     this.#keptLength += text.length;
     if (this.#keptLength > KEPT_EVENTS * this.#turn.policy.config.limits.eventBytes) throw tooLarge("the reply");
     if (part.call && lane.form !== "verbatim" && lane.form !== "prose")
-      part.isHeld = part.call.see(field, text, lane.form, false) || part.isHeld;
+      part.isHeld = part.call.see(field, text, lane.form) || part.isHeld;
     else if (lane.form === "prose" && this.#lanes.editsProse) {
       lane.seen += text;
       part.isHeld = true;
     }
-    if (!part.isHeld && this.#waiting.length === 0) this.#lanes.piece(lane, passing, node, text);
+    if (this.#outbox.isClear(part)) this.#lanes.piece(lane, passing, node, text);
     else {
       const sample = passing.root as JsonNode;
       const keepAlive = (): Frame => (lane.makeDelta as MakeDelta)("", sample, this.previous ?? sample);
-      this.#waiting.push({ passing, part, run: () => this.#lanes.piece(lane, passing, node, text), keepAlive });
+      this.#outbox.add({ passing, part, run: () => this.#lanes.piece(lane, passing, node, text), keepAlive });
     }
   }
 
   whole(key: string, field: string, node: JsonNode | undefined, form: LaneForm): void {
-    if (
-      !node ||
-      node.kind === "scalar" ||
-      (node.kind === "string" ? node.end - node.start === 2 : node.children.length === 0)
-    )
-      return;
+    if (!node || (node.kind === "string" ? node.text === "" : node.children.length === 0)) return;
     const lane = this.#lane(key, field, node, form);
     const { part } = lane;
     const passing = this.#passing;
-    if (part.call && lane.form !== "verbatim" && lane.form !== "prose") {
-      // The wall must read what the client will, so escapes of plain letters are undone.
-      const text = node.text ?? node.source.replace(/\\(?:u00([2-7][\da-f])|.)/gi, plainLetter);
-      part.isHeld = part.call.see(field, text, node.kind === "string" ? lane.form : "json", true) || part.isHeld;
-    }
+    if (part.call && lane.form !== "verbatim" && lane.form !== "prose")
+      part.isHeld = part.call.seeWhole(field, node, lane.form) || part.isHeld;
     this.#step(part, () => this.#lanes.whole(lane, passing, node));
   }
 
@@ -263,12 +207,12 @@ export class Reply implements ReplySink {
   }
 
   reference(name: JsonNode | undefined, group?: JsonNode): void {
-    if (name?.kind === "string") this.#rename(name, group, group?.text);
+    if (name?.kind === "string") resolveName(this.#turn, this.#passing, name, group);
   }
 
   model(node: JsonNode | undefined): void {
     const { clientModel } = this.#turn;
-    if (clientModel && node?.kind === "string") this.#replace(node, clientModel);
+    if (clientModel && node?.kind === "string") replaceName(this.#passing, node, clientModel);
   }
 
   usage(node: JsonNode | undefined): void {
@@ -300,7 +244,7 @@ export class Reply implements ReplySink {
     const pattern = this.#pattern;
     const node = pattern && pattern.name === frame.name ? pattern.likeness.match(frame.data) : undefined;
     if (!pattern || !node) return undefined;
-    this.#passing = { frame, root: pattern.root, isCompared: true, edits: [], before: undefined, isDropped: false };
+    this.#passing = passingOf(frame, pattern.root, true);
     const text = node.text as string;
     if (text) this.#addPiece(pattern.lane, node, text);
     return this.#passing;
@@ -324,7 +268,7 @@ export class Reply implements ReplySink {
     const { data } = frame;
     const isDone = data.length === DONE.length && data.equals(DONE);
     const root = data.length === 0 || isDone ? undefined : readEvent(data);
-    const passing: Passing = { frame, root, isCompared: false, edits: [], before: undefined, isDropped: false };
+    const passing = passingOf(frame, root);
     this.#passing = passing;
     if (root && this.state === "waiting") this.state = "open";
     try {
@@ -335,23 +279,14 @@ export class Reply implements ReplySink {
       this.hasThrown = true;
       throw error;
     }
-    return passing;
-  }
-
-  #emit(passing: Passing, isAnswer: boolean): void {
-    const { frame, root, edits } = passing;
-    if (passing.before) this.#out.push(...passing.before);
-    if (passing.isDropped) return;
-    if (root && !passing.isCompared && root.tag !== SEEN && this.#turn.thread.account.ledger.size > 0)
+    if (root && root.tag !== SEEN && this.#turn.thread.account.ledger.size > 0)
       this.#lanes.rest(passing, root, isAnswer);
-    if (root) this.#previous = passing;
-    this.#out.push(edits.length === 0 ? frame : withData(frame, splice(frame.data, edits)));
+    return passing;
   }
 
   #step(part: Part | undefined, run: () => void): void {
     this.#reports++;
-    if (!part?.isHeld && this.#waiting.length === 0) run();
-    else this.#waiting.push({ passing: this.#passing, part, run });
+    this.#outbox.add({ passing: this.#passing, part, run });
   }
 
   /** Ends a part: its waiting steps run, its tails go out, and it is pinned. */
@@ -359,31 +294,17 @@ export class Reply implements ReplySink {
     part.isOpen = false;
     part.isHeld = false;
     this.flush(part.key);
-    this.#step(undefined, () => this.#settle(part));
-    const next = this.#waiting.findIndex((step) => step.part?.isHeld);
-    if (next < 0) this.#heldBytes = 0;
-    for (const step of this.#waiting.splice(0, next < 0 ? Infinity : next)) step.run();
-  }
-
-  #settle({ lanes, call }: Part): void {
-    for (const lane of lanes.values()) this.#lanes.settle(lane);
-    if (!call?.client || !call.produced || call.isPinned) return;
-    const { table } = this.#turn;
-    const { name, group } = call.produced;
-    call.isPinned = true;
-    this.#pins.name(
-      call.id,
-      call.client,
-      table.isLegal(name) && (!group || table.isLegal(group)) ? call.produced : undefined,
-    );
+    this.#step(undefined, () => {
+      for (const lane of part.lanes.values()) this.#lanes.settle(lane);
+      if (part.call) pinName(this.#turn, this.#pins, part.call);
+    });
+    this.#outbox.resume();
   }
 
   #abandon(): void {
-    const isHeldCall = (part: Part | undefined): boolean => part?.call !== undefined && part.isHeld;
-    for (const step of this.#waiting)
-      if (isHeldCall(step.part) && step.passing !== this.#passing) step.passing.isDropped = true;
-    this.#waiting = this.#waiting.filter((step) => !isHeldCall(step.part));
-    for (const part of this.#parts.values()) if (isHeldCall(part)) part.lanes.clear();
+    const heldCalls = [...this.#parts.values()].filter(({ call, isHeld }) => call && isHeld);
+    this.#outbox.drop(new Set(heldCalls), this.#passing);
+    for (const { lanes } of heldCalls) lanes.clear();
     for (const part of this.#parts.values()) if (part.isOpen) this.#release(part);
   }
 
@@ -416,28 +337,6 @@ export class Reply implements ReplySink {
     this.#firsts.set(choice, first);
     return first;
   }
-
-  #rename(
-    name: JsonNode,
-    group: JsonNode | undefined,
-    writtenGroup: string | undefined,
-  ): ReturnType<Turn["table"]["resolve"]> {
-    const resolved = this.#turn.table.resolve(name.text as string, writtenGroup);
-    this.#replace(name, resolved.name);
-    if (group?.kind === "string" && resolved.group) this.#replace(group, resolved.group);
-    return resolved;
-  }
-
-  #replace(node: JsonNode, text: string): void {
-    if (node.tag === SEEN || node.text === text) return;
-    node.tag = SEEN;
-    this.#passing.edits.push(setString(node, text));
-  }
-}
-
-function plainLetter(sequence: string, hex: string | undefined): string {
-  const character = hex ? String.fromCharCode(Number.parseInt(hex, 16)) : sequence;
-  return character === '"' || character === "\\" ? sequence : character;
 }
 
 function readEvent(data: Buffer): JsonNode | undefined {

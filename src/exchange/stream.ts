@@ -4,13 +4,14 @@ import type { Frame, FrameFilter } from "../framing/frame.js";
 import { createNameJoiner } from "../tools/chat-names.js";
 import type { Engine } from "./engine.js";
 import { failureOf } from "./failure.js";
-import { NOBODY } from "./memory.js";
+
 import { Reply } from "./reply.js";
-import { replyWrites } from "./thread.js";
+import { isRemembered, replyWrites } from "./thread.js";
 import type { Turn } from "./turn.js";
 
-export async function savePins(engine: Engine, { thread, report, dialect }: Turn, reply: Reply): Promise<void> {
-  const facts = thread.account.caller !== NOBODY && dialect.history ? reply.facts() : undefined;
+export async function savePins(engine: Engine, turn: Turn, reply: Reply): Promise<void> {
+  const { thread, report } = turn;
+  const facts = isRemembered(turn) ? reply.facts() : undefined;
   const writes = facts ? replyWrites(thread, facts) : [];
   if (writes.length > 0) await report.timeStore(() => engine.store.append(thread.account.caller, writes));
 }

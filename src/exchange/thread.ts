@@ -1,9 +1,11 @@
 // Where one exchange stands in its conversation, and what is saved about its reply.
+
+import type { Dialect } from "../dialects/dialect.js";
 import { type Gist, logNames, type ReplyRecord, replyLogName } from "../replay/conversation.js";
 import type { PinList, PinRecord } from "../replay/pins.js";
 import type { LogName } from "../store/store.js";
 import type { OfferedTool } from "../tools/names.js";
-import type { Account } from "./memory.js";
+import { type Account, NOBODY } from "./memory.js";
 
 export type Write = LogName & { record: string };
 
@@ -29,6 +31,11 @@ export interface ReplyFacts {
   /** One for each choice. */
   gists: readonly Gist[];
   wrote: PinList | undefined;
+}
+
+/** Whether anything is kept of a turn's reply. */
+export function isRemembered({ thread, dialect }: { thread: Thread; dialect: Dialect }): boolean {
+  return thread.account.caller !== NOBODY && dialect.history !== undefined;
 }
 
 export function pinWrites(logs: readonly string[], pins: PinRecord): Write[] {

@@ -35,12 +35,13 @@ function inverse(text: string, edits: readonly Edit[]): Edit[] {
 }
 
 export class ReplyPins {
-  readonly #digests: Digests;
+  readonly #digests: Digests | undefined;
   readonly #turn: number;
   readonly #pins = new Map<string, Pin>();
   #changed = false;
 
-  constructor(digests: Digests, turn: number) {
+  /** Without `digests`, nothing is pinned. */
+  constructor(digests: Digests | undefined, turn: number) {
     this.#digests = digests;
     this.#turn = turn;
   }
@@ -54,6 +55,7 @@ export class ReplyPins {
 
   /** With no `produced` spelling, the call goes back under its wire name. */
   name(id: string, client: Spelling, produced: Spelling | undefined): void {
+    if (!this.#digests) return;
     const spellings = produced ? [produced.name, produced.group ?? ""] : [];
     const edits = spellings.map((text) => ({ start: 0, end: 0, text }));
     for (const key of new Set([id, ""]))
@@ -78,7 +80,7 @@ export class ReplyPins {
   }
 
   #pin(given: string, back: readonly Edit[], level: number): void {
-    if (back.length === 0 && isStructural(given)) return;
+    if (!this.#digests || (back.length === 0 && isStructural(given))) return;
     this.#add(textKey(this.#turn, this.#digests.of(given)), back);
     const root = level < MAX_NESTED_LEVELS ? nestedJson(given) : undefined;
     if (root) this.#pinLeaves(root, inBytes(given, back).reverse(), level + 1);
