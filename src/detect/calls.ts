@@ -43,7 +43,7 @@ function readArguments(text: string, open: number, first: number, found: Finding
   let argument = open + 1;
   for (let at = argument; at < Math.min(text.length, open + MAX_ARGUMENTS_LENGTH) && depth >= 0; at++) {
     const mark = text.charAt(at);
-    const quoted = /["'`b]/.test(mark) ? quotedAt(text, at) : undefined;
+    const quoted = "\"'`b".includes(mark) ? quotedAt(text, at) : undefined;
     if (quoted) {
       const isWhole = depth === 0 && endOf(ARGUMENT_START, text, argument) === at;
       const value = text.slice(quoted.start, quoted.end);

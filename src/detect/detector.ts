@@ -29,7 +29,7 @@ export async function createDetector(secrets: Config["secrets"]): Promise<Detect
   function find(text: string, member?: string): Finding[] {
     let found = text.length < MIN_TEXT ? [] : search(text);
     if (member !== undefined) readMember(text, member, found);
-    for (const finder of finders) found = found.concat(finder(text, member));
+    for (const finder of finders) found = found.concat(finder(text, labelOf(member)));
     if (found.length === 0) return found;
     const wanted = found.filter(({ rule }) => !disabled.has(rule));
     const merged = merge(text, wanted.filter(outside(text, secrets.allow)));
@@ -37,10 +37,14 @@ export async function createDetector(secrets: Config["secrets"]): Promise<Detect
   }
 
   const marksPersonal = secrets.personal.includes("phone") || secrets.personal.includes("national-id");
-  return { find, marks: (member) => marksSecret(member) || (marksPersonal && PERSONAL_MEMBER.test(member)) };
+  return { find, marks: (member) => marksSecret(member) || (marksPersonal && labelOf(member) !== undefined) };
 }
 
-const PERSONAL_MEMBER = /phone|tel|mobile|cell|fax|call|whatsapp|ssn|social|sin|cpf|bsn|burgerservice|aadha/i;
+/** A member's name, if it says that plain digits are personal. */
+const labelOf = (member = ""): string | undefined =>
+  /phone|mobile|fax|whatsapp|ssn|social|cpf|bsn|burgerservice|aadha|^(?:tel|cell|sin)$/i.test(member)
+    ? member
+    : undefined;
 
 function marksSecret(member: string): boolean {
   const sense = senseOf(member);

@@ -39,7 +39,8 @@ export function createKnownValues<T>(): KnownValues<T> {
     addSpelling(value, item);
     // Decoded views hold UTF-8 byte by byte, and forms write a space as a plus.
     const asBytes = bytes.length === value.length ? value : bytes.toString("latin1");
-    for (const other of [asBytes, asBytes.replaceAll(" ", "+")]) if (!items.has(other)) addSpelling(other, item);
+    for (const other of [asBytes, asBytes.replaceAll(" ", "+"), ...plainSpellings(value)])
+      if (!items.has(other)) addSpelling(other, item);
     if (!isNew || value.length < MIN_ENCODED) return;
     for (const spelling of encodedHeads(bytes)) {
       const { filter, head } = addGrams(spelling);
@@ -110,6 +111,13 @@ function headAt(text: string, start: number, length: number): number {
 function outline(head: number, text: string, start: number, end: number): number {
   const middle = text.charCodeAt((start + end) >>> 1);
   return mix(mix(head, end - start), (middle << 16) ^ text.charCodeAt(end - 1));
+}
+
+/** A password that was found in a URL or a string literal may turn up again without the escapes. */
+function plainSpellings(value: string): string[] {
+  return ESCAPES.filter(({ mark }) => value.includes(mark))
+    .map(({ decode }) => decode(value, { start: 0, end: value.length }).text)
+    .filter((plain) => plain.length >= MIN_ENCODED && !/[\r\n]/.test(plain) && canBeKnown(plain));
 }
 
 /** How `bytes` start in hex, and in base64 at each of the three alignments, whatever stands around them. */

@@ -19,8 +19,19 @@ const MAX_NAME = 128;
 /** The end of a literal `\n` or of a terminal colour, stuck to the start of a name. */
 const STUCK = /(?<=\\)[nrt]|(?<=[[;])\d{1,2}m/y;
 
+/** One text's search, as far as names need it. */
+export interface Reading {
+  text: string;
+  found: Finding[];
+  /** Whether a random-looking run starts soon after a place. */
+  hasRandomAfter(at: number): boolean;
+  /** The rows of the last table. A name in them heads nothing, so no row is read over and over. */
+  rows?: Span | undefined;
+}
+
 /** Reads the name around `at`. Returns the place up to which there is nothing more to read. */
-export function readName(text: string, at: number, found: Finding[], hasRandomAfter: (at: number) => boolean): number {
+export function readName(reading: Reading, at: number): number {
+  const { text, found, hasRandomAfter } = reading;
   let start = skipBack(NAME, text, at, Math.max(0, at - MAX_NAME));
   let end = skip(NAME, text, at, Math.min(text.length, at + MAX_NAME));
   if (start < at && text.charCodeAt(start - 1) > 0x3a) start = Math.max(start, endOf(STUCK, text, start));
@@ -38,19 +49,19 @@ export function readName(text: string, at: number, found: Finding[], hasRandomAf
   const site: Site = { text, found, name, sense, before: lineBefore(text, start) };
   if (/cookie$/i.test(name) && readCookies(text, end, found)) return end;
   if (readLink(site, end, word.startsWith("-"))) return Math.max(end, (found.at(-1) as Finding).end);
-  if (sense === "hint") readGroup(site, end);
-  return sense === "hint" ? end : readAround(site, { start, end });
+  readGroup(site, end);
+  if (sense !== "hint") readAround(reading, site, { start, end });
+  return end;
 }
 
 /** For a name with no value of its own: the lines that it heads, and failing those, anything unmistakable nearby. */
-function readAround(site: Site, { start, end }: Span): number {
-  const { text, found, before } = site;
+function readAround(reading: Reading, site: Site, name: Span): void {
+  const { text, found, rows } = reading;
+  if (rows && name.start >= rows.start && name.start < rows.end) return;
   const count = found.length;
-  const headingEnd = readTable(text, { start, end }, before, found);
-  readGroup(site, end);
-  readOutput(site, end);
-  if (found.length === count && endOf(STANDS_FREE, text, end) >= 0) readNearby(site, end);
-  return Math.max(end, headingEnd);
+  reading.rows = readTable(site, name) ?? rows;
+  readOutput(site, name.end);
+  if (found.length === count && endOf(STANDS_FREE, text, name.end) >= 0) readNearby(site, name.end);
 }
 
 /** Any long stretch of base64 spells `pw` or `key` somewhere. */

@@ -79,7 +79,6 @@ export interface Surroundings {
 }
 
 const STOP = /[\s\p{Cc}"'`\\&#;,<|)\]}，。；]/gu;
-const NEXT_PARAMETER = /(?:amp;)? ?([A-Za-z_][A-Za-z_. -]{2,30})=/y;
 
 /** The unquoted value at `start`, cut short at `limit`. */
 export function bareAt(
@@ -90,57 +89,76 @@ export function bareAt(
 ): Span {
   const rest = text.slice(start, start + limit);
   const isAlone = !isInLine && opensLine(before);
-  const quote = isAlone ? undefined : openQuote(before);
-  const inQuery = /[?&]$|&amp;$/.test(before);
-  const inList = /=[^=]*; ?$/.test(before);
-
-  function stopsAt(at: number): boolean {
-    const mark = rest.charAt(at);
-    const after = rest.slice(at + 1, at + 3);
-    const isLast = /^(?:$|\s)/.test(after);
-    const parameter = (): boolean => oddness(matchAt(NEXT_PARAMETER, rest, at + 1)?.[1] ?? "0a") < 0.2;
-    switch (mark) {
-      case '"':
-      case "'":
-      case "`":
-        return mark === quote || inQuery || (!isAlone && /^(?:$|[\s,;)\]}>])/.test(after));
-      case "\\":
-        return /^\\*(?:["nrt]|u001b)/.test(rest.slice(at + 1, at + 9))
-          ? Boolean(quote) || /\\[n"]/.test(before) || /^n[A-Z_]{3,}=/.test(rest.slice(at + 1, at + 40))
-          : isLast && !isAlone;
-      case "&":
-        return inQuery || after.startsWith("& ") || parameter();
-      case "#":
-        return inQuery;
-      case ";":
-        return inList || isLast || after[0] === quote || /^\\n/.test(after) || parameter();
-      case ",":
-        return (
-          isLast || (!isAlone && (/^["'\\]/.test(after) || parameter() || /^,[a-z]\w*:/.test(rest.slice(at, at + 32))))
-        );
-      case "<":
-        return after[0] === "/" || after === "br" || inQuery;
-      case "|":
-        return !isAlone && (isLast || before.includes("|"));
-      case ")":
-      case "]":
-      case "}": {
-        const opener = "([{".charAt(")]}".indexOf(mark));
-        return before.includes(opener) && /^(?:$|[\s,;.)\]}"'])/.test(after) && rest.lastIndexOf(opener, at) < 0;
-      }
-      default:
-        return true;
-    }
-  }
-
+  const place = {
+    before,
+    isAlone,
+    quote: isAlone ? undefined : openQuote(before),
+    inQuery: /[?&]$|&amp;$/.test(before),
+  };
   let stop = matchAt(STOP, rest, 0);
-  while (stop && !stopsAt(stop.index)) stop = matchAt(STOP, rest, stop.index + 1);
+  while (stop && !endsValue(rest, stop.index, place)) stop = matchAt(STOP, rest, stop.index + 1);
   let length = stop?.index ?? rest.length;
   while (isProse && length > 0 && ".:?".includes(rest.charAt(length - 1))) length--;
   return { start, end: start + length };
 }
 
+interface Place {
+  before: string;
+  /** The assignment has its line to itself, so nearly any symbol belongs to the value. */
+  isAlone: boolean;
+  /** The quote that the whole assignment stands in. */
+  quote: string | undefined;
+  inQuery: boolean;
+}
+
+/** Whether the character at `at` ends the value. Passwords have symbols in them, so most need a reason to. */
+function endsValue(value: string, at: number, { before, isAlone, quote, inQuery }: Place): boolean {
+  const mark = value.charAt(at);
+  const after = value.slice(at + 1, at + 40);
+  const endsWord = /^(?:$|\s)/.test(after);
+  switch (mark) {
+    case '"':
+    case "'":
+    case "`":
+      return mark === quote || inQuery || (!isAlone && /^(?:$|[\s,;)\]}>])/.test(after));
+    case "\\":
+      // `\n` is a line break only in text that is escaped; a backslash by itself continues a command.
+      if (!/^\\*(?:["nrt]|u001b)/.test(after)) return endsWord && !isAlone;
+      return quote !== undefined || /\\[n"]/.test(before) || /^n[A-Z_]{3,}=/.test(after);
+    case "&":
+      return inQuery || after.startsWith("& ") || startsSetting(after);
+    case "#":
+      return inQuery;
+    case ";":
+      return (
+        endsWord || after[0] === quote || after.startsWith("\\n") || startsSetting(after) || /=[^=]*; ?$/.test(before)
+      );
+    case ",":
+      return endsWord || (!isAlone && (/^["'\\]|^[a-z]\w*:/.test(after) || startsSetting(after)));
+    case "<":
+      return inQuery || /^(?:\/|br)/.test(after);
+    case "|":
+      return !isAlone && (endsWord || before.includes("|"));
+    case ")":
+    case "]":
+    case "}": {
+      // It closes a bracket that was opened before the name.
+      const opener = "([{".charAt(")]}".indexOf(mark));
+      const isOwn = value.slice(Math.max(0, at - CONTEXT), at).includes(opener);
+      return !isOwn && before.includes(opener) && /^(?:$|[\s,;.)\]}"'])/.test(after);
+    }
+    default:
+      return true;
+  }
+}
+
+/** `Encrypt=` or `page=`, and not the rest of a random password that happens to have an equals sign. */
+function startsSetting(text: string): boolean {
+  const name = /^(?:amp;)? ?([A-Za-z_][A-Za-z_. -]{2,30})=/.exec(text)?.[1];
+  return name !== undefined && oddness(name) < 0.2;
+}
+
 /** A quoted or unquoted word of a command line or a record. */
-export function wordAt(text: string, at: number, limit = JUDGED_LENGTH): Span & { quote?: string } {
-  return quotedAt(text, at, limit) ?? bareAt(text, at, { before: lineBefore(text, at), isInLine: true }, limit);
+export function wordAt(text: string, at: number): Span {
+  return quotedAt(text, at) ?? bareAt(text, at, { before: lineBefore(text, at), isInLine: true });
 }

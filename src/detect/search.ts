@@ -5,7 +5,7 @@ import { characterSet, skip, skipBack } from "./characters.js";
 import { readFlag } from "./commands.js";
 import { readKeyDump, readKubernetesSecret, readPgpass, readWebKey, readXmlKey } from "./documents.js";
 import { encodedTexts, escapedStrings } from "./encoded.js";
-import { readName } from "./links.js";
+import { type Reading, readName } from "./links.js";
 import { lineBefore } from "./literals.js";
 import { PHRASES, readPhrase } from "./phrases.js";
 import { readArmour, readBareKey } from "./private-keys.js";
@@ -23,11 +23,8 @@ const HINT_REACH = 120;
 /** An encoded text up to this size is hidden whole if it holds a secret; in a longer one, only the secret is. */
 const MAX_HIDDEN_WHOLE = 16 * 1024;
 
-interface Pass {
-  text: string;
-  found: Finding[];
+interface Pass extends Reading {
   views: View[];
-  hasRandomAfter(at: number): boolean;
 }
 
 /** Reads at a cue. If it returns a place, it is not called for cues before there; `done` is the last such place. */
@@ -39,7 +36,7 @@ const split = (cues: string): string[] => cues.split("|");
 const READERS: [string[], Reader][] = [
   [
     split("pass|pwd?|pw$?|secret|token|key?|auth|cred|okie|phrase|mnemonic|kennwort|psk?|jwt?|bearer|pepper|_salt"),
-    ({ text, found, hasRandomAfter }, at) => readName(text, at, found, hasRandomAfter),
+    readName,
   ],
   [split("://+|:\\/\\/"), ({ text, found }, at) => readUrl(text, at, found)],
   [split("@tcp(|@unix("), ({ text, found }, at) => readDsn(text, at, found)],
@@ -130,7 +127,7 @@ function readRuns(text: string, runs: Span[], found: Finding[]): void {
     if (start >= keyEnd) keyEnd = readBareKey(text, { start, end }, found);
     const from = Math.max(0, start - 32);
     for (const { index } of text.slice(from, Math.min(end, start + 64)).matchAll(VAGUE_NAME)) {
-      if (from + index >= nameEnd) nameEnd = readName(text, from + index, found, () => true);
+      if (from + index >= nameEnd) nameEnd = readName({ text, found, hasRandomAfter: () => true }, from + index);
     }
     if (start < wordEnd) continue;
     const word = { start: skipBack(WORD, text, start, wordEnd), end: skip(WORD, text, end) };

@@ -1,114 +1,101 @@
-// Columns whose heading names a secret: CSV, a database client's grid, Markdown, and SQL's INSERT.
+// Columns whose heading names a secret: CSV, a database client's grid, Markdown, aligned output, and SQL's INSERT.
 import { endOf, matchAt } from "./characters.js";
 import { judge, type Named } from "./judge.js";
 import { quotedAt } from "./literals.js";
 import { senseOf } from "./names.js";
-import type { Finding, Span } from "./types.js";
+import type { Site } from "./site.js";
+import type { Span } from "./types.js";
 
-const MAX_ROW = 4096;
-const HEADING_END = /[ "`]{0,80}(?:[,;|│\t)]|\r?\n)| {2}/y;
-const REST_OF_HEADING = /[\w ,;|│\t"`-]{0,400}(?=\r?\n)/y;
-const REST_OF_COLUMNS = /[\w\s,"`]{0,400}\)\s{0,40}VALUES\s{0,40}/iy;
+type Column = Named | undefined;
 
-/** Reads the table below, if `name` is one of its headings. Returns the end of the headings, or 0. */
-export function readTable(text: string, name: Span, before: string, found: Finding[]): number {
-  if (!matchAt(HEADING_END, text, name.end)) return 0;
-  const columns = matchAt(REST_OF_COLUMNS, text, name.end)?.[0];
-  if (columns && before.includes("(")) {
-    const list = before.slice(before.lastIndexOf("(") + 1) + text.slice(name.start, name.end + columns.indexOf(")"));
-    readTuples(text, name.end + columns.length, list.split(",").map(columnOf), found);
-    return name.end + columns.length;
+const HEADING_END = /[ "`]{0,80}[,;|│\t)\r\n]| {2}/y;
+const HEADING_SO_FAR = /^[\w ,;|│\t→"`-]*$/;
+const REST_OF_HEADING = /([\w ,;|│\t"`-]{0,400})(?:\r\n?|\n)/y;
+const REST_OF_INSERT = /([\w\s,"`]{0,400})\)\s{0,40}VALUES\s{0,40}/iy;
+const ROW = /([^\r\n]{0,4096})(?:\r\n?|\n|$)/y;
+const TUPLE = /\(((?:'[^']{0,1024}'|\([^()']{0,80}\)|[^()']){1,1024})\)\s{0,40},?\s{0,40}/y;
+/** A table is left after this many rows on end without a secret. */
+const MAX_EMPTY_ROWS = 8;
+
+/** Reads the table below, if `name` is one of its headings. Returns the stretch of rows in which it found secrets. */
+export function readTable(site: Site, name: Span): Span | undefined {
+  const { text, before } = site;
+  if (!matchAt(HEADING_END, text, name.end)) return undefined;
+  const [insert, columnsAfter = ""] = matchAt(REST_OF_INSERT, text, name.end) ?? [];
+  if (insert && before.includes("(")) {
+    const list = before.slice(before.lastIndexOf("(") + 1) + site.name + columnsAfter;
+    const columns = list.split(",").map(columnOf);
+    return readRows(site, name.end + insert.length, TUPLE, (row) =>
+      pairs(cellsOf(text, { start: row.start + 1, end: row.end + 1 }, ","), columns),
+    );
   }
-  const rest = matchAt(REST_OF_HEADING, text, name.end)?.[0];
-  if (rest === undefined || !/^[\w ,;|│\t→"`-]*$/.test(before)) return 0;
-  const end = name.end + rest.length;
-  const heading = text.slice(name.start - before.length, end);
-  const separator =
-    /[|│]|[,;](?=\S)/.exec(heading)?.[0] ??
-    (/[A-Za-z]\t\w/.test(heading) && !/ \w+\t/.test(heading) ? "\t" : undefined);
-  if (!separator) return /\w {2,}\w/.test(heading) ? readAligned(text, name, end, before, found) : 0;
-  const names = cellsOf(text, { start: end - heading.length, end }, separator).map((cell) =>
-    columnOf(text.slice(cell.start, cell.end)),
-  );
-  readRows(text, text.indexOf("\n", end) + 1, separator, names, found);
-  return end;
+
+  const [line, rest = ""] = matchAt(REST_OF_HEADING, text, name.end) ?? [];
+  if (!line || !HEADING_SO_FAR.test(before)) return undefined;
+  const heading = { start: name.start - before.length, end: name.end + rest.length };
+  const separator = separatorOf(text.slice(heading.start, heading.end));
+  if (!separator) return undefined;
+  if (separator === " ") {
+    const [offset, column] = [before.search(/(?:\w+ )?$/), columnOf(site.name)];
+    return readRows(site, name.end + line.length, ROW, (row) => [[alignedCell(text, row, offset), column]]);
+  }
+  const columns = cellsOf(text, heading, separator).map(({ start, end }) => columnOf(text.slice(start, end)));
+  return readRows(site, name.end + line.length, ROW, (row) => pairs(cellsOf(text, row, separator), columns));
 }
 
-const ALIGNED_CELL = /(?<= {2}|\n)\S{1,4096}(?= {2}|\r?\n|$)/y;
-
-/** Where spaces line the columns up, a cell starts under its heading. Returns 0: each heading is read by itself. */
-function readAligned(text: string, name: Span, headingEnd: number, before: string, found: Finding[]): 0 {
-  const column = columnOf(text.slice(name.start, name.end));
-  const offset = before.search(/(?:\w+ )?$/);
-  for (let start = text.indexOf("\n", headingEnd) + 1, empty = 0; column && empty < 2; ) {
-    const row = matchAt(ROW, text, start)?.[0];
-    if (!row) break;
-    const end = offset < row.length ? endOf(ALIGNED_CELL, text, start + offset) : -1;
-    const secret = end < 0 ? undefined : judge(text, { start: start + offset, end }, column, "loose");
-    if (secret) found.push(secret);
-    empty = secret ? 0 : empty + 1;
-    start += row.length + (text[start + row.length] === "\r" ? 2 : 1);
-    // The next line of headings is read in its turn.
-    if (row.includes(column.name)) break;
-  }
-  return 0;
+function separatorOf(heading: string): string | undefined {
+  // Indented, or with a comma at its end, a list with spaces is arguments in code.
+  const mark = /[|│]|[,;](?=\S)/.exec(heading)?.[0] ?? /^\w+([,;]) .*\w$/.exec(heading)?.[1];
+  if (mark) return mark;
+  if (/[A-Za-z]\t\w/.test(heading)) return / \w+\t/.test(heading) ? undefined : "\t";
+  return /\w {2,}\w/.test(heading) ? " " : undefined;
 }
 
-function columnOf(heading: string): Named | undefined {
+function columnOf(heading: string): Column {
   const name = heading.replace(/^[\s\d→"`]+|[\s"`]+$/g, "");
   const sense = senseOf(name);
   return sense && sense !== "hint" ? { name, sense, rule: "table-column" } : undefined;
 }
 
-const ROW = new RegExp(`[^\\r\\n]{1,${MAX_ROW}}(?=\\r?\\n|$)`, "y");
-/** A table is left after this many rows in a row without a secret, so that headings alone cannot cause much work. */
-const MAX_EMPTY_ROWS = 8;
+/** Each cell with its column; none for a row that does not fit, such as the rule under the headings. */
+const pairs = (cells: Span[], columns: Column[]): [Span, Column][] =>
+  cells.length === columns.length ? cells.map((cell, index) => [cell, columns[index]]) : [];
 
-function readRows(
-  text: string,
-  from: number,
-  separator: string,
-  columns: (Named | undefined)[],
-  found: Finding[],
-): void {
-  for (let start = from, empty = 0; empty < MAX_EMPTY_ROWS; ) {
-    const row = matchAt(ROW, text, start)?.[0];
-    if (!row) return;
-    const cells = cellsOf(text, { start, end: start + row.length }, separator);
-    const count = found.length;
-    if (cells.length === columns.length) judgeCells(text, cells, columns, found);
-    else if (!/^[\d\s→]*[-+=─┼├┤|: ]+$/.test(row.slice(0, 200))) return;
-    empty = found.length > count ? 0 : empty + 1;
-    start += row.length + (text[start + row.length] === "\r" ? 2 : 1);
+function readRows({ text, found }: Site, from: number, pattern: RegExp, split: (row: Span) => [Span, Column][]): Span {
+  const read = { start: from, end: from };
+  for (let at = from, empty = 0; empty < MAX_EMPTY_ROWS; empty++) {
+    const [whole, row = ""] = matchAt(pattern, text, at) ?? [];
+    if (!whole) break;
+    const cells = split({ start: at, end: at + row.length });
+    at += whole.length;
+    for (const [cell, column] of cells) {
+      const secret = column && judge(text, cell, column, "loose");
+      if (!secret) continue;
+      found.push(secret);
+      [read.end, empty] = [at, -1];
+    }
   }
-}
-
-function judgeCells(text: string, cells: Span[], columns: (Named | undefined)[], found: Finding[]): void {
-  for (const [index, cell] of cells.entries()) {
-    const column = columns[index];
-    const secret = column && judge(text, cell, column, "loose");
-    if (secret) found.push(secret);
-  }
+  return read;
 }
 
 /** The cells of a row, without the space and quotes around them. */
 function cellsOf(text: string, row: Span, separator: string): Span[] {
   const cells: Span[] = [];
   for (let at = row.start; at <= row.end; at++) {
-    while (at < row.end && /[ \r\n]/.test(text.charAt(at))) at++;
-    const quoted = at < row.end ? quotedAt(text, at, row.end - at) : undefined;
+    while (at < row.end && " \r\n".includes(text.charAt(at))) at++;
     const start = at;
-    for (at = Math.min(row.end, quoted?.next ?? at); at < row.end && text[at] !== separator; ) at++;
+    const quoted = at < row.end ? quotedAt(text, at, row.end - at) : undefined;
+    at = Math.min(row.end, quoted?.next ?? at);
+    while (at < row.end && text[at] !== separator) at++;
     cells.push(quoted ?? { start, end: start + text.slice(start, at).trimEnd().length });
   }
   return cells;
 }
 
-const TUPLE = /\(((?:'[^']{0,1024}'|\([^()']{0,80}\)|[^()']){1,1024})\)\s{0,40},?\s{0,40}/y;
+const ALIGNED_CELL = /(?<= {2}|\n)\S+(?= {2}|\r?\n|$)/y;
 
-function readTuples(text: string, from: number, columns: (Named | undefined)[], found: Finding[]): void {
-  for (let tuple = matchAt(TUPLE, text, from); tuple; tuple = matchAt(TUPLE, text, tuple.index + tuple[0].length)) {
-    const start = tuple.index + 1;
-    judgeCells(text, cellsOf(text, { start, end: start + (tuple[1] as string).length }, ","), columns, found);
-  }
+/** Where spaces line the columns up, a cell starts under its heading. */
+function alignedCell(text: string, row: Span, offset: number): Span {
+  const start = row.start + offset;
+  return { start, end: start < row.end ? Math.max(start, endOf(ALIGNED_CELL, text, start)) : start };
 }

@@ -53,8 +53,14 @@ for (const format of FORMATS) {
 
 /** Reads the tokens that start inside `span`, a run of `WORD` characters. */
 export function readTokens(text: string, span: Span, found: Finding[]): void {
+  readByPrefix(text, span, found);
+  readByMark(text, span, found);
+}
+
+function readByPrefix(text: string, span: Span, found: Finding[]): void {
   const failures = span.end - span.start > LONG_WORD ? new Map<Entry, number>() : undefined;
   for (let at = span.start, plainFrom = at + MAX_ESCAPE; at < span.end - MIN_TOKEN; at++) {
+    // Where no escape can end, only punctuation starts a word.
     if (at > plainFrom) at = skip(ALPHANUMERIC, text, at - 1) + 1;
     if (text[at - 1] === "%") plainFrom = at + MAX_ESCAPE;
     if (at >= span.end - MIN_TOKEN || !startsWord(text, at)) continue;
@@ -63,6 +69,9 @@ export function readTokens(text: string, span: Span, found: Finding[]): void {
     found.push(token);
     at = token.end;
   }
+}
+
+function readByMark(text: string, span: Span, found: Finding[]): void {
   const word = text.slice(span.start, span.end);
   for (const entry of marked) {
     const mark = entry.format.mark as string;
@@ -87,7 +96,8 @@ function prefixedAt(text: string, at: number, failures?: Map<Entry, number>): Fi
     if (token) return token;
     failures?.set(entry, (failures.get(entry) ?? 0) + 1);
   }
-  return /[_\\-]/.test(text.charAt(at - 1)) ? undefined : conventionalAt(text, at);
+  const isInsideWord = /[_\\]$|\S-$/.test(text.slice(Math.max(0, at - 2), at));
+  return isInsideWord ? undefined : conventionalAt(text, at);
 }
 
 function tokenAt(text: string, at: number, entry: Entry): Finding | undefined {

@@ -215,12 +215,12 @@ describe("any text", () => {
           }
         },
       ),
-      { seed: 4, numRuns: Number(process.env.RUNS ?? 3000) },
+      { seed: 4, numRuns: 3000 },
     );
   });
 
   // At this size, work that grew with the square of the length would not end.
-  test.each(["a", '"', "\\", "password=", `${begin}\n`, `${end}\n`, "a://b:", "eyJa1-"])(
+  test.each(["a", '"', "\\", "password=", `${begin}\n`, `${end}\n`, "a://b:", "eyJa1-", "a,token\nb,a1B2c3D4e5F6\n"])(
     "a secret is found after a megabyte of %j",
     (unit) => {
       const text = `${unit.repeat(2 ** 20 / unit.length)}\n${token}`;

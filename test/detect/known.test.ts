@@ -66,6 +66,11 @@ test.each([6, 8, 11, 12, 13, 40])(
   },
 );
 
+test("a value that was found with escapes is known without them", () => {
+  expectSighted("k7q%40z81m", "login «k7q@z81m» failed");
+  expectSighted('k7q\\"z81m', 'login «k7q"z81m» failed');
+});
+
 test("base64 that is wrapped gives a sighting on each line", () => {
   const value = random.alnum(120);
   expectSighted(

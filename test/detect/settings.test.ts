@@ -87,6 +87,7 @@ const HIDDEN = {
     "level=debug password=«<<alnum16>>» attempt=2",
     "\x1b[32mpassword\x1b[0m=«<<alnum16>>»\x1b[0m",
     "name,password,role\nann1,«<<human>>»,admin\n",
+    "name, password\rann1, «<<human>>»\r\rbob2, «<<weak>>»\r",
     " id | api_key\n----+--------\n  1 | «<<hex32>>»\n(1 row)",
     "The password for the staging box is «<<human>>». Thanks",
     "Try «<<human>>» as the password.",

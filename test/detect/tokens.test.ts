@@ -1,5 +1,7 @@
+import { readFileSync } from "node:fs";
 import { crc32 } from "node:zlib";
 import { expect, test } from "vitest";
+import { GENERAL_RULES } from "../../src/detect/rules.js";
 import { FORMATS } from "../../src/detect/tokens.js";
 import { base36Crc, hexCrc, reversedHexCrc } from "../../src/detect/vendors/checksums.js";
 import { detectorWith, githubToken, mark, type Random, randomSource, sample } from "./support.js";
@@ -39,6 +41,12 @@ test("the catalogue has over 150 formats, with distinct ids and bare domains", (
   expect(FORMATS.length).toBeGreaterThan(150);
   expect(new Set(FORMATS.map(({ id }) => id)).size).toBe(FORMATS.length);
   for (const { homes } of FORMATS) for (const home of homes) expect(home).toMatch(/^[a-z\d-]+\.[a-z]+$/);
+});
+
+test("the docs list every rule", () => {
+  const page = readFileSync(new URL("../../docs/detection.md", import.meta.url), "utf8");
+  for (const id of [...FORMATS.map((format) => format.id), ...Object.keys(GENERAL_RULES)])
+    expect(page).toContain(`\`${id}\``);
 });
 
 test.each(FORMATS.map((format) => [format.id, format] as const))(
