@@ -2,7 +2,7 @@
 // What it returns is as it was stored: mask it again before showing it (exchange/remask.ts).
 import { setImmediate } from "node:timers/promises";
 import type { Journal, JournalEntry, Store } from "../store/store.js";
-import type { AuditEvent, KeptBodies, RequestRow } from "./record.js";
+import type { AuditEvent, EventType, KeptBodies, RequestRow } from "./record.js";
 
 /** Entries range from one row to megabytes of bodies, so each page's length follows from the last one's size. */
 const PAGE_CHARACTERS = 256 << 10;
@@ -52,8 +52,9 @@ export async function findBodies(store: Store, { id, caller, kept }: RequestRow)
   return undefined;
 }
 
-/** Whether the user should know of an event, or act on it. */
-export const isAlert = ({ type }: AuditEvent): boolean =>
-  type === "exposed" || type === "withheld" || type === "sent" || type === "shell" || type === "prefix";
+/** The events that the user should know of or act on. An observed value went up in the clear. */
+const ALERTS: readonly EventType[] = ["exposed", "withheld", "observed", "sent", "prefix", "shell"];
+
+export const isAlert = ({ type }: AuditEvent): boolean => ALERTS.includes(type);
 
 export const needsAttention = ({ error, events }: RequestRow): boolean => error !== undefined || events.some(isAlert);

@@ -15,6 +15,7 @@ const EVENTS: readonly EventType[] = [
   "resolved",
   "prefix",
 ];
+const NO_OPEN = ["--no-open", "only print the link"] as const;
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3600_000, d: 86_400_000 };
 
 const command = (name: string, description: string): Command =>
@@ -25,6 +26,11 @@ const command = (name: string, description: string): Command =>
 
 function count(text: string): number {
   if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
+  return Number(text);
+}
+
+function portNumber(text: string): number {
+  if (count(text) > 65535) throw new InvalidArgumentError("Give a number from 0 to 65535.");
   return Number(text);
 }
 
@@ -84,12 +90,20 @@ function secretsCommand(): Command {
 export function recordCommands(): Command[] {
   const demo = new Command("demo")
     .description("show the gateway at work, with no account and no network")
-    .action(async () => (await import("./demo.js")).demo());
+    .option("--dashboard", "show a made-up day of traffic in the dashboard instead")
+    .option(...NO_OPEN)
+    .action(async ({ dashboard, open }) =>
+      dashboard ? (await import("./demo-traffic.js")).demoDashboard(open) : (await import("./demo.js")).demo(),
+    );
+  const dashboard = command("dashboard", "open a page that shows what was hidden, and what needs attention")
+    .option("--port <number>", "the port to listen on; 0 picks a free one", portNumber, 0)
+    .option(...NO_OPEN)
+    .action(async (options) => (await import("./dashboard.js")).dashboard(options));
   const replay = command("replay", "send a kept request again, and print the answer")
     .argument("<id>", 'from "coatcheck log"')
     .option("--upstream <name>", "send it to this upstream or URL instead")
     .option("--key-env <variable>", "the variable that holds the provider's key")
     .option("--reveal", "print real values in place of placeholders")
     .action(async (id, options) => (await import("./replay.js")).replay(id, options));
-  return [demo, logCommand(), secretsCommand(), replay];
+  return [demo, dashboard, logCommand(), secretsCommand(), replay];
 }

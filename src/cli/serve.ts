@@ -26,8 +26,8 @@ function jsonLine(row: RequestRow): string {
   return JSON.stringify({ event: "request", ...row, events });
 }
 
-/** Only a terminal is shown the key. */
-function banner({ url, key, engine }: Gateway, upstream: string | undefined): string {
+/** Only a terminal is shown the key and the dashboard's token. */
+function banner({ url, key, dashboardUrl, engine }: Gateway, upstream: string | undefined): string {
   const base = key ? `${url}/k/${key}` : url;
   const named = upstream ? [] : Object.keys(engine.policy.config.upstreams).map((name) => `  ${name}: ${base}/${name}`);
   return [
@@ -38,6 +38,7 @@ function banner({ url, key, engine }: Gateway, upstream: string | undefined): st
     `  GOOGLE_GEMINI_BASE_URL=${base}`,
     ...named,
     "",
+    `Dashboard: ${dashboardUrl}`,
     `Mode: ${engine.policy.config.secrets.mode}. Store: ${engine.store.description}. Ctrl+C stops it.`,
   ].join("\n");
 }

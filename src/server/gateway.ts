@@ -8,6 +8,7 @@ import type { Surroundings } from "../exchange/policy.js";
 import { localKey, newKey } from "../store/keys.js";
 import { MEMORY_URL } from "../store/open.js";
 import { present } from "./callers.js";
+import { Dashboard, dashboardLink, newToken } from "./dashboard/mount.js";
 import { Door } from "./door.js";
 import { relayHttp } from "./http.js";
 import { type Listener, listen } from "./listener.js";
@@ -31,6 +32,8 @@ export interface Gateway {
   url: string;
   /** The key of the home folder; undefined for a shared gateway. */
   key: string | undefined;
+  /** With its token, unless the gateway is shared. */
+  dashboardUrl: string;
   engine: Engine;
   door: Door;
   /** If the new configuration cannot be used, this throws and the old one stays. */
@@ -71,14 +74,20 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   checkUpstream(upstream);
   checkConfig(config, isShared);
   const key = isShared ? undefined : config.store.url === MEMORY_URL ? newKey() : localKey(home);
-  const ownSecrets = [...(options.ownSecrets ?? []), key, env.AWS_SECRET_ACCESS_KEY, env.AWS_SESSION_TOKEN].filter(
-    (secret): secret is string => (secret?.length ?? 0) >= 16,
-  );
+  const token = isShared ? undefined : newToken();
+  const ownSecrets = [
+    ...(options.ownSecrets ?? []),
+    key,
+    token,
+    env.AWS_SECRET_ACCESS_KEY,
+    env.AWS_SESSION_TOKEN,
+  ].filter((secret): secret is string => (secret?.length ?? 0) >= 16);
   const engine = await Engine.open(config, { ...options, ownSecrets });
   const door = new Door(engine, { env, upstream, localKey: key });
   const draining = new AbortController();
   setMaxListeners(0, draining.signal);
   const operations = new Operations(door, draining.signal);
+  const dashboard = new Dashboard(engine, { token, callers: door.callers });
   const running = new Set<Promise<unknown>>();
   const track = (work: Promise<unknown>, abandon: () => void): void => {
     const tracked: Promise<unknown> = work.catch(abandon).then(() => running.delete(tracked));
@@ -102,7 +111,9 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
               .then(({ status, text }) =>
                 response.writeHead(status, { "content-type": "text/plain; charset=utf-8" }).end(text),
               )
-          : relayHttp(door, presented, request, response);
+          : dashboard.handles(presented.path)
+            ? dashboard.answer(presented, request, response)
+            : relayHttp(door, presented, request, response);
         track(work, () => response.destroy());
       },
       upgrade(request, socket, head) {
@@ -122,8 +133,10 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     for (const deadline = Date.now() + ms; running.size > 0 && Date.now() < deadline; ) await sleep(10);
   }
 
+  const url = `${config.server.tls ? "https" : "http"}://${host.includes(":") ? `[${host}]` : host}:${listener.port}`;
   return {
-    url: `${config.server.tls ? "https" : "http"}://${host.includes(":") ? `[${host}]` : host}:${listener.port}`,
+    url,
+    dashboardUrl: dashboardLink(url, token),
     key,
     engine,
     door,

@@ -1,0 +1,50 @@
+// `coatcheck dashboard`: the page over the store, on a loopback port that relays nothing.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { present } from "../server/callers.js";
+import { Dashboard, dashboardLink, newToken } from "../server/dashboard/mount.js";
+import { listen } from "../server/listener.js";
+import { interruption, type RecordOptions, withEngine } from "./record-engine.js";
+
+const OPENERS: Partial<Record<NodeJS.Platform, [string, ...string[]]>> = {
+  darwin: ["open"],
+  win32: ["rundll32", "url.dll,FileProtocolHandler"],
+};
+
+export interface DashboardOptions extends RecordOptions {
+  port: number;
+  open: boolean;
+}
+
+/** Prints the link, opens it if asked to, and waits for Ctrl+C. */
+export async function offer(link: string, open: boolean): Promise<void> {
+  const stop = interruption();
+  console.log(link);
+  console.error("The link works until this command ends. Ctrl+C stops it.");
+  if (open) {
+    const [program, ...args] = OPENERS[process.platform] ?? ["xdg-open"];
+    spawn(program, [...args, link], { stdio: "ignore", detached: true })
+      .on("error", () => console.error("No browser could be started. Open the link yourself."))
+      .unref();
+  }
+  await once(stop, "abort");
+}
+
+export function dashboard(options: DashboardOptions): Promise<void> {
+  return withEngine(options, async (engine) => {
+    const token = newToken();
+    const page = new Dashboard(engine, { token });
+    const listener = await listen("127.0.0.1", options.port, undefined, {
+      request(request, response) {
+        const presented = present(request.url ?? "/", request.headers);
+        if (presented.path === "/" || page.handles(presented.path))
+          page.answer(presented, request, response).catch(() => response.destroy());
+        else response.writeHead(404).end();
+      },
+      upgrade: (_request, socket) => socket.destroy(),
+    });
+    await offer(dashboardLink(`http://127.0.0.1:${listener.port}`, token), options.open);
+    listener.stop();
+    await listener.destroy(0);
+  });
+}
