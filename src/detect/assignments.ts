@@ -20,13 +20,13 @@ export const OR =
 const PREAMBLE = /(?:!!\w+|!unsafe|&[\w-]+|\s{0,20}string\(\d+\)) +|\(\s{0,80}(?=\w?["'][^,\n]{0,4096}$)/my;
 /** `{ "github.com": ` */
 const HOST_ENTRY = /\{\s{0,80}"[\w-]+(?:\.[\w-]+)*\.[a-z]{2,3}": ?/y;
-const BLOCK = /(?:[|>][+-]?|\\|"""|''')?[ \t]*\r?\n/y;
+const BLOCK = /(?:[|>][+-]?|<<[-~]?["']?[A-Z]{2,12}["']?|\\|"""|''')?[ \t]*\r?\n/y;
 
 export function readAssignment(site: Site, from: number, link: Link): boolean {
   const { text } = site;
   const at = Math.max(from, endOf(PREAMBLE, text, from));
   const block = matchAt(BLOCK, text, at)?.[0];
-  if (block) return readBelow(site, at + block.length, /^[|>"']/.test(block)) || readSibling(site, at, true);
+  if (block) return readBelow(site, at + block.length, /^[|<>"']/.test(block)) || readSibling(site, at, true);
   if (quotedAt(text, at)) return readLiteral(site, at);
   if (
     text[at] === "{" &&
@@ -73,7 +73,7 @@ function readExpression(site: Site, at: number): boolean {
   return takeQuoted(site, fallback, /env/i.test(lookup) ? "literal" : "loose");
 }
 
-const ANY_SCHEME = /[A-Za-z][A-Za-z-]{1,24} +(?!=)/y;
+const ANY_SCHEME = /[A-Za-z][A-Za-z-]{1,24}(?: +|%20)(?!=)/y;
 const WORDS_TO_LINE_END = /[a-z]{2,12}(?: [a-z]{2,12}){2,23}(?=[ \t]*\r?$)/my;
 const CALL_OR_MEMBER =
   /^[A-Za-z_][a-z_]{2}[\w.]*[([](?:["'`]|[\w$., ]*(?:[)\]]|$))(?<!\d\w*)|^[a-z_]+(?:\.[A-Za-z_]+)+$/;
@@ -124,6 +124,7 @@ function readBelow(site: Site, from: number, isBlock: boolean): boolean {
     // What is not indented under the name may have nothing to do with it.
     const isUnder =
       isItem ||
+      isBlock ||
       opening.length > before.length ||
       (line === from && /^\s+$/.test(opening) && !opensLine(before)) ||
       (quoted !== undefined && /\s$/.test(opening));

@@ -14,7 +14,7 @@ export interface Named {
 
 /** `Bearer `, and the other words that come before a credential in a header. */
 export const SCHEME =
-  /(?:bearer|basic|token|key|bot|oauth|jwt|ssws|splunk|negotiate|ntlm|dpop|[\w-]{2,20}(?:key|token)) +(?!=)/iy;
+  /(?:bearer|basic|token|key|bot|oauth|jwt|ssws|splunk|negotiate|ntlm|dpop|[\w-]{2,20}(?:key|token))(?: +|%20)(?!=)/iy;
 /** `${NAME:-value}` in a shell or Compose, `${NAME:value}` in Spring. */
 const DEFAULTED = /^(\$\{[\w.-]+?(?::[-=]?|[-=](?=[^:]*$)))(?![?+])[^{}]+\}$/;
 
@@ -33,6 +33,7 @@ export function judge(text: string, span: Span, named: Named, footing: Footing):
   if (variable) return judge(text, inner(variable, 1), named, "literal");
   const scheme = sense === "password" ? undefined : matchAt(SCHEME, value, 0)?.[0];
   if (scheme) return judgeCredential(text, inner(scheme), name);
+  if (/^\\".+\\"$/.test(value)) return judge(text, inner('\\"', 2), named, footing);
   // Laravel names the encoding, ODBC quotes with braces, and prose with brackets.
   const bare = value.startsWith("base64:")
     ? inner("base64:")
@@ -41,7 +42,7 @@ export function judge(text: string, span: Span, named: Named, footing: Footing):
       : span;
 
   // A list of settings is read name by name.
-  if (/[;&][a-z_]{4,}=/.test(value) && /^[a-z_]{4,}=/.test(value)) return undefined;
+  if (/[;&][a-z_]{2,}=/.test(value) && /^[a-z_]{2,}=/.test(value)) return undefined;
   if (!isSecret(value.replace(/^\(([\w-]{16,})\)$/, "$1"), sense, footing) || isHarmless(value, named))
     return undefined;
   return finding(bare, named.rule ?? assignedRule(sense), name);
@@ -56,8 +57,10 @@ function isHarmless(value: string, { name, sense }: Named): boolean {
   if (sense === "token") return false;
   const isDigest = UUID.test(value) || /(?:^|[-:_/])[\da-f]{16,}$|^[0-7][\dA-HJKMNP-TV-Z]{25}$/.test(value);
   // `MISTRAL_KEY` and `weatherKey` are a service's. Plain `key` and `session_id` name records as often as secrets.
-  if (/^session[_-]?(?:id)?$/i.test(name)) return isDigest || /^[a-z]{2,8}_/.test(value);
-  if (/^[A-Z\d_]+$|[a-z](?:Key|[_.-]key)$|^auth$|salt$/.test(name)) return /^[a-z]+[:/][\w:/-]+$/.test(value);
+  if (/^session$|session[_-]?id$/i.test(name))
+    return isDigest || UUID.test(value.slice(-36)) || /^[a-z]{2,8}_/.test(value);
+  if (UUID.test(value)) return name !== name.toUpperCase();
+  if (/^[A-Z\d_]*$|[a-z](?:Key|[_.-]key)$|^auth$|salt$/.test(name)) return /^[a-z]+[:/][\w:/-]+$/.test(value);
   return isDigest || /^[a-z]{2,}[_:/][^+=]*$|[:/]\w+[:/][\w-]+:/.test(value);
 }
 

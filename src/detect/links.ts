@@ -107,7 +107,7 @@ function readLink(site: Site, end: number, isFlag: boolean): boolean {
     return takeBare(site, endOf(PART_BODY, text, end), { before: "" }, () => "literal");
   if (readSibling(site, end) || takeQuoted(site, endOf(OR, text, end), "literal")) return true;
   if (before.includes("<") && readElement(site, endOf(TAG_END, text, end))) return true;
-  if (sense !== "hint" || name === name.toUpperCase()) {
+  if (sense !== "hint" || /^[A-Z_]+$|_key$/.test(name)) {
     // `define("DB_PASSWORD", "…")` assigns, but `["password", "email"]` is a list.
     const isSetting = /\( ?["']$/.test(before) && /^[A-Z\d_]+$|\./.test(name);
     if (takeQuoted(site, endOf(COMMA, text, end), isSetting ? "literal" : "loose")) return true;

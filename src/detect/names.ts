@@ -12,7 +12,10 @@ const PASSWORD = /(?:passw(?:or)?d|passwort|passphrase|passcode|kennwort|mnemoni
 const SHORT_PASSWORD =
   /^(?:admin|app|auth|bind|cert|db|dest|ftp|key|ldap|mail|master|my|new|old|pg|proxy|redis|require|root|smtp|(?:my)?sql|src|ssh|(?:src|dest|key|trust)?store|user|vpn|web|wifi)?(?:pass|pw)$/;
 const TOKEN = /(?:token|credential|cred|authorization|bearer|pepper|jwt|cookie)s?$/;
-const HINT = /salt$|sess(?:ion)?id$|^(?:o?auth|sess|session|seed|hmac|t?otp|licen[sc]e|pat|sk)$/;
+const HINT = /salt$|sess(?:ion)?id$|^(?:o?auth|sess|session|seed|hmac|t?otp|licen[sc]e|encrypt|pat|sk)$/;
+
+const OTHER_MEANINGS =
+  /^(?:pull|tls|ca|cert|sealed|external) secrets?$|^(?:boarding|day|season|render|first|second|last|tests?|module|function) pass$/;
 
 /** Last words that do not change what the value is. */
 const NEUTRAL = wordSet(`
@@ -83,8 +86,7 @@ function senseOfName(name: string): Sense | undefined {
 function senseOfLast(words: string[]): Sense | undefined {
   const [before = "", last = ""] = ["", "", ...words].slice(-2);
   const pair = `${before} ${last}`;
-  if (/^(?:hashed|encrypted|crypted)$/.test(before) || /^(?:pull|tls|ca|cert|sealed|external) secrets?$/.test(pair))
-    return undefined;
+  if (/^(?:hashed|encrypted|crypted)$/.test(before) || OTHER_MEANINGS.test(pair)) return undefined;
   if (
     PASSWORD.test(last) ||
     SHORT_PASSWORD.test(last) ||

@@ -55,6 +55,7 @@ export const PHRASES: Phrase[] = [
     ["key ", /(?<=(?:isakmp|-server(?: host \S{1,80})?|authentication)[ -])key (?:[07] )?VALUE/, "loose"], // routers
     ["dle_", /(?<=\bBUN)DLE_\w{1,80}__\w{1,80}(?:: |=)"?[^\s:"]{1,80}:([^\s"/]{4,200})/, "certain"], // Bundler
     ["]:587 |]:465 ", /\]:\d+ \S{1,80}?:(\S{4,200})/, "certain"], // Postfix
+    ["key |keymat", /(?<=option |<)key(?: |Material>)["']?([^\s"'<]{8,63})/, "loose"], // wireless networks
     [" / +", /(?<=\w) \/ ([A-Z][A-Za-z]{3,24}\d{2,6}[!@#$%^&*]{1,3})(?!\w)/, "loose"], // a user and a password
     ["n >+", /(?<= o)n >(\S{1,200})/, "loose"], // a Redis access list
     ["munity ", /(?<=(?:snmp-server |\br[ow])com)munity VALUE/, "loose"],

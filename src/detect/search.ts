@@ -9,6 +9,7 @@ import { type Reading, readName } from "./links.js";
 import { lineBefore } from "./literals.js";
 import { PHRASES, readPhrase } from "./phrases.js";
 import { readArmour, readBareKey } from "./private-keys.js";
+import { readClientArgument, readVagueNames, readVariable } from "./random-values.js";
 import { takeCredential } from "./site.js";
 import { readTokens, WORD } from "./tokens.js";
 import type { Finding, Span } from "./types.js";
@@ -117,18 +118,14 @@ function lookAhead(runs: Span[]): (at: number) => boolean {
   };
 }
 
-/** Names that are too common in code to be cues. They matter only before a random value, so they are sought there. */
-const VAGUE_NAME =
-  /(?:salt|sess(?:ion)?_?(?:id)?|sid|seed|hmac|otp|licen[sc]e|_pat|_sk)(?=\\*["']?\]?(?: ?[:=]>? ?|, ?)\\*["']?[\w+/-])/gi;
-
 function readRuns(text: string, runs: Span[], found: Finding[]): void {
   let [wordEnd, keyEnd, nameEnd] = [0, 0, 0];
-  for (const { start, end } of runs) {
-    if (start >= keyEnd) keyEnd = readBareKey(text, { start, end }, found);
-    const from = Math.max(0, start - 32);
-    for (const { index } of text.slice(from, Math.min(end, start + 64)).matchAll(VAGUE_NAME)) {
-      if (from + index >= nameEnd) nameEnd = readName({ text, found, hasRandomAfter: () => true }, from + index);
-    }
+  for (const run of runs) {
+    const { start, end } = run;
+    if (start >= keyEnd) keyEnd = readBareKey(text, run, found);
+    nameEnd = readVagueNames(text, run, nameEnd, found);
+    readVariable(text, run, found);
+    readClientArgument(text, run, found);
     if (start < wordEnd) continue;
     const word = { start: skipBack(WORD, text, start, wordEnd), end: skip(WORD, text, end) };
     readTokens(text, word, found);

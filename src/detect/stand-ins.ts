@@ -20,7 +20,7 @@ const REFERENCE = anyOf([
   /^(?:arn|urn|vault|ssm|env|file|secrets?|keyring|classpath|ref\+\w+|exec|cmd):|^@Microsoft\.KeyVault|^projects\/[\w-]+\//,
   /^(?:ENC[[(]|\{cipher\}|\$ANSIBLE_VAULT|AQICAH|encrypted:|Ag[A-D][\w+/]{190})/, // already encrypted
   /^(?:-----|ssh-(?:rsa|ed25519)|LS0tLS1CRUdJTiB(?:DRVJU|QVUJM))/, // armour, public keys, certificates in base64
-  /^(?:\.{1,2}|~|\$\w+|%\w+%)[/\\]|^[A-Za-z]:[/\\]|^(?:\/[a-z\d_.-]+)+\/?$/, // paths
+  /^(?:\.{1,2}|~|\$\w+|%\w+%)[/\\]|^[A-Za-z]:[/\\]|^(?:[a-z]+\/[a-z-]+)?(?:\/[a-z\d_.-]+)+\/?$/, // paths
   /\.(?:pem|key|crt|pub|json|ya?ml|txt|env|p12|p8|pfx|jks|gpg|asc|[jt]sx?|py|go|rb|php|html|md|conf|sh|png|svg)$/,
   /^[\w.+-]+@[a-z\d-]+(?:\.[a-z\d-]+)*\.[a-z]{2,}$/, // an e-mail address
   /^0x[\dA-Fa-f]{40}$/, // a contract's or a wallet's address

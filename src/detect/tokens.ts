@@ -122,11 +122,12 @@ function conventionalAt(text: string, at: number): Finding | undefined {
   return isToken ? finding({ start: at, end: at + token.length }, "prefixed-token") : undefined;
 }
 
-/** Ids are shorter, or in one case. */
-const isUnlikeId = (body: string): boolean => /^(?=.*[a-z])(?=.*[A-Z])[A-Za-z\d]{32,}$/.test(body);
+/** Ids are shorter, or in one case, or start with a time or a version. */
+const isUnlikeId = (body: string): boolean => /^(?!01)(?=.*[a-z])(?=.*[A-Z])[A-Za-z\d]{32,}$/.test(body);
 
 /** URL-safe base64 starts like a prefix now and then. A SHA-256 has 43 characters, and longer data has more around it. */
-const mayBeDigest = (text: string, at: number, token: string): boolean =>
-  (token.length === 43 && token.includes("-")) ||
-  (/[\w-]{8}[+/\n]$|sha\d+=$/.test(text.slice(Math.max(0, at - 9), at)) &&
-    oddness(text, Math.max(0, at - 24), at) > 0.4);
+function mayBeDigest(text: string, at: number, token: string): boolean {
+  const before = text.slice(Math.max(0, at - 24), at);
+  if ((token.length === 43 && token.includes("-")) || /sha\d+=$/.test(before)) return true;
+  return /[\w-]{8}[+/\n]$/.test(before) && isRandom(before);
+}

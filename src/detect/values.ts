@@ -42,7 +42,7 @@ export function isSecret(whole: string, sense: Sense, footing: Footing): boolean
 /** A random string, rather than words with numbers or abbreviations among them. */
 function isGenerated(value: string): boolean {
   if (value.length < (/^[a-z]+$|^[A-Z]+$/.test(value) ? 16 : 12)) return false;
-  if (/^(.{1,4})\1+$/.test(value)) return false;
+  if (/^(.{1,4})\1+$|^\d{1,19}$/.test(value)) return false;
   if (UUID.test(value) || /^(?:0x)?[\da-f]{16,}$/i.test(value)) return true;
   if (hasRandomCase(value) || (/^[a-z]+$/.test(value) && oddness(value) > 0.3)) return true;
   const parts = value.split(/[_.]/);
@@ -102,6 +102,7 @@ function isChosen(value: string, footing: Footing): boolean {
 
 /** `AES-256-GCM`, `Base64String`, `OBJ_X509`; in a sentence also `32-byte` and `man3/l64a.3`. */
 function isTechnicalTerm(value: string, footing: Footing): boolean {
+  if (/^[a-z]+(?:32|64|128|256|384|512|25519)(?:[A-Z][a-z]+)+$/.test(value)) return true;
   if (/^[A-Z\d]+(?:[-_#][A-Z\d]+)+$/.test(value) && value.length < 16) return true;
   if (/^\w+$/.test(value) && /\d\D/.test(value) && wordsOf(value).some((word) => word.length > 3 && KEYWORDS.has(word)))
     return true;
@@ -138,8 +139,7 @@ function isPassphrase(value: string): boolean {
 
 /** Whether a short value is too irregular for a word or a name, where a generated token is expected. */
 function isIrregular(value: string, isLiteral: boolean): boolean {
-  if (/^\d+$/.test(value)) return isLiteral && value.length >= 12;
-  if (!/\d/.test(value) || /[(){}<>[\]\\]/.test(value)) return false;
+  if (!/\d/.test(value) || /^\d+$/.test(value) || /[(){}<>[\]\\]/.test(value)) return false;
   if (/^[a-z]+\d*(?:[_.:/-]v?[a-z]*\d{0,4})+$/i.test(value) || speaksOfSecrets(value)) return false;
   if (isLiteral) return isRandom(value) || /[a-z]{4}.*\d\d/i.test(value);
   return value.length >= 10 && (oddness(value) >= 0.45 || /\d\d[!@#$%]/.test(value));
