@@ -51,7 +51,7 @@ function eventsIn(text) {
 
 /** Each turn's text holds one secret. `wire` is what the provider must see before it. */
 function nextTurn(conversation, number) {
-  const { caller, unmarked, made, wire = "" } = conversation;
+  const { caller, valueAt, unmarked, made, wire = "" } = conversation;
   const turn = (kind, value, text) => ({
     number,
     wire,
@@ -64,19 +64,19 @@ function nextTurn(conversation, number) {
   if (made) return turn("made", made, bare);
   switch (number % 10) {
     case 1:
-      return turn("unmarked", password(), bare);
+      return turn("unmarked", valueAt(number, password), bare);
     case 3:
       return turn("late", unmarked, setting);
     case 6:
       return turn("known", unmarked, bare);
     case 2:
-      return turn("setting", `${password()}"q`, setting);
+      return turn("setting", `${valueAt(number, password)}"q`, setting);
     case 7:
     case 9:
       // Learned in any of the caller's conversations, through any replica.
       return turn("known", pick(caller.passwords), bare);
     default:
-      return turn("token", token(), bare);
+      return turn("token", valueAt(number, token), bare);
   }
 }
 
@@ -113,11 +113,14 @@ async function ask(conversation, turn, body, { provider, fleet, tally }) {
   throw new Error(`${place}: no reply in ${MAX_ATTEMPTS} attempts`);
 }
 
-export async function converse(index, caller, turns, surroundings) {
+/** A seat has a caller and its secrets. Each round holds a new conversation in it, with the same secrets. */
+export async function converse({ index, caller, values }, round, turns, surroundings) {
   const { tally } = surroundings;
   const [dialectName, dialect] = Object.entries(DIALECTS)[index % 4];
   const streams = index % 5 !== 4;
-  const conversation = { name: `${dialectName} conversation ${index}`, caller, dialect, streams, quoted: [] };
+  const valueAt = (place, make) => values.get(place) ?? values.set(place, make()).get(place);
+  const name = `${dialectName} conversation ${round}.${index}`;
+  const conversation = { name, caller, valueAt, dialect, streams, quoted: [] };
   const history = [];
   let call;
   for (let number = 0; number < turns; number++) {
@@ -130,7 +133,7 @@ export async function converse(index, caller, turns, surroundings) {
     conversation.quoted.push(answer.latest);
 
     if (turn.kind === "unmarked") conversation.unmarked = turn.value;
-    else if (turn.kind !== "known") tally.count("values stored");
+    else if (turn.kind !== "known" && round === 1) tally.count("values stored");
     if (turn.kind === "late") caller.passwords.push(turn.value);
     if (turn.kind === "unmarked" && answer.latest.wire === turn.value)
       tally.count("values sent before they were marked");

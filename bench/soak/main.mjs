@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { converse } from "./client.mjs";
 import { startFleet } from "./fleet.mjs";
-import { allowance, loadBallast, measure, mib } from "./memory.mjs";
+import { loadBallast, measure, mib, SLACK_BYTES } from "./memory.mjs";
 import { startProvider } from "./provider.mjs";
 
 const REPLICAS = { redis: 3, sqlite: 4 };
@@ -36,7 +36,7 @@ const { values: flags } = parseArgs({
     store: { type: "string" },
     conversations: { type: "string", default: "200" },
     turns: { type: "string", default: "50" },
-    rounds: { type: "string", default: "1" },
+    rounds: { type: "string", default: "2" },
     seconds: { type: "string", default: "900" },
     "skip-memory": { type: "boolean", default: false },
     sabotage: { type: "boolean", default: false },
@@ -99,6 +99,8 @@ async function soak(store) {
   const setup = { store, size: REPLICAS[store], callers: CALLERS, upstream: provider.url, sabotage: flags.sabotage };
   const fleet = await startFleet(setup, tally);
   const callers = fleet.keys.map((key) => ({ key, passwords: [] }));
+  const seat = (_, index) => ({ index, caller: callers[Math.floor(index / 20) % CALLERS], values: new Map() });
+  const seats = Array.from({ length: conversations }, seat);
   const [survivor] = fleet.replicas;
 
   async function weigh(when, withBallast) {
@@ -111,31 +113,32 @@ async function soak(store) {
   await weigh("at the start", false);
   const full = await weigh("with full caches", true);
   const plateau = await weigh("after as much ballast again", true);
-  if (plateau - full > allowance(0)) tally.fail("memory", "the caches did not level off");
+  if (plateau - full > SLACK_BYTES) tally.fail("memory", "the caches did not level off");
 
+  // The first round adds values, which stay in memory on purpose. Later rounds add none, and must leave nothing.
+  let baseline;
   for (let round = 1; round <= rounds; round++) {
     const began = performance.now();
-    const talk = (_, i) =>
-      converse((round - 1) * conversations + i, callers[Math.floor(i / 20) % CALLERS], turns, {
-        provider,
-        fleet,
-        tally,
-      });
-    await Promise.all([causeFaults(fleet, tally), ...Array.from({ length: conversations }, talk)]);
+    const talk = (each) => converse(each, round, turns, { provider, fleet, tally });
+    await Promise.all([causeFaults(fleet, tally), ...seats.map(talk)]);
     show(`round ${round}`, `${((performance.now() - began) / 1000).toFixed(0)} s`);
     await checkIdle(fleet, tally);
     await weigh("after it", false);
-    const growth = (await weigh("after ballast again", true)) - plateau;
-    const allowed = allowance(tally.of("values stored"));
-    if (!flags["skip-memory"]) show("left behind", `${mib(growth)} MiB of ${mib(allowed)} allowed`);
-    if (growth > allowed) tally.fail("memory", `round ${round}`);
+    const live = await weigh("after ballast again", true);
+    baseline ??= live;
+    if (live - baseline > SLACK_BYTES) tally.fail("memory", `${mib(live - baseline)} MiB more after round ${round}`);
   }
   for (const name of fleet.redis ? [...REQUIRED, "Redis restarts"] : REQUIRED)
     if (tally.of(name) === 0) tally.fail("coverage", `no ${name}`);
   show("store on disk", `${mib(await fleet.stop())} MiB`);
   for (const [name, count] of [...tally.counts].sort()) show(name, count);
   for (const [name, places] of tally.failures)
-    show(name, places.length === 0 ? "no failure" : `FAILED ${places.length} times: ${places.slice(0, 3).join("; ")}`);
+    if (name === "memory" && places.length === 0 && (flags["skip-memory"] || rounds === 1)) show(name, "not compared");
+    else
+      show(
+        name,
+        places.length === 0 ? "no failure" : `FAILED ${places.length} times: ${places.slice(0, 3).join("; ")}`,
+      );
   return [...tally.failures.values()].every((places) => places.length === 0);
 }
 

@@ -7,13 +7,10 @@ const MIB = 1 << 20;
 /** One load outweighs both the pins (48 MiB) and the last requests (64 MiB) that src/exchange/memory.ts keeps. */
 const CONVERSATIONS = 170;
 const MESSAGES = 2000;
-/** Compiled code and pools of connections. */
-const SLACK_BYTES = 6 * MIB;
-/** A caller's values stay in memory on purpose, until all callers' values weigh 256 MiB. */
-const VALUE_BYTES = 1024;
+/** What counts as flat: compiled code and pools of connections come and go by this much. */
+export const SLACK_BYTES = 2 * MIB;
 
 export const mib = (bytes) => (bytes / MIB).toFixed(1);
-export const allowance = (values) => SLACK_BYTES + values * VALUE_BYTES;
 
 export async function measure({ child }) {
   child.send("measure");

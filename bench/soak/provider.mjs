@@ -35,7 +35,7 @@ function compose(body, fresh, { conversation, turn }) {
   const latest = { wire: PLACEHOLDER.exec(fresh)?.[0] ?? turn.value, real: turn.value };
   const older = pick([...conversation.quoted, latest]);
   const offered = /"name":"([^"]+)"/.exec(body)[1];
-  const made = turn.number % 10 === 4 ? token() : undefined;
+  const made = turn.number % 10 === 4 ? conversation.valueAt(`made ${turn.number}`, token) : undefined;
   const hasDrifted = turn.number % 3 === 1;
   const id = `call_${word(12)}`;
   const reply = (side, name) => ({

@@ -31,6 +31,8 @@ export class Door {
   readonly providers: Providers;
   readonly env: NodeJS.ProcessEnv;
   readonly isShared: boolean;
+  /** Lets the program that started the gateway look at a request first. */
+  prepare: ((presented: Presented) => void) | undefined;
   readonly #only: string | undefined;
 
   constructor(engine: Engine, { env, upstream, localKey }: DoorOptions) {
@@ -43,6 +45,7 @@ export class Door {
   }
 
   async enter(method: string, presented: Presented, transport: Route["transport"]): Promise<Entry> {
+    this.prepare?.(presented);
     const { config } = this.engine.policy;
     const { upstream, apiKeyEnv, dialect, path } = destinationOf(
       config,
