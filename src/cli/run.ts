@@ -43,14 +43,11 @@ function writeTemporary(name: string, content: string): string {
 /** The ticket dies with this process, so it is harmless wherever else the agent may send it. */
 function issueTicket({ door, key }: Gateway, header: string, own: string | undefined): string {
   const ticket = TICKET_PREFIX + randomBytes(24).toString("base64url");
-  const enter = door.enter.bind(door);
-  door.enter = (method, presented, transport) => {
-    if (presented.headers[header] === ticket) {
-      presented.key = key;
-      if (own && !own.startsWith(TICKET_PREFIX)) presented.headers[header] = own;
-      else delete presented.headers[header];
-    }
-    return enter(method, presented, transport);
+  door.prepare = (presented) => {
+    if (presented.headers[header] !== ticket) return;
+    presented.key = key;
+    if (own && !own.startsWith(TICKET_PREFIX)) presented.headers[header] = own;
+    else delete presented.headers[header];
   };
   return ticket;
 }
