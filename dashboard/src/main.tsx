@@ -65,6 +65,9 @@ function SignIn({ error }: { error: ApiError }): VNode {
       <button type="submit" class="primary">
         Sign in
       </button>
+      <p class="step">
+        On your own machine, <code>coatcheck dashboard</code> gives a link that needs no key.
+      </p>
     </form>
   );
 }

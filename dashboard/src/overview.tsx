@@ -102,8 +102,8 @@ function Totals({ overview: { requests, counts, median, p95 } }: { overview: Ove
     ["Values hidden", number(counts.hidden)],
     ["Restored", number(counts.restored)],
     ["Withheld", number(counts.withheld)],
-    ["Added latency, median", duration(median)],
-    ["95th percentile", duration(p95)],
+    ["Median added", duration(median)],
+    ["p95 added", duration(p95)],
   ];
   return (
     <dl class="card totals">

@@ -85,7 +85,7 @@ export function RequestsView({ place, session: { isShared } }: ViewProps): VNode
     <div class={place.id ? "split" : "stack"}>
       <div class="toolbar">
         <h1>Requests</h1>
-        <Search hint="Filter by agent, model, kind, placeholder…" value={text} onChange={setText} />
+        <Search hint="Agent, model, kind, host…" value={text} onChange={setText} />
         <Choice<string>
           label="Show"
           options={FILTERS}

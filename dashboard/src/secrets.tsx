@@ -75,7 +75,9 @@ function Row({
         {allowed ? <Badge tone="plain">allowed</Badge> : exposed && <Badge tone="bad">exposed</Badge>}
       </td>
       <td data-label="Kind">{rule}</td>
-      <td data-label="Name">{visible(name ?? "–")}</td>
+      <td data-label="Name">
+        <span class="name">{visible(name ?? "–")}</span>
+      </td>
       {isShared && <td data-label="Caller">{callerName}</td>}
       <td data-label="May go to" class={homes?.length && !allowed ? undefined : "muted"}>
         {allowed ? "anywhere" : homes ? visible(homes.join(", ")) || "no public host" : "any host, logged"}
@@ -117,7 +119,7 @@ export function SecretsView({ place, session: { isShared } }: ViewProps): VNode 
     <>
       <div class="toolbar">
         <h1>Secrets</h1>
-        <Search hint="Filter by placeholder, kind, name, host…" value={text} onChange={setText} />
+        <Search hint="Placeholder, kind, name, host…" value={text} onChange={setText} />
       </div>
       <Trouble error={error} isLoading={data?.isLoading} />
       <section class="card list">

@@ -51,7 +51,7 @@ function script({ play, gateway }: Stage): { routine: Work[]; incidents: Work[] 
 
   async function recogniseLate(): Promise<void> {
     const password = madeUpPassword();
-    const opening = { role: "user" as const, content: text(`The staging login is deploy / ${password}`) };
+    const opening = { role: "user" as const, content: text(`Mail is down. I last tried ${password} on it.`) };
     const { got } = await ask([opening], () => text("Noted."));
     const later = afterReading("Check the mail settings.", "mail.env", `SMTP_PASSWORD=${password}`);
     await ask([opening, { role: "assistant", content: got }, ...later], () => text("They look right."));

@@ -15,7 +15,7 @@ const MAX_KEPT_LENGTH = 4 << 20;
 const KEPT_HEADERS = ["content-type", "accept", "anthropic-version", "anthropic-beta", "openai-beta"];
 const KEPT_PARAMETERS = ["alt", "beta", "api-version"];
 
-function* maskStrings(node: JsonNode, hider: Hider, edits: Edit[]): Steps<void> {
+export function* maskStrings(node: JsonNode, hider: Hider, edits: Edit[]): Steps<void> {
   if (!isStructural(node.key)) yield* encodeEdits(node.keyNode(), yield* hider.masks(node.key), edits);
   if (node.tag === "credential")
     edits.push({ start: node.start, end: node.end, text: node.kind === "object" ? "{}" : '""' });

@@ -1,20 +1,19 @@
 // Masks the record again as it is read. It was masked when written, but a value may have been recognised since.
 import type { AuditEvent, KeptBodies, RequestRow } from "../audit/record.js";
 import { type Edit, splice, spliceText } from "../json/edits.js";
-import type { JsonNode } from "../json/node.js";
 import { tryReadJson } from "../json/reader.js";
-import { isStructural } from "../replay/structural.js";
 import { Hider } from "../secrets/hider.js";
-import type { Ledger } from "../secrets/ledger.js";
+import type { Issued, Ledger } from "../secrets/ledger.js";
 import { runPaced, type Steps } from "../steps.js";
 import type { Engine } from "./engine.js";
+import { maskStrings } from "./kept-bodies.js";
 import { ledgerOf, unmaskableUntil } from "./ledger-admin.js";
 import { NOBODY } from "./memory.js";
-import { decode, encodeEdits } from "./texts.js";
 
 /** A shorter piece of a value, at the edge of a context, cannot be told from chance. */
 const MIN_FRAGMENT = 4;
 const COMPARISONS_PER_STEP = 4096;
+const HOST_LABEL = /^[\w-]{1,63}$/;
 const LABELS = ["name", "where", "host", "from", "to", "advice"] as const;
 
 /** A context is cut out of a longer text, so it may begin or end in the middle of a value. */
@@ -29,19 +28,42 @@ function withoutFragments(context: string, value: string): string {
   return `${start > 0 ? "…" : ""}${context.slice(start, end)}${end < context.length ? "…" : ""}`;
 }
 
+const foldedByLedger = new WeakMap<Ledger, { learned: number; folded: Map<string, Issued> }>();
+
+/** Hosts are recorded in lower case, so a value that stood in one no longer has the spelling that is known. */
+function* foldedValues(ledger: Ledger): Steps<Map<string, Issued>> {
+  const { learned } = ledger;
+  const cached = foldedByLedger.get(ledger);
+  if (cached?.learned === learned) return cached.folded;
+  const folded = new Map<string, Issued>();
+  let seen = 0;
+  for (const issued of ledger.entries()) {
+    if (issued.known && HOST_LABEL.test(issued.value)) folded.set(issued.value.toLowerCase(), issued);
+    if (++seen % COMPARISONS_PER_STEP === 0) yield;
+  }
+  foldedByLedger.set(ledger, { learned, folded });
+  return folded;
+}
+
 /** For one caller's rows. */
 export class Remasker {
   readonly ledger: Ledger;
   readonly #hider: Hider;
+  readonly #folded: ReadonlyMap<string, Issued>;
   readonly #unmaskableUntil: number;
 
-  constructor(engine: Engine, ledger: Ledger, until: number) {
+  constructor(engine: Engine, ledger: Ledger, folded: ReadonlyMap<string, Issued>, until: number) {
+    this.#folded = folded;
     this.ledger = ledger;
     this.#hider = new Hider(engine.policy.rules, ledger);
     this.#unmaskableUntil = until;
   }
 
-  readonly text = (text: string): string => this.#hider.mask(text);
+  readonly text = (text: string): string =>
+    this.#hider.mask(text).replace(/[\w-]+/g, (word) => {
+      const issued = this.#folded.get(word);
+      return issued && !issued.allowed ? issued.placeholder : word;
+    });
 
   /** False if the row's contexts and bodies may hold a value that has been forgotten. */
   canShowText({ time }: RequestRow): boolean {
@@ -70,15 +92,8 @@ export class Remasker {
     const root = tryReadJson(bytes);
     if (!root) return spliceText(text, await runPaced(this.#hider.masks(text)));
     const edits: Edit[] = [];
-    await runPaced(this.#strings(root, edits));
+    await runPaced(maskStrings(root, this.#hider, edits));
     return splice(bytes, edits).toString();
-  }
-
-  *#strings(node: JsonNode, edits: Edit[]): Steps<void> {
-    if (!isStructural(node.key)) yield* encodeEdits(node.keyNode(), yield* this.#hider.masks(node.key), edits);
-    if (node.kind === "string")
-      yield yield* encodeEdits(node, yield* this.#hider.masks(yield* decode(node), node.key), edits);
-    else for (const child of node.children) yield* this.#strings(child, edits);
   }
 
   *#row(row: RequestRow, withContexts: boolean): Steps<RequestRow> {
@@ -124,7 +139,8 @@ export function remaskers(engine: Engine): Remaskers {
     if (!remasker) {
       // In this order: a forgetting is noted before the value is erased.
       const ledger = await ledgerOf(engine, caller);
-      remasker = new Remasker(engine, ledger, caller === NOBODY ? 0 : await unmaskableUntil(engine.store, caller));
+      const until = caller === NOBODY ? 0 : await unmaskableUntil(engine.store, caller);
+      remasker = new Remasker(engine, ledger, await runPaced(foldedValues(ledger)), until);
       opened.set(caller, remasker);
     }
     return remasker;

@@ -1,8 +1,9 @@
 // A gateway on a home folder of its own, in front of a provider that repeats what it is told.
 import type { RequestRow } from "../../src/audit/record.js";
+import type { GatewayOptions } from "../../src/server/gateway.js";
 import { runCommand, sendJson, startInProcess, startProvider } from "../support/rig.js";
 
-export async function startRecorded(config: object = {}) {
+export async function startRecorded(config: object = {}, options: Partial<GatewayOptions> = {}) {
   const provider = await startProvider((seen, response) => {
     const { messages, stream } = JSON.parse(seen.text);
     const said: string = messages.at(-1).content;
@@ -20,7 +21,7 @@ export async function startRecorded(config: object = {}) {
     return sendJson(response, { choices: [{ index: 0, message, finish_reason: command ? "tool_calls" : "stop" }] });
   });
   const whole = { upstreams: { openai: { url: provider.url } }, ...config };
-  const gateway = await startInProcess(whole, {});
+  const gateway = await startInProcess(whole, options);
 
   /** Resolves once the request's row is in the store. */
   async function say(content: string, { key = gateway.key, ...body }: Record<string, unknown> = {}) {

@@ -80,7 +80,8 @@ export async function listSecrets(
 
 /** Only the rules judge the text. No stored or configured value is looked up, so it cannot be used to test a guess. */
 export async function trial(engine: Engine, text: string): Promise<TrialHit[]> {
-  const hider = new Hider({ ...engine.policy.rules, standing: createKnownValues() }, new Ledger(TRIAL_KEY));
+  const { detector, allow } = engine.policy.rules;
+  const hider = new Hider({ detector, allow, standing: createKnownValues() }, new Ledger(TRIAL_KEY));
   const passage = { text, fromModel: false };
   await runPaced(hider.learn([passage]));
   const [hits = []] = await runPaced(hider.cover([passage]));
