@@ -1,24 +1,24 @@
 // `coatcheck run`: one command behind a gateway of its own. Nothing is printed while the command has the terminal.
-import { randomBytes } from "node:crypto";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+// The gateway's code takes longer to load than all the rest, so by default it loads while the command starts.
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { printable } from "../config/file.js";
 import { homeFolder } from "../config/home.js";
-import { loadConfig } from "../config/load.js";
 import type { Config } from "../config/schema.js";
 import { CoatcheckError } from "../errors.js";
-import { type Gateway, startGateway } from "../server/gateway.js";
+import type { Gateway } from "../server/gateway.js";
 import type { Means, Start } from "./agents/agent.js";
 import { runInForeground } from "./agents/child.js";
 import { folderVariables } from "./agents/folder-secrets.js";
 import { recognise, withoutEnvPrefix } from "./agents/index.js";
+import { Passes } from "./agents/passes.js";
+import { openPorch } from "./agents/porch.js";
 import { isServing } from "./agents/probe.js";
-import { Router } from "./agents/router.js";
+import { Router, upstreamUrl } from "./agents/router.js";
 import { proxyExemption, standard } from "./agents/standard.js";
 import { Summary } from "./agents/summary.js";
 
-const TICKET_PREFIX = "coatcheck-run-";
 /** The command has no use for the keys to the store. */
 const WITHHELD = ["COATCHECK_MASTER_KEY", "COATCHECK_NEW_MASTER_KEY"];
 
@@ -40,18 +40,6 @@ function writeTemporary(name: string, content: string): string {
   return join(folder, name);
 }
 
-/** The ticket dies with this process, so it is harmless wherever else the agent may send it. */
-function issueTicket({ door, key }: Gateway, header: string, own: string | undefined): string {
-  const ticket = TICKET_PREFIX + randomBytes(24).toString("base64url");
-  door.prepare = (presented) => {
-    if (presented.headers[header] !== ticket) return;
-    presented.key = key;
-    if (own && !own.startsWith(TICKET_PREFIX)) presented.headers[header] = own;
-    else delete presented.headers[header];
-  };
-  return ticket;
-}
-
 /** This gateway is private, whatever the configuration says about serving others. */
 const privately = (config: Config): Config => ({
   ...config,
@@ -70,46 +58,73 @@ async function checkOtherGateways({ adopted }: Router): Promise<void> {
 }
 
 export async function run(given: string[], options: RunOptions): Promise<void> {
-  const { upstream } = options;
+  const { upstream, config: file } = options;
+  if (upstream !== undefined) upstreamUrl(upstream, "--upstream");
   const prefix = withoutEnvPrefix(given);
   const { agent, head, args } = recognise(prefix.command, options.agent);
   const start: Start = { args, env: { ...process.env, ...prefix.env }, cwd: process.cwd() };
   const home = homeFolder();
-  const config = privately(await loadConfig({ file: options.config, home }));
+  const loadConfig = async (): Promise<Config> => (await import("../config/load.js")).loadConfig({ file, home });
+  const written = file !== undefined || existsSync(join(home, "config.yaml")) ? await loadConfig() : undefined;
+  const upstreams = { ...written?.upstreams };
   const folder = folderVariables(start.cwd);
   const own = Object.entries(agent?.ownVariables?.(start) ?? {});
-  const gateway = await startGateway({
-    config,
-    home,
-    // The gateway signs Bedrock requests again, with what the agent signed them with.
-    env: { ...start.env, ...Object.fromEntries(own.filter(([name]) => name.startsWith("AWS_"))) },
-    variables: [
-      ...folder.variables,
-      ...[...own, ...Object.entries(start.env)].map(([name, value = ""]) => ({ name, value })),
-    ],
-    port: 0,
-    upstream,
-  });
-
+  const passes = new Passes();
   const summary = new Summary();
-  gateway.engine.listeners.add((row) => summary.add(row));
+  const porch = await openPorch();
+
+  async function openGateway(): Promise<Gateway> {
+    const { startGateway } = await import("../server/gateway.js");
+    const gateway = await startGateway({
+      config: privately({ ...(written ?? (await loadConfig())), upstreams }),
+      home,
+      // The gateway signs Bedrock requests again, with what the agent signed them with.
+      env: { ...start.env, ...Object.fromEntries(own.filter(([name]) => name.startsWith("AWS_"))) },
+      ownSecrets: [passes.key],
+      variables: [
+        ...folder.variables,
+        ...[...own, ...Object.entries(start.env)].map(([name, value = ""]) => ({ name, value })),
+      ],
+      port: 0,
+      upstream,
+    });
+    gateway.door.prepare = (presented) => passes.redeem(presented, gateway.key);
+    gateway.engine.listeners.add((row) => summary.add(row));
+    porch.leadTo(gateway.url);
+    return gateway;
+  }
+
+  const program = printable(head[0] ?? "");
   let failure: string | undefined;
   try {
-    const { url, key } = gateway;
-    const { upstreams } = gateway.engine.policy.config;
-    const router = new Router({ url, key, upstreams, kind: "open", hasOneUpstream: upstream !== undefined });
-    const means: Means = { router, writePrivate: writeTemporary, ticketFor: (...ask) => issueTicket(gateway, ...ask) };
+    const { url } = porch;
+    const router = new Router({
+      url,
+      key: passes.key,
+      upstreams,
+      kind: "open",
+      hasOneUpstream: upstream !== undefined,
+    });
+    const means: Means = { router, writePrivate: writeTemporary, ticketFor: (...ask) => passes.ticketFor(...ask) };
     const plan = (agent ?? standard).plan(start, means);
     await checkOtherGateways(router);
     say([...folder.notes, ...plan.notes].map((note) => `coatcheck: ${printable(note)}`));
 
     const env: NodeJS.ProcessEnv = { ...start.env, ...proxyExemption(start.env, url), ...plan.env };
     for (const name of WITHHELD) delete env[name];
-    ({ status: process.exitCode, failure } = await runInForeground([...head, ...plan.args], env));
-  } finally {
+    // A configuration can name much that fails, waits or prints (Redis, plugins, files), so then the command waits.
+    let gateway = written && (await openGateway());
+    const command = runInForeground([...head, ...plan.args], env);
+    gateway ??= await openGateway().catch(async (error: unknown) => {
+      await command.stop();
+      say([`coatcheck: the gateway could not start, so ${program} was ended. No request was passed on.`]);
+      throw error;
+    });
+    ({ status: process.exitCode, failure } = await command.ending);
     await gateway.close();
+  } finally {
+    porch.close();
   }
-  const program = printable(head[0] ?? "");
   if (failure) say([`coatcheck: cannot start ${program} (${failure}). Check that it is installed and on the PATH.`]);
   else say(summary.lines(agent?.title ?? "the command"));
 }

@@ -36,6 +36,16 @@ export interface Adopted {
 
 const trimmed = (url: string): string => url.trim().replace(/\/+$/, "");
 
+export function upstreamUrl(url: string, setting: string): URL {
+  const parsed = URL.canParse(url) ? new URL(url) : undefined;
+  if (parsed && /^https?:$/.test(parsed.protocol) && !parsed.username && !parsed.password && !/[?#]/.test(url))
+    return parsed;
+  throw new CoatcheckError(
+    "config",
+    `${printable(setting)} cannot be an upstream. Make it an http or https URL with no user, password or query.`,
+  );
+}
+
 export class Router {
   readonly options: RouterOptions;
   readonly adopted: Adopted[] = [];
@@ -66,9 +76,7 @@ export class Router {
     const version = VERSION_AT_END.exec(url)?.[0] ?? "";
     if (hasOneUpstream) return version;
 
-    const parsed = URL.canParse(url) ? new URL(url) : undefined;
-    if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password || /[?#]/.test(url))
-      throw refuse("cannot be an upstream. Make it an http or https URL with no user, password or query.");
+    const parsed = upstreamUrl(url, setting);
     if (kind === "fixed" && parsed.origin === new URL(gateway).origin)
       return trimmed(parsed.pathname).replace(KEY_IN_PATH, "");
 
