@@ -8,6 +8,8 @@ import { homeFolder } from "../config/home.js";
 import type { Config } from "../config/schema.js";
 import { CoatcheckError } from "../errors.js";
 import type { Gateway } from "../server/gateway.js";
+import { localKey } from "../store/keys.js";
+import { openStore } from "../store/open.js";
 import type { Means, Start } from "./agents/agent.js";
 import { runInForeground } from "./agents/child.js";
 import { folderVariables } from "./agents/folder-secrets.js";
@@ -55,6 +57,13 @@ async function checkOtherGateways({ adopted }: Router): Promise<void> {
         "config",
         `${printable(setting)} points at a coatcheck gateway, ${origin}, that does not answer. Start it, or remove that setting.`,
       );
+}
+
+/** All that commonly stops a gateway with no configuration. It is better found before the command has the terminal. */
+async function checkHome(home: string, env: NodeJS.ProcessEnv): Promise<void> {
+  localKey(home);
+  const store = await openStore({ home, env, config: { pinDays: Infinity, valueDays: Infinity } });
+  await store.close();
 }
 
 export async function run(given: string[], options: RunOptions): Promise<void> {
@@ -114,6 +123,7 @@ export async function run(given: string[], options: RunOptions): Promise<void> {
     for (const name of WITHHELD) delete env[name];
     // A configuration can name much that fails, waits or prints (Redis, plugins, files), so then the command waits.
     let gateway = written && (await openGateway());
+    if (!gateway) await checkHome(home, start.env);
     const command = runInForeground([...head, ...plan.args], env);
     gateway ??= await openGateway().catch(async (error: unknown) => {
       await command.stop();
