@@ -1,10 +1,10 @@
-// A time series on a canvas. Its legend shows the values under the pointer.
+// A time series on a canvas. Its legend shows the values under the pointer, or else the bars' totals.
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { clock, day } from "./format.js";
 
-const HEIGHT = 156;
+const HEIGHT = 180;
 const DAY_SECONDS = 86_400;
 
 export interface Series {
@@ -23,6 +23,8 @@ interface ChartProps {
 }
 
 const colour = (name: string) => (): string => getComputedStyle(document.body).getPropertyValue(`--${name}`);
+
+const totalOf = (values: Series["values"]): number => values.reduce<number>((sum, value) => sum + (value ?? 0), 0);
 
 /** Bars are drawn tallest first, each as the sum of itself and those below it. */
 function dataOf({ times, series, shape }: ChartProps): uPlot.AlignedData {
@@ -73,7 +75,7 @@ function optionsOf({ series, shape, format }: ChartProps, onPoint: (index: numbe
 }
 
 export function Chart(props: ChartProps): VNode {
-  const { title, times, series, format } = props;
+  const { title, times, series, shape, format } = props;
   const holder = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(null);
   const [point, setPoint] = useState<number | null>(null);
@@ -108,6 +110,7 @@ export function Chart(props: ChartProps): VNode {
             <span class={`swatch series-${i}`} />
             {label}
             {point !== null && <b>{values[point] == null ? "–" : format(values[point])}</b>}
+            {point === null && shape === "bars" && <b>{format(totalOf(values))}</b>}
           </li>
         ))}
       </ul>

@@ -10,6 +10,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { Session } from "../../src/server/dashboard/api.js";
 import { type ApiError, hasCredential, setCredential, useAnswer } from "./client.js";
 import icon from "./icon.svg";
+import { useKeys } from "./keys.js";
 import { OverviewView } from "./overview.js";
 import { Badge, Snippet } from "./parts.js";
 import { usePlace } from "./place.js";
@@ -101,6 +102,7 @@ function App(): VNode {
   useEffect(() => {
     document.title = `${current.name} · coatcheck`;
   }, [current]);
+  useKeys(Object.fromEntries(VIEWS.map(({ path }, i) => [i + 1, () => location.assign(`#/${path}`)])));
 
   return (
     <>
@@ -111,8 +113,14 @@ function App(): VNode {
         </span>
         {session && (
           <nav aria-label="Views">
-            {VIEWS.map((view) => (
-              <a key={view.path} href={`#/${view.path}`} aria-current={view === current ? "page" : undefined}>
+            {VIEWS.map((view, i) => (
+              <a
+                key={view.path}
+                href={`#/${view.path}`}
+                aria-keyshortcuts={`${i + 1}`}
+                title={`Press ${i + 1}`}
+                aria-current={view === current ? "page" : undefined}
+              >
                 {view.name}
               </a>
             ))}
@@ -130,12 +138,6 @@ function App(): VNode {
   );
 }
 
-addEventListener("keydown", (event) => {
-  const search = document.querySelector<HTMLElement>("input[type=search]");
-  if (event.key !== "/" || !search || event.target === search) return;
-  event.preventDefault();
-  search.focus();
-});
 prefersDark.addEventListener("change", applyTheme);
 applyTheme();
 render(<App />, document.getElementById("app") as HTMLElement);

@@ -99,7 +99,7 @@ function Alerts({ overview: { alerts, moreAlerts }, isShared }: { overview: Over
 function Totals({ overview: { requests, counts, median, p95 } }: { overview: Overview }): VNode {
   const totals = [
     ["Requests", number(requests)],
-    ["Values hidden", number(counts.hidden)],
+    ["Hidden", number(counts.hidden)],
     ["Restored", number(counts.restored)],
     ["Withheld", number(counts.withheld)],
     ["Median added", duration(median)],
@@ -154,12 +154,14 @@ export function OverviewView({ place, session }: ViewProps): VNode {
     <>
       <div class="toolbar">
         <h1>Overview</h1>
-        <Choice<string>
-          label="Range"
-          options={RANGES}
-          value={hours}
-          onChange={(next) => refine(place, { hours: next })}
-        />
+        {data?.hasRecord && (
+          <Choice<string>
+            label="Range"
+            options={RANGES}
+            value={hours}
+            onChange={(next) => refine(place, { hours: next })}
+          />
+        )}
       </div>
       <Trouble error={error} isLoading={data?.isLoading} />
       {data?.hasRecord === false && !data.isLoading && <GettingStarted isShared={session.isShared} />}

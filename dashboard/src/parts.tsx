@@ -1,8 +1,9 @@
 // The small pieces that every view is made of. Captured text only ever becomes text nodes.
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { ApiError } from "./client.js";
 import { ago, visible } from "./format.js";
+import { useKeys } from "./keys.js";
 
 export type Tone = "good" | "info" | "warn" | "bad" | "plain";
 
@@ -91,8 +92,11 @@ export function Search({
   value: string;
   onChange(text: string): void;
 }): VNode {
+  const input = useRef<HTMLInputElement>(null);
+  useKeys({ "/": () => input.current?.focus() });
   return (
     <input
+      ref={input}
       type="search"
       aria-label="Filter"
       aria-keyshortcuts="/"
@@ -101,6 +105,7 @@ export function Search({
       autocomplete="off"
       value={value}
       onInput={({ currentTarget }) => onChange(currentTarget.value)}
+      onKeyDown={({ key, currentTarget }) => key === "Enter" && currentTarget.blur()}
     />
   );
 }

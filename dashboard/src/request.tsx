@@ -6,6 +6,7 @@ import type { Bodies, RequestDetail } from "../../src/server/dashboard/api.js";
 import { type Explanation, explain, NextStep } from "./alerts.js";
 import { useAnswer } from "./client.js";
 import { clock, counted, day, duration, number, visible } from "./format.js";
+import { useKeys } from "./keys.js";
 import { Badge, Masked, PlaceholderLink, Trouble } from "./parts.js";
 
 const FINDINGS: readonly [EventType, string, string][] = [
@@ -98,11 +99,11 @@ function Details({ row, showsText }: RequestDetail): VNode {
   const unlisted = Object.values(counts).reduce((a, b) => a + b, 0) - events.reduce((sum, it) => sum + it.count, 0);
   return (
     <>
-      <Facts row={row} />
       <Warning explanation={explain({ error })} />
       {events.map((event) => (
         <Warning explanation={explain({ event })} event={event} />
       ))}
+      <Facts row={row} />
       {FINDINGS.map(
         ([type, title, note]) =>
           counts[type] && (
@@ -149,11 +150,7 @@ export function RequestPanel({ id, back }: { id: string; back: string }): VNode 
     panel.current?.focus();
     return () => opener?.focus();
   }, []);
-  useEffect(() => {
-    const close = ({ key }: KeyboardEvent): unknown => key === "Escape" && location.assign(back);
-    addEventListener("keydown", close);
-    return () => removeEventListener("keydown", close);
-  }, [back]);
+  useKeys({ Escape: () => location.assign(back) });
 
   const row = data?.row;
   return (

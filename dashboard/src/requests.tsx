@@ -5,6 +5,7 @@ import type { EventType } from "../../src/audit/record.js";
 import type { ListedRequest, RequestList } from "../../src/server/dashboard/api.js";
 import { useAnswer, useSettled } from "./client.js";
 import { counted, duration, moment, visible } from "./format.js";
+import { useKeys } from "./keys.js";
 import { Badge, Choice, GettingStarted, Search, type Tone, Trouble } from "./parts.js";
 import { linkTo, queryOf, refine, useFilter, type ViewProps } from "./place.js";
 import { RequestPanel } from "./request.js";
@@ -29,14 +30,25 @@ const BADGES: readonly [EventType, Tone][] = [
   ["restored", "plain"],
   ["resolved", "plain"],
 ];
-const MOVES: Record<string, number> = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 };
+const ARROWS: Record<string, number> = { ArrowDown: 1, ArrowUp: -1 };
 
-function moveFocus(event: KeyboardEvent): void {
-  const links = [...(event.currentTarget as HTMLElement).querySelectorAll("a")];
-  const move = MOVES[event.key];
-  if (!move) return;
+/** Goes to a neighbouring row. While a request is open, that row's takes its place. */
+function move(by: number): void {
+  const links = [...document.querySelectorAll<HTMLAnchorElement>("a.whole-row")];
+  const chosen = links.findIndex((link) => link.closest(".chosen"));
+  const focused = links.indexOf(document.activeElement as HTMLAnchorElement);
+  const from = focused < 0 ? chosen : focused;
+  const next = links[from < 0 ? 0 : from + by];
+  next?.focus();
+  if (next && chosen >= 0) location.replace(next.href);
+}
+
+/** Outside the table, the arrows are left to scroll the page. */
+function moveByArrow(event: KeyboardEvent): void {
+  const by = ARROWS[event.key];
+  if (!by) return;
   event.preventDefault();
-  links[links.indexOf(event.target as HTMLAnchorElement) + move]?.focus();
+  move(by);
 }
 
 interface RowProps {
@@ -56,8 +68,8 @@ function Row({ row, link, isChosen, isShared }: RowProps): VNode {
         </a>
       </td>
       <td class={status >= 400 || hasError ? "code failed" : "code muted"}>{status}</td>
-      {isShared && <td class="who wide">{callerName}</td>}
-      <td class="who">{visible(agent)}</td>
+      {isShared && <td class="wide">{callerName}</td>}
+      <td>{visible(agent)}</td>
       <td class="wide">{visible(model)}</td>
       <td class="wide muted mono">{visible(`${method} ${path}`)}</td>
       <td class="events">
@@ -79,6 +91,7 @@ export function RequestsView({ place, session: { isShared } }: ViewProps): VNode
   const path = `requests${queryOf({ q, show, before: pages.at(-1) })}`;
   const { data, error } = useAnswer<RequestList>(path, isPaused ? undefined : REFRESH_MS);
   useEffect(() => setPages([]), [q, show]);
+  useKeys({ j: () => move(1), k: () => move(-1) });
   const isEmpty = data?.matching === 0 && !data.isLoading;
 
   return (
@@ -101,13 +114,13 @@ export function RequestsView({ place, session: { isShared } }: ViewProps): VNode
         <GettingStarted isShared={isShared} />
       ) : (
         <section class="card list">
-          <table class="requests" aria-label="Requests" onKeyDown={moveFocus}>
+          <table class="requests" aria-label="Requests" onKeyDown={moveByArrow}>
             <thead>
               <tr>
                 <th class="when">Time</th>
                 <th class="code">Status</th>
-                {isShared && <th class="who wide">Caller</th>}
-                <th class="who">Agent</th>
+                {isShared && <th class="wide">Caller</th>}
+                <th>Agent</th>
                 <th class="wide">Model</th>
                 <th class="wide">Request</th>
                 <th class="events">Events</th>
@@ -130,6 +143,10 @@ export function RequestsView({ place, session: { isShared } }: ViewProps): VNode
           {data && !isEmpty && (
             <footer>
               <span class="muted">{counted(data.matching, "request")}</span>
+              <span class="hints wide muted">
+                <kbd>/</kbd> filter <kbd>j</kbd>
+                <kbd>k</kbd> move <kbd>Enter</kbd> open <kbd>Esc</kbd> close
+              </span>
               <button type="button" disabled={pages.length === 0} onClick={() => setPages(pages.slice(0, -1))}>
                 Newer
               </button>

@@ -97,18 +97,24 @@ describe.skipIf(!executablePath)("the dashboard", () => {
   test("requests are filtered and opened by keyboard", async () => {
     const { gateway, say } = await startRecorded();
     const { row } = await say(githubToken());
-    await say(githubToken());
+    const newer = await say(githubToken());
     await say("hello");
     const page = await open(gateway.dashboardUrl);
-    await tab(page, "Requests");
+    await sees(page, "Needs attention");
+    await page.keyboard.press("2");
     await sees(page, "3 requests");
     await page.keyboard.press("/");
     await page.keyboard.type("github");
     await sees(page, "2 requests");
-    await page.locator("tbody a").first().focus();
-    await page.keyboard.press("ArrowDown");
-    await page.keyboard.press("Enter");
+    // In the filter, shortcuts are only text.
+    await page.keyboard.type(" 3j");
+    await sees(page, "No request matches");
+    for (const key of ["Backspace", "Backspace"]) await page.keyboard.press(key);
+    await sees(page, "2 requests");
+    for (const key of ["Enter", "j", "ArrowDown", "Enter"]) await page.keyboard.press(key);
     await sees(page, row.id);
+    await page.keyboard.press("k");
+    await sees(page, newer.row.id);
     await page.keyboard.press("Escape");
     await page.getByRole("complementary").waitFor({ state: "detached" });
     await press(page, "Errors");
