@@ -18,12 +18,14 @@ const ID = /^[0-9a-f]{12}$/;
 const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@+/-]{0,63}$/u;
 
 export function keysCommand(): Command {
-  const keys = new Command("keys").description("manage callers' keys and the master key");
+  const keys = new Command("keys")
+    .description("manage callers' keys and the master key")
+    .showHelpAfterError("Run it with --help to see what it takes.");
   const command = (usage: string, description: string): Command =>
     keys.command(usage).description(description).option("--config <file>", "the configuration file");
 
   command("create <name>", "make a key for a new caller, and show it once")
-    .option("--admin", "make it an admin key")
+    .option("--admin", "let it read the metrics, and every caller's traffic in the dashboard")
     .option("--id <id>", "bring back a revoked caller, with its placeholders and conversations")
     .action(create);
   command("list", "list callers; their keys are not stored").option("--json", "print JSON").action(list);

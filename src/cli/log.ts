@@ -57,11 +57,24 @@ function eventLines({ type, count, name, rule, placeholder, where, from, to, con
   return [title, ...quoted].map((line) => `    ${printable(line)}`);
 }
 
+function factsLine({ callerName, agent, upstream, ms, usage = {}, kept }: RequestRow): string {
+  const tokens = Object.entries(usage).flatMap(([kind, count]) => (count ? `${count} ${kind}` : []));
+  const facts = [
+    `caller: ${callerName}`,
+    agent && `agent: ${agent}`,
+    `upstream: ${upstream}`,
+    `added: ${ms.added} ms`,
+    tokens.length > 0 && `tokens: ${tokens.join(", ")}`,
+    kept && "bodies kept",
+  ];
+  return `    ${printable(facts.filter(Boolean).join("  "))}`;
+}
+
 function textOf(row: RequestRow, { json, verbose }: LogOptions): string {
   if (json) return printable(JSON.stringify(row));
   const [first, ...warnings] = linesOf(row);
-  const events = verbose ? row.events.flatMap(eventLines) : [];
-  return [`${row.id}  ${dayOf(row.time)} ${first}`, ...warnings, ...events].join("\n");
+  const details = verbose ? [factsLine(row), ...row.events.flatMap(eventLines)] : [];
+  return [`${row.id}  ${dayOf(row.time)} ${first}`, ...warnings, ...details].join("\n");
 }
 
 async function show(engine: Engine, rows: readonly RequestRow[], options: LogOptions): Promise<void> {
@@ -81,6 +94,8 @@ async function follow(engine: Engine, from: number, options: LogOptions): Promis
 }
 
 export function log(id: string | undefined, options: LogOptions): Promise<void> {
+  if (id !== undefined && options.follow)
+    throw new CoatcheckError("config", "one request cannot be followed. Give an id or --follow, not both.");
   return withEngine(options, async (engine) => {
     if (id !== undefined) {
       const row = await findRow(engine.store, id);
@@ -96,6 +111,6 @@ export function log(id: string | undefined, options: LogOptions): Promise<void> 
     await show(engine, rows.reverse(), options);
     if (options.follow) return follow(engine, newest, options);
     if (newest === 0) console.error('Nothing is on record yet. Start an agent with "coatcheck run -- claude".');
-    else if (rows.length === 0) console.error("No request on record matches.");
+    else if (rows.length === 0 && options.limit > 0) console.error("No request on record matches.");
   });
 }

@@ -15,6 +15,7 @@ const EVENTS: readonly EventType[] = [
   "resolved",
   "prefix",
 ];
+const HINT = "Run it with --help to see what it takes.";
 const NO_OPEN = ["--no-open", "only print the link"] as const;
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3600_000, d: 86_400_000 };
 
@@ -22,7 +23,7 @@ const command = (name: string, description: string): Command =>
   new Command(name)
     .description(description)
     .option("--config <file>", "the configuration file")
-    .showHelpAfterError("Run it with --help to see what it takes.");
+    .showHelpAfterError(HINT);
 
 function count(text: string): number {
   if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
@@ -39,7 +40,10 @@ function moment(text: string): number {
   if (unit) return Date.now() - Number(amount) * (UNIT_MS[unit] as number);
   // A bare date would be read as UTC, though the log shows local time.
   const time = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text.length === 10 ? `${text}T00:00` : text) : Number.NaN;
-  if (Number.isNaN(time)) throw new InvalidArgumentError("Give an age (90s, 15m, 2h, 7d) or a date (2026-03-01).");
+  // Date.parse takes 31 February for 3 March.
+  const day = text.slice(0, 10);
+  if (Number.isNaN(time) || !new Date(day).toJSON()?.startsWith(day))
+    throw new InvalidArgumentError("Give an age (90s, 15m, 2h, 7d) or a date (2026-03-01).");
   return time;
 }
 
@@ -82,6 +86,7 @@ function secretsCommand(): Command {
       );
   return new Command("secrets")
     .description("list, allow or forget stored values, by placeholder")
+    .showHelpAfterError(HINT)
     .addCommand(list)
     .addCommand(change("allow", "call a value a false alarm, and stop hiding it"))
     .addCommand(change("forget", "erase a value from the store"));
@@ -90,6 +95,7 @@ function secretsCommand(): Command {
 export function recordCommands(): Command[] {
   const demo = new Command("demo")
     .description("show the gateway at work, with no account and no network")
+    .showHelpAfterError(HINT)
     .option("--dashboard", "show a made-up day of traffic in the dashboard instead")
     .option(...NO_OPEN)
     .action(async ({ dashboard, open }) =>
@@ -104,6 +110,7 @@ export function recordCommands(): Command[] {
     .option("--upstream <name>", "send it to this upstream or URL instead")
     .option("--key-env <variable>", "the variable that holds the provider's key")
     .option("--reveal", "print real values in place of placeholders")
+    .addHelpText("after", "\nOnly requests made with audit.bodies: true in the configuration can be sent again.")
     .action(async (id, options) => (await import("./replay.js")).replay(id, options));
   return [demo, dashboard, logCommand(), secretsCommand(), replay];
 }

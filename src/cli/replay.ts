@@ -56,12 +56,20 @@ function routeOf(engine: Engine, row: RequestRow, kept: KeptBodies, options: Rep
   const destination = destinationOf(engine.policy.config, url, requested, headers, process.env);
   const { upstream, dialect, path } = destination;
   if (!url && upstream.name !== wanted)
-    throw refuse("there is no upstream of that name to send it to. Give --upstream a configured name or a URL.");
+    throw refuse(
+      options.upstream === undefined
+        ? "the upstream that it went to is not in the configuration. Give --upstream its URL, or a configured name."
+        : "there is no upstream of that name to send it to. Give --upstream a configured name or a URL.",
+    );
 
   const variable = options.keyEnv ?? destination.apiKeyEnv ?? STANDARD_VARIABLES.get(upstream.name);
   const key = variable && process.env[variable];
   if (variable && !key)
-    throw refuse(`provider keys are not on record. Set ${options.keyEnv ? "the variable of --key-env" : variable}.`);
+    throw refuse(
+      options.keyEnv
+        ? "the variable that --key-env names is not set. Give a variable's name, not the key."
+        : `provider keys are not on record. Set ${variable}, or name another variable with --key-env.`,
+    );
   if (key) addProviderKey(presented, dialect, key);
   const caller = { id: "replay", name: "replay" };
   const { method } = row;

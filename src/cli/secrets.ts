@@ -43,7 +43,10 @@ export function listSecrets(options: ListOptions): Promise<void> {
   return withEngine(options, async (engine) => {
     const secrets = await gather(engine, options.caller);
     if (options.json) return print(JSON.stringify(secrets, null, 2).split("\n").map(printable).join("\n"));
-    if (secrets.length === 0) return console.error("No secrets are stored.");
+    if (secrets.length === 0)
+      return console.error(
+        options.caller === undefined ? "No secrets are stored." : "No caller of that name or id has a stored secret.",
+      );
     const titles = ["PLACEHOLDER", "KIND", "NAME", "CALLER", "FIRST SEEN", "LAST SEEN", "STATE", "MAY GO TO"];
     const table = [titles, ...secrets.map(cellsOf)];
     const widths = titles.map((_, i) => table.reduce((widest, cells) => Math.max(widest, cells[i]?.length ?? 0), 0));
