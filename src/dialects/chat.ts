@@ -129,19 +129,23 @@ export function chatReader(out: ReplySink): ReplyReader {
     readCalls(choice, message);
   }
 
+  function choiceAt(index: number): Choice {
+    let choice = choices.get(index);
+    if (!choice) {
+      choice = { index, message: `${index}/message`, calls: new Map(), callCount: 0, finished: false };
+      choices.set(index, choice);
+    }
+    return choice;
+  }
+
   function read(root: JsonNode): void {
     out.model(root.get("model"));
     out.usage(root.get("usage"));
+    // A stored completion's messages are listed under `data`.
+    for (const [index, message] of streamed ? [] : root.list("data").entries()) readMessage(choiceAt(index), message);
     root.list("choices").forEach((node, position) => {
       const index = node.numberOf("index") ?? position;
-      const choice = choices.get(index) ?? {
-        index,
-        message: `${index}/message`,
-        calls: new Map(),
-        callCount: 0,
-        finished: false,
-      };
-      choices.set(index, choice);
+      const choice = choiceAt(index);
       const message = node.get(streamed ? "delta" : "message");
       if (message) readMessage(choice, message);
       else if (streamed)
@@ -175,7 +179,7 @@ export function openAiError({ status, message }: Failure): { error: object } {
 export const chat: Dialect = {
   name: "chat",
   provider: "openai",
-  path: /\/completions$|\/chat\/completions\/[^/]+$/,
+  path: /\/completions$|\/chat\/completions\/[^/]+(?:\/messages)?$/,
   nameRule: wordNames(64),
   history: "messages",
   body: compilePaths(CHAT_BODY),

@@ -28,7 +28,7 @@ export type Role =
   | "namespace";
 
 /** `verbatim` is never restored: reasoning, and calls that the provider runs itself. */
-export type LaneForm = Exclude<Form, "raw"> | "verbatim";
+export type LaneForm = Exclude<Form, "raw" | "fragment"> | "verbatim";
 
 /** Makes a delta for a lane. `sample` is the lane's last event, and `previous` the last event that the client got. */
 export type MakeDelta = (text: string, sample: JsonNode, previous: JsonNode) => Frame;
@@ -126,6 +126,8 @@ export interface Dialect {
   errorHeaders?(failure: Failure): Record<string, string>;
   /** The events that end a stream with an error. */
   errorEvents(failure: Failure, previous: JsonNode | undefined): Frame[];
+  /** Clients keep each streamed chunk of a reply as an entry of its own. */
+  splitsReplies?: boolean;
   /** The client heeds only an error that follows the events as bare JSON. */
   endsWithBareError?: boolean;
 }

@@ -202,5 +202,6 @@ export const gemini: Dialect = {
   isProse: () => false,
   errorBody: googleError,
   errorEvents: (failure) => [jsonFrame(undefined, googleError(failure))],
+  splitsReplies: true,
   endsWithBareError: true,
 };

@@ -176,7 +176,8 @@ export function responsesReader(out: ReplySink): ReplyReader {
   }
 
   return {
-    whole: (root) => readResponse(root, false),
+    // A stored item can be fetched by itself.
+    whole: (root) => (root.has("type") && root.has("call_id") ? readItem("0", root) : readResponse(root, false)),
     event(root) {
       const type = root.textOf("type") ?? "";
       const part = String(root.numberOf("output_index") ?? "");

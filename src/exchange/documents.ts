@@ -24,9 +24,18 @@ export function looksBinary(bytes: Buffer): boolean {
   return BINARY_MAGIC.test(head.toString("latin1", 0, 8)) || head.some((byte) => byte < 7 || (byte > 13 && byte < 26));
 }
 
-function looksUtf16(bytes: Buffer): boolean {
+export function looksUtf16(bytes: Buffer): boolean {
   const head = bytes.toString("latin1", 0, 16);
   return /^(?:\xff\xfe|\xfe\xff)|^\0?(?:[\t-~]\0){7}/.test(head);
+}
+
+/** A file's text, and the way to write it back. An unknown encoding is read byte by byte, which changes nothing. */
+export function readAsText(bytes: Buffer): { text: string; encode: (text: string) => Buffer } {
+  const isWide = looksUtf16(bytes) && bytes.length % 2 === 0;
+  const encoding = isWide ? "utf16le" : isUtf8(bytes) ? "utf8" : "latin1";
+  const isSwapped = isWide && (bytes[0] === 0xfe || bytes[0] === 0);
+  const ordered = (copy: Buffer): Buffer => (isSwapped ? copy.swap16() : copy);
+  return { text: ordered(bytes).toString(encoding), encode: (text) => ordered(Buffer.from(text, encoding)) };
 }
 
 const notText = (what: string): CoatcheckError =>

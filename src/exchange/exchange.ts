@@ -29,11 +29,10 @@ const BARE_ERROR_DELAY_MS = 50;
 
 export function newReport(engine: Engine, route: Route, account: Account): Report {
   const { caller, upstream, dialect, transport, method, path, headers } = route;
-  const agent = /^[\w./ -]{0,64}/.exec(String(headers["user-agent"] ?? ""))?.[0].trim() ?? "";
   const identity = {
     caller: caller.id,
     callerName: caller.name,
-    agent,
+    agent: String(headers["user-agent"] ?? ""),
     upstream: upstream.name,
     dialect: dialect.name,
     transport,
@@ -59,7 +58,12 @@ export async function record(
   );
 }
 
-export const transcriptOf = ({ transcript }: Reply): Buffer => Buffer.from(JSON.stringify({ parts: transcript }));
+/** A reply that broke off may end in the middle of a secret, which nothing could recognise. */
+export function transcriptOf({ transcript = [], state }: Reply): Buffer {
+  const withoutLastWord = (text: string): string => text.slice(0, Math.max(text.lastIndexOf(" "), 0));
+  const parts = transcript.map((part) => (state === "complete" ? part : { ...part, text: withoutLastWord(part.text) }));
+  return Buffer.from(JSON.stringify({ parts }));
+}
 
 class HttpExchange {
   readonly #engine: Engine;

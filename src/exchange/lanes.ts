@@ -99,7 +99,11 @@ export class Lanes {
       if (edits.length > 0) passing.edits.push(setString(node, isFirst ? spliceText(lane.seen, edits) : ""));
       return;
     }
-    lane.restorer ??= this.#restorer(lane.part.call, lane.form);
+    if (!lane.restorer) {
+      // A request with no body resumes a stream, perhaps in the middle of a call.
+      const isResumed = lane.form === "json" && this.#turn.body.length === 0 && !/^\s*(?:\{\s*(?:"|$)|$)/.test(text);
+      lane.restorer = this.#restorer(lane.part.call, isResumed ? "fragment" : lane.form);
+    }
     edit(passing, node, text, lane.restorer.push(text, false));
   }
 
@@ -128,7 +132,8 @@ export class Lanes {
     if (node.kind !== "string") {
       const { source } = node;
       this.#leaves(lane, passing, node, source !== lane.settledSource);
-      if (source !== lane.settledSource) this.#transcribe(lane, source);
+      // Such an object may be one piece of streamed reasoning, with a part of a secret that cannot be recognised.
+      if (source !== lane.settledSource && lane.form !== "verbatim") this.#transcribe(lane, source);
       lane.settledSource = source;
       return;
     }
@@ -240,7 +245,7 @@ export class Lanes {
     const { host, withheld, allowWith } = sending;
     const key = `${issued.placeholder} ${host}`;
     if (!this.#judgedLinks.has(key))
-      report.noteValue(withheld ? "withheld" : "sent", issued, host, () => ({
+      report.noteValue(withheld ? "withheld" : "sent", issued, `link ${host}`, () => ({
         where: "link",
         context: report.safe(url),
         host: report.safe(host),

@@ -6,16 +6,19 @@ import type { Outline, Section } from "./outline.js";
 
 /** Finds how the model spelled the calls of one section. A result goes by the spelling of its call, a turn earlier. */
 export function recallSpellings(
-  { sites, turn }: Section,
+  section: Section,
   digests: Digests,
   lookups: Record<"call" | "result", PinLookup>,
 ): void {
+  const { sites, turn } = section;
   for (const site of sites) {
     if (site.role !== "call" && site.role !== "result") continue;
     const lookup = lookups[site.role];
+    const { counted } = lookup;
     const recall = (id: string): Edit[] | undefined =>
       lookup.wrote(nameKey(digests, site.role === "call" ? turn : turn - 1, id, site.name, site.group));
     const [name, group] = (site.id ? recall(site.id) : undefined) ?? recall("") ?? [];
+    if (lookup.counted > counted) section.revision = undefined;
     if (name) site.produced = { name: name.text, group: group?.text || undefined };
   }
 }

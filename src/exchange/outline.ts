@@ -41,8 +41,8 @@ export interface Section {
   end: number;
   turn: number;
   speaker: Speaker;
-  /** Of the pins that it was built from. */
-  revision: number;
+  /** Of the pins that it was built from. None if it depends on the sections before it, and so is never reused. */
+  revision: number | undefined;
   /** What hides its secrets, counted from `start`. */
   edits: Edit[];
   sites: NameSite[];
@@ -160,7 +160,8 @@ export class Opening {
       const call = tag(this.#dialect.entry, entry).find(({ role }) => role === "call");
       if (speaker === "user") this.userText = firstProse(entry) ?? "";
       else {
-        gist.text ||= firstProse(entry);
+        const goesOn = this.#dialect.splitsReplies && !gist.callName && (gist.text?.length ?? 0) < TELLING_LENGTH;
+        if (!gist.text || goesOn) gist.text = (gist.text ?? "") + (firstProse(entry) ?? "");
         gist.callId ||= call?.id ?? entry.textOf("call_id");
         gist.callName ??= call?.name;
       }
@@ -170,6 +171,14 @@ export class Opening {
 
 /** A member's name is part of its section: it is scanned too. */
 const startOf = (node: JsonNode): number => (node.keyStart >= 0 ? node.keyStart : node.start);
+
+/** The body's members, and those of the wrappers around it. */
+function membersDownTo(node: JsonNode, body: JsonNode): readonly JsonNode[] {
+  if (node === body) return body.children;
+  return node.children.flatMap((child) =>
+    child.start <= body.start && child.end >= body.end ? membersDownTo(child, body) : [child],
+  );
+}
 
 function standsAt(bytes: Buffer, start: number, section: Section): boolean {
   const end = start + section.end - section.start;
@@ -272,8 +281,8 @@ export function* outline({ dialect, root, body, pins, hides, memo, turn: firstTu
   const history = dialect.history ? body.get(dialect.history) : undefined;
   const sites = tag(dialect.body, body);
   if (root !== body) for (const member of root.children) if (member.key === "model") member.tag = "model";
-  for (const node of root === body ? body.children : [...root.children, ...body.children]) {
-    if (node === history || node === body) continue;
+  for (const node of membersDownTo(root, body)) {
+    if (node === history) continue;
     const own = (): NameSite[] => sites.filter(({ start }) => start >= node.start && start < node.end);
     const old = memo?.members[result.members.length];
     result.members.push(reused(node, old, PREAMBLE) ?? fresh(node, "", PREAMBLE, "other", own()));

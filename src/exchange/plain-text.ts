@@ -24,7 +24,8 @@ export async function hideText(engine: Engine, caller: Caller, text: string, for
     headers: {},
   };
   const account = engine.memory.account(caller.id);
-  const body = Buffer.from(text);
+  // As a JSON string, text keeps even a lone surrogate, which UTF-8 cannot hold.
+  const body = Buffer.from(format === "text" ? JSON.stringify([text]) : text);
   if (body.length > limits.requestBytes) throw requestTooLarge(limits.requestBytes);
   const request = {
     account,
@@ -34,11 +35,11 @@ export async function hideText(engine: Engine, caller: Caller, text: string, for
     path: "",
     contentType: "application/json",
     body,
-    isText: format === "text",
   };
   const turn = await prepare(engine, request, newReport(engine, route, account));
   const hidden = whole(turn.body);
-  return hidden.equals(body) ? text : hidden.toString();
+  if (hidden.equals(body)) return text;
+  return format === "text" ? (JSON.parse(hidden.toString()) as [string])[0] : hidden.toString();
 }
 
 /** A function that takes each piece of a text, and returns what can be released. */

@@ -34,9 +34,7 @@ export async function recall({ memory }: Engine, request: Request, report: Repor
   const ownLogs = (): string[] => logNames(digests, upstream, openingDigest() ?? "", opening.gist);
   const shortcut = new Shortcut(dialect, opening, () => memory.memo(ownLogs()));
   const isApi = dialect.history !== undefined;
-  const documents: Document[] = request.isText
-    ? [{ start: 0, end: request.body.length }]
-    : await runPaced(documentsOf(request.body, request.contentType, isApi, shortcut.skip));
+  const documents = await runPaced(documentsOf(request.body, request.contentType, isApi, shortcut.skip));
 
   const root = isApi && documents.length === 1 && documents[0]?.root?.kind === "object" ? documents[0].root : undefined;
   const wrapped = root && dialect.unwrap?.(root);
@@ -45,9 +43,10 @@ export async function recall({ memory }: Engine, request: Request, report: Repor
   if (body) opening.read(entriesOf(dialect, body));
 
   const previousId = body ? dialect.continues?.(body) : dialect.replyInPath?.exec(request.path)?.[1];
-  const previous = previousId
+  const named = previousId
     ? await report.timeStore(() => memory.reply(account, replyLogName(digests, upstream, previousId)))
     : undefined;
+  const previous = named ?? request.follows;
   const candidates = previous?.logs.length
     ? previous.logs
     : logNames(digests, upstream, previous?.opening ?? openingDigest() ?? "", opening.gist);

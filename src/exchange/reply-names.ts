@@ -54,5 +54,6 @@ export function pinName({ table }: Turn, pins: ReplyPins, call: Call): void {
   if (!client || !produced || call.isPinned) return;
   call.isPinned = true;
   const isLegal = table.isLegal(produced.name) && (!produced.group || table.isLegal(produced.group));
+  if (client.name === produced.name) pins.text(client.name, [], false);
   pins.name(call.id, client, isLegal ? produced : undefined);
 }

@@ -125,6 +125,8 @@ export class Reply implements ReplySink {
   piece(key: string, field: string, node: JsonNode | undefined, form: LaneForm, makeDelta: MakeDelta): void {
     const text = node?.text;
     if (!node || !text) return;
+    // A further choice may begin after the first has finished.
+    if (this.state === "complete" && !this.#parts.has(key)) this.state = "open";
     const lane = this.#lane(key, field, node, form);
     lane.makeDelta = makeDelta;
     this.#lastPiece = { lane, node };

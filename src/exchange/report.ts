@@ -13,6 +13,7 @@ const CONTEXT = 48;
 /** Text is masked with this much around it, so that no secret is cut before it is recognised. */
 const MARGIN = 4096;
 const MAX_LABEL = 200;
+const AGENT = /^[\w./ -]{0,64}/;
 
 const USAGE_MEMBERS = {
   input: ["input_tokens", "prompt_tokens", "promptTokenCount", "inputTokens", "total_input_tokens"],
@@ -160,7 +161,7 @@ export class Report {
     const round = (ms: number): number => Math.round(ms * 100) / 100;
     row.ms = { total: round(performance.now() - this.#began), added: round(row.ms.added), store: round(row.ms.store) };
     row.path = this.safe(row.path);
-    row.agent = this.safe(row.agent);
+    row.agent = AGENT.exec(this.safe(row.agent))?.[0].trim() ?? "";
     row.model &&= this.safe(row.model);
     return row;
   }

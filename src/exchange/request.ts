@@ -37,10 +37,11 @@ function* collect(texts: Texts, { api, documents }: Recalled, { body, dialect }:
   const collected: Collected[] = [];
   let work = 0;
   for (const { section, node, label } of api?.outline.fresh ?? []) {
-    const before = texts.pinned;
+    const [before, counted] = [texts.pinned, texts.lookup.counted];
     const origin = { label, root: node, turn: section.turn, fromModel: section.speaker === "model", isPinned: true };
     const slots = yield* texts.collect(node, origin);
     section.texts = Math.max(texts.pinned - before, slots.length);
+    if (texts.lookup.counted > counted) section.revision = undefined;
     if (slots.length > 0) collected.push({ slots, section });
     work += node.end - node.start;
     if (work < STEP_BYTES) continue;

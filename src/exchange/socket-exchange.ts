@@ -7,6 +7,7 @@ import { NO_BYTES } from "../framing/framing.js";
 import { splice, whole } from "../json/edits.js";
 import type { JsonNode } from "../json/node.js";
 import { readJson } from "../json/reader.js";
+import type { ReplyRecord } from "../replay/conversation.js";
 import { Restorer } from "../secrets/restorer.js";
 import type { Engine } from "./engine.js";
 import { newReport, record, transcriptOf } from "./exchange.js";
@@ -14,6 +15,7 @@ import { failureOf } from "./failure.js";
 import { type Account, NOBODY } from "./memory.js";
 import { prepare } from "./request.js";
 import { endedEarly, ReplyStream } from "./stream.js";
+import type { Thread } from "./thread.js";
 import type { Route } from "./transport.js";
 import type { Turn } from "./turn.js";
 
@@ -26,6 +28,8 @@ interface Lane {
   stream: ReplyStream | undefined;
   /** Whether the stream's reply has ended, and has its row. */
   isOver: boolean;
+  /** The last input that was added to the stream's reply. */
+  steering: Turn | undefined;
   /** The gateway ended the reply, so the rest of it is dropped. */
   isMuted: boolean;
 }
@@ -37,6 +41,12 @@ function objectIn(message: Buffer): JsonNode | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** What the store will hold under the id of a reply that is still being written. */
+function underWay(thread: Thread, waiting = thread.waiting): ReplyRecord {
+  const { savedUnder, logs, replyTurn: turn, opening, tools } = thread;
+  return { logs: [...(savedUnder ?? logs)], turn, empty: false, opening, waiting, tools };
 }
 
 const messagesOf = (frames: readonly Frame[]): Buffer[] => frames.map(({ data }) => data);
@@ -77,7 +87,10 @@ export class SocketExchange {
       const lane = this.#lane(streamId);
       if (lane.waiting.length >= MAX_WAITING)
         throw new CoatcheckError("busy", "too many requests wait on this connection. Wait for their replies.");
-      const turn = await this.#prepare(root ? route.dialect : plain, message, report);
+      const steered = root?.textOf("type") === "response.steer" ? lane.stream?.turn.thread : undefined;
+      const follows = steered && underWay(steered, lane.steering?.thread.waiting);
+      const turn = await this.#prepare(root ? route.dialect : plain, message, report, follows);
+      if (steered) lane.steering = turn;
       report.row.ms.added += performance.now() - began;
       report.row.status = 200;
       if (root?.textOf("type") === "response.create") {
@@ -120,7 +133,7 @@ export class SocketExchange {
     if (isCreated || (isIdle && !isAside && lane.waiting.length > 0)) {
       out.push(...(await this.#end(lane)));
       lane.stream = new ReplyStream(this.#engine, lane.waiting.shift() ?? (await this.#successor(lane)));
-      [lane.isOver, lane.isMuted] = [false, false];
+      [lane.isOver, lane.isMuted, lane.steering] = [false, false, undefined];
     } else if (!lane.stream) {
       lane.stream = new ReplyStream(this.#engine, await this.#successor(lane));
       lane.isOver = true;
@@ -182,13 +195,13 @@ export class SocketExchange {
       thread: {
         ...last.thread,
         logs: last.thread.savedUnder ?? last.thread.logs,
-        waiting: undefined,
+        waiting: lane.steering?.thread.waiting,
         replyTurn: last.thread.replyTurn + 2,
       },
     };
   }
 
-  #prepare(dialect: Route["dialect"], body: Buffer, report: Turn["report"]): Promise<Turn> {
+  #prepare(dialect: Route["dialect"], body: Buffer, report: Turn["report"], follows?: ReplyRecord): Promise<Turn> {
     const { upstream, path } = this.#route;
     return prepare(
       this.#engine,
@@ -200,6 +213,7 @@ export class SocketExchange {
         path,
         contentType: "text/plain",
         body,
+        follows,
       },
       report,
     );
@@ -213,7 +227,7 @@ export class SocketExchange {
           if (old.waiting.length === 0 && !old.isMuted && (old.isOver || !old.stream)) this.#lanes.delete(key);
       if (this.#lanes.size >= MAX_LANES)
         throw new CoatcheckError("busy", `this connection has ${MAX_LANES} streams open. Wait for some to end.`);
-      lane = { waiting: [], stream: undefined, isOver: false, isMuted: false };
+      lane = { waiting: [], stream: undefined, steering: undefined, isOver: false, isMuted: false };
       this.#lanes.set(id, lane);
     }
     return lane;

@@ -4,7 +4,6 @@ import type { Frame, FrameFilter } from "../framing/frame.js";
 import { createNameJoiner } from "../tools/chat-names.js";
 import type { Engine } from "./engine.js";
 import { failureOf } from "./failure.js";
-
 import { Reply } from "./reply.js";
 import { isRemembered, replyWrites } from "./thread.js";
 import type { Turn } from "./turn.js";
@@ -23,6 +22,7 @@ export class ReplyStream {
   readonly #engine: Engine;
   readonly #filters: FrameFilter[];
   readonly #areAnswers: boolean;
+  #isEmpty = true;
   readonly turn: Turn;
   readonly reply: Reply;
 
@@ -43,6 +43,7 @@ export class ReplyStream {
   /** The events for the client. If this throws, call `breakOff`. */
   async push(frames: readonly Frame[]): Promise<Frame[]> {
     const began = performance.now();
+    this.#isEmpty &&= frames.every(({ data }) => data.length === 0);
     this.#feed(frames, 0);
     if (this.isOver) await this.#save();
     this.turn.report.row.ms.added += performance.now() - began;
@@ -52,7 +53,8 @@ export class ReplyStream {
   /** The provider has ended its stream in good order. Throws if the reply is not complete. */
   async end(): Promise<Frame[]> {
     for (const [i, filter] of this.#filters.entries()) this.#feed(filter.end(!this.isOver), i + 1);
-    if (this.reply.state === "open") throw endedEarly();
+    const isEmpty = this.#isEmpty && this.turn.dialect.history !== undefined && this.turn.body.length > 0;
+    if (this.reply.state === "open" || isEmpty) throw endedEarly();
     this.reply.finish();
     await this.#save();
     return this.reply.take();

@@ -1,6 +1,5 @@
 // Finds every string of a request, through nested JSON and base64 text, and pairs it with its pin or marks it as new.
 // Afterwards it turns the edits of those decoded texts back into edits of the request's bytes.
-import { isUtf8 } from "node:buffer";
 import type { Detector } from "../detect/types.js";
 import { type Edit, inBytes, inText, shifted, spliceText } from "../json/edits.js";
 import { holdsJson } from "../json/nesting.js";
@@ -12,7 +11,7 @@ import { MAX_NESTED_LEVELS } from "../replay/reply-pins.js";
 import { isStructural } from "../replay/structural.js";
 import type { Passage } from "../secrets/hider.js";
 import { SLICE, type Steps } from "../steps.js";
-import { type Document, looksBinary, readPaced } from "./documents.js";
+import { type Document, looksBinary, looksUtf16, readAsText, readPaced } from "./documents.js";
 
 const NODES_PER_STEP = 1024;
 
@@ -46,7 +45,7 @@ export interface Slot {
   node: JsonNode;
   source: { edits: readonly Edit[] } | { key: string | undefined; bytes: Buffer; inner: Slot[] };
   /** For text in base64: what stands before the digits, and the text. */
-  encoded?: { prefix: string; text: string; encoding: BufferEncoding; length: number };
+  encoded?: { prefix: string; text: string; encode: (text: string) => Buffer; length: number };
 }
 
 export function* decode(node: JsonNode): Steps<string> {
@@ -86,7 +85,7 @@ export function placeOf({ origin, node }: NewText): string {
 export class Texts {
   readonly #detector: Detector;
   readonly #digests: Digests;
-  readonly #lookup: PinLookup;
+  readonly lookup: PinLookup;
   readonly #byKey = new Map<string, NewText>();
   readonly #nested: PinList = [];
   /** Short texts repeat from turn to turn: names, keys, stock phrases. Each is digested and scanned once. */
@@ -98,7 +97,7 @@ export class Texts {
   constructor(detector: Detector, digests: Digests, lookup: PinLookup) {
     this.#detector = detector;
     this.#digests = digests;
-    this.#lookup = lookup;
+    this.lookup = lookup;
   }
 
   /** `outer` is the string that `root` was read from, if it is nested. */
@@ -170,7 +169,7 @@ export class Texts {
           {
             start: encoded.prefix.length,
             end: encoded.length,
-            text: Buffer.from(spliceText(encoded.text, edits), encoded.encoding).toString("base64"),
+            text: encoded.encode(spliceText(encoded.text, edits)).toString("base64"),
           },
         ];
       yield* encodeEdits(node, edits, composed);
@@ -186,7 +185,7 @@ export class Texts {
   }
 
   #recall(key: string, sentKey: string, origin: Origin): Edit[] | undefined {
-    const edits = (origin.fromModel ? this.#lookup.wrote(key) : undefined) ?? this.#lookup.sent(sentKey);
+    const edits = (origin.fromModel ? this.lookup.wrote(key) : undefined) ?? this.lookup.sent(sentKey);
     if (edits) this.pinned++;
     return edits;
   }
@@ -275,13 +274,11 @@ export class Texts {
     const [, prefix = "", digits] =
       MEDIA_HEAD.exec(new StringCursor(node.bytes, node.start, node.end).take(1024)) ?? [];
     if (digits === undefined) return false;
-    if (looksBinary(Buffer.from(digits, "base64"))) return true;
+    const head = Buffer.from(digits, "base64");
+    if (looksBinary(head) && !looksUtf16(head)) return true;
     const whole = yield* decode(node);
-    const bytes = Buffer.from(whole.slice(prefix.length), "base64");
-    // Text in another encoding is read byte by byte, which writes it back as it was.
-    const encoding = isUtf8(bytes) ? "utf8" : "latin1";
-    const text = bytes.toString(encoding);
-    this.#add(slots, node, text, origin, undefined, undefined, { prefix, text, encoding, length: whole.length });
+    const { text, encode } = readAsText(Buffer.from(whole.slice(prefix.length), "base64"));
+    this.#add(slots, node, text, origin, undefined, undefined, { prefix, text, encode, length: whole.length });
     return true;
   }
 }

@@ -2,6 +2,7 @@
 import type { Mode } from "../config/schema.js";
 import type { Dialect } from "../dialects/dialect.js";
 import type { Plugins } from "../guard/plugins.js";
+import type { ReplyRecord } from "../replay/conversation.js";
 import type { Hider } from "../secrets/hider.js";
 import type { Mender } from "../tools/mend.js";
 import type { NameTable } from "../tools/names.js";
@@ -22,8 +23,8 @@ export interface Request {
   contentType: string;
   /** Decompressed. */
   body: Buffer;
-  /** The body is plain text, whatever it looks like. */
-  isText?: boolean;
+  /** A reply under way that this request adds to. */
+  follows?: ReplyRecord;
 }
 
 /** A request that is ready to go up, and everything that its reply needs. */

@@ -6,6 +6,7 @@ import { Backlog, type Framing, type Leftover, NO_BYTES } from "./framing.js";
 const LF = 0x0a;
 const CR = 0x0d;
 const MIN_SEARCHED = 64;
+const BOM = Buffer.from("\ufeff");
 const DATA = Buffer.from("data:");
 
 function lineEnd(bytes: Buffer, from: number): number {
@@ -26,7 +27,7 @@ function valueStart(bytes: Buffer, from: number, field: Buffer): number {
 /** The spans of an event's data lines, as start, end, start, end… */
 function dataSpans(raw: Buffer): number[] {
   const spans: number[] = [];
-  for (let at = 0; at < raw.length; at++) {
+  for (let at = raw[0] === BOM[0] && raw.subarray(0, BOM.length).equals(BOM) ? BOM.length : 0; at < raw.length; at++) {
     const start = valueStart(raw, at, DATA);
     at = lineEnd(raw, at);
     if (start >= 0) spans.push(start, at);

@@ -20,7 +20,7 @@ export type PinList = (string | [string, Pin])[];
 
 /** One record of a conversation's log. */
 export interface PinRecord {
-  /** What went up, by key. The first record to pin a key wins. */
+  /** What went up, by key. The first record to pin a key wins, unless a later one begins the conversation anew. */
   sent?: PinList;
   /** What the model wrote, by key. A later reply for the same turn wins. */
   wrote?: PinList;
@@ -113,7 +113,13 @@ export class Pins {
   /** `size` is the length of the record as stored. */
   apply({ sent = [], wrote = [], turn, short = [] }: PinRecord, size: number): void {
     const before = this.sent.size + this.wrote.size;
-    for (const [key, pin] of sent.map(unlisted)) if (!this.sent.has(key)) this.sent.set(key, pin);
+    // Only a first reply is saved together with what was sent. Two conversations that begin alike share a log.
+    const beginsAnew = this.known && turn !== undefined && sent.length > 0;
+    if (beginsAnew) {
+      this.sent.delete(NOTICE_KEY);
+      for (let earlier = PREAMBLE; earlier < turn; earlier++) this.#replies.set(earlier, this.revision(earlier) + 1);
+    }
+    for (const [key, pin] of sent.map(unlisted)) if (beginsAnew || !this.sent.has(key)) this.sent.set(key, pin);
     for (const [key, pin] of wrote.map(unlisted)) this.wrote.set(key, pin);
     for (const placeholder of short) this.short.add(placeholder);
     if (turn !== undefined) this.#replies.set(turn, this.revision(turn) + 1);
@@ -126,6 +132,8 @@ export class Pins {
 export class PinLookup {
   readonly #pins: Pins;
   readonly #uses = new Map<Pin, number>();
+  /** How many answers depended on what was looked up before them. */
+  counted = 0;
 
   constructor(pins: Pins) {
     this.#pins = pins;
@@ -136,6 +144,7 @@ export class PinLookup {
     if (!pin || pin.length === 1) return pin && unpack(pin[0] as Packed);
     const used = this.#uses.get(pin) ?? 0;
     this.#uses.set(pin, used + 1);
+    this.counted++;
     return unpack(pin[Math.min(used, pin.length - 1)] as Packed);
   }
 

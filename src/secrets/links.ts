@@ -4,15 +4,22 @@
 /** The host is near the start, so that is the part that is kept. */
 export const MAX_URL = 4096;
 const OPENER =
-  /(\]\(|\]:|\b(?:src|href|srcset|poster|action|data)\s{0,4}=|\burl\(|<(?=http))\s{0,8}(["'<]?)(?=(?:https?:)?\/\/)/gi;
+  /(\]\(|\]:|\b(?:src|href|srcset|poster|action|data)\s{0,4}=|\burl\(|<(?=http))\s{0,8}\\?(["'<]?)(?=(?:https?:)?[\\/]{2})/gi;
 const LONGEST_OPENER = 40;
+
+/** Markdown lets a URL hold balanced or escaped parentheses. */
+interface UrlState {
+  parentheses: number;
+  isEscaped: boolean;
+}
+const FRESH: UrlState = { parentheses: 0, isEscaped: false };
 
 export class LinkPlace {
   /** Text in which an opener may have begun. */
   #recent = "";
   #url: string | undefined;
   #closers = "";
-  #parentheses = 0;
+  #state: UrlState = FRESH;
 
   /** The URL so far, if the text ends inside one. */
   get url(): string | undefined {
@@ -24,9 +31,9 @@ export class LinkPlace {
     let at = 0;
     for (;;) {
       if (this.#url !== undefined) {
-        const { end, parentheses } = this.#scan(text, at);
+        const { end, ...state } = this.#scan(text, at);
         this.#url += text.slice(at, Math.min(end, at + MAX_URL - this.#url.length));
-        this.#parentheses = parentheses;
+        this.#state = state;
         at = end;
         if (end === text.length) break;
         this.#url = undefined;
@@ -36,7 +43,7 @@ export class LinkPlace {
       if (!opener) break;
       at = OPENER.lastIndex;
       this.#url = "";
-      this.#parentheses = 0;
+      this.#state = FRESH;
       const quote = opener[2] === "<" ? ">" : opener[2];
       this.#closers = quote || (opener[1]?.endsWith("(") ? ") \t\r\n" : "> \t\r\n");
     }
@@ -48,15 +55,18 @@ export class LinkPlace {
     return this.#scan(text, from).end;
   }
 
-  #scan(text: string, from: number): { end: number; parentheses: number } {
-    let parentheses = this.#parentheses;
+  #scan(text: string, from: number): UrlState & { end: number } {
+    let { parentheses, isEscaped } = this.#state;
     let end = from;
     for (; end < text.length; end++) {
       const character = text[end] as string;
+      const isPlain = isEscaped && "\\()>".includes(character);
+      isEscaped = !isPlain && character === "\\";
+      if (isPlain) continue;
       if (character === "(") parentheses++;
       else if (character === ")" && parentheses > 0) parentheses--;
       else if (this.#closers.includes(character)) break;
     }
-    return { end, parentheses };
+    return { end, parentheses, isEscaped };
   }
 }

@@ -2,6 +2,7 @@
 // (and the rest of a link that holds one), and its output does not depend on where the pieces were cut.
 import { type Edit, shifted, spliceText } from "../json/edits.js";
 import { Nesting } from "../json/nesting.js";
+import { escapeString } from "../json/string.js";
 import type { Issued, Ledger } from "./ledger.js";
 import { LinkPlace, MAX_URL } from "./links.js";
 import { placeholdersIn, unfinishedFrom } from "./placeholder.js";
@@ -9,9 +10,9 @@ import { ScriptPlace } from "./script.js";
 
 /**
  * `prose` is text that a person reads and `text` is any other; either may turn out to be JSON. `json` is JSON source,
- * `script` is JavaScript, and in `raw` text nothing is ever escaped.
+ * and `fragment` JSON source whose start was missed. `script` is JavaScript, and in `raw` text nothing is ever escaped.
  */
-export type Form = "prose" | "text" | "json" | "script" | "raw";
+export type Form = "prose" | "text" | "json" | "fragment" | "script" | "raw";
 
 /** Whether a value may be restored. `url` is the link that it stands in, if any. */
 export type Permit = (issued: Issued, url: string | undefined) => boolean;
@@ -86,7 +87,8 @@ export class Restorer {
       settled = end;
       const issued = this.#ledger.get(text.slice(start, end)) as Issued;
       if (!this.#permit(issued, url)) continue;
-      const value = this.#place?.escape(issued.value) ?? issued.value;
+      const value =
+        this.#form === "fragment" ? escapeString(issued.value) : (this.#place?.escape(issued.value) ?? issued.value);
       edits.push({ start, end, text: value });
       if (this.#form !== "raw")
         this.swaps.push({ start: this.#released + start, end: this.#released + end, text: value, issued });

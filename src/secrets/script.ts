@@ -2,7 +2,7 @@
 
 const LITERAL_ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\u2028": "\\u2028", "\u2029": "\\u2029" };
 /** After one of these, a slash starts a regular expression; after anything else it divides. */
-const BEFORE_REGEX = "(,=:[!&|?{;+*%<>~^";
+const BEFORE_REGEX = /(?:[(,=:[!&|?{;*%<>~^]|(?<!\+)\+|\b(?:return|typeof|case|void|in|of|yield|await|else))$/;
 const MAX_OPEN = 1024;
 
 /** Text that means the same in a literal as in JSON: a value that was read from JSON source is already in this form. */
@@ -16,7 +16,7 @@ export class ScriptPlace {
   readonly #open: string[] = [];
   #escaped = false;
   #previous = "";
-  /** The last code before this point, without white space. */
+  /** The last code before this point, with no white space but between words. */
   #code = ";";
 
   write(text: string): void {
@@ -31,7 +31,7 @@ export class ScriptPlace {
   /** `value` as it must be written here. */
   escape(value: string): string {
     const quote = this.#open.at(-1) ?? "";
-    if (quote === "raw") return value.replace(/`|\$(?=\{)/g, (special) => `\${"${special}"}`);
+    if (quote === "raw") return value.replace(/[`\r\\]|\$(?=\{)/g, (special) => `\${${JSON.stringify(special)}}`);
     if ((quote !== '"' && quote !== "'" && quote !== "`") || isValidBody(value, quote)) return value;
     return value.replace(/[\\\n\r\u2028\u2029"'`]|\$(?=\{)/g, (special) => {
       const matters = special === "\\" || special === quote || (special === "$" && quote === "`");
@@ -76,11 +76,13 @@ export class ScriptPlace {
     else if (open.length >= MAX_OPEN) return false;
     else if (character === "`") open.push(code.endsWith(".raw") ? "raw" : "`");
     else if (character === '"' || character === "'" || character === "{") open.push(character);
-    else if (character === "/" && (BEFORE_REGEX.includes(code.slice(-1)) || code.endsWith("return"))) {
+    else if (character === "/" && BEFORE_REGEX.test(code)) {
       open.push("/");
       return false;
     }
-    if (character > " ") this.#code = code.slice(-7) + character;
+    // One space is kept between words, so that a keyword stands by itself.
+    const gap = this.#previous <= " " && /\w\w$/.test(code.slice(-1) + character) ? " " : "";
+    if (character > " ") this.#code = code.slice(-7) + gap + character;
     return false;
   }
 }

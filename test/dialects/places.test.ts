@@ -1,0 +1,278 @@
+// The places of a request: what is sealed, what only looks sealed, where tool names stand, and text inside base64.
+import { describe, expect, test } from "vitest";
+import { json, startScene } from "../support/transcript.js";
+import { githubToken } from "../support/values.js";
+
+const [MESSAGES, CHAT, RESPONSES] = ["/v1/messages", "/v1/chat/completions", "/v1/responses"];
+const [GEMINI, INTERACTIONS, CONVERSE] = [
+  "/v1beta/models/m:generateContent",
+  "/v1beta/interactions",
+  "/model/m/converse",
+];
+
+const said = (role, ...content) => ({ role, content });
+const toolInput = (value) => ({
+  signature: value,
+  id: value,
+  data: value,
+  encrypted_content: value,
+  type: "thinking",
+  thinking: value,
+  [value]: 1,
+});
+
+/** `kept` stands where a value must go up as it is, and `open` where it must not. */
+const SEALED = {
+  [MESSAGES]: (kept, open) => ({
+    metadata: { user_id: kept, other: open },
+    resumption: { token: kept },
+    fallback_credit_token: kept,
+    mcp_servers: [{ authorization_token: kept, url: `https://a.example/?t=${open}` }],
+    tools: [{ name: "a", description: open, input_schema: { default: open } }],
+    [open]: { signature: open },
+    messages: [
+      said("user", { type: "document", source: { type: "text", data: open } }),
+      said(
+        "assistant",
+        { type: "thinking", thinking: kept, signature: kept },
+        { type: "redacted_thinking", data: kept },
+        { type: "compaction", content: kept, signature: kept, encrypted_content: kept },
+        { type: "compaction", content: open },
+        { type: "text", text: open, citations: [{ encrypted_index: kept, cited_text: open }] },
+        { type: "web_search_tool_result", tool_use_id: kept, content: [{ encrypted_content: kept, title: open }] },
+        { type: "code_execution_tool_result", content: { encrypted_stdout: kept, stderr: open } },
+        { type: "tool_use", id: kept, name: "a", input: toolInput(open) },
+      ),
+      said("user", { type: "tool_result", tool_use_id: kept, content: [toolInput(open)] }),
+    ],
+  }),
+  [CHAT]: (kept, open) => ({
+    prompt_cache_key: kept,
+    stop: [open],
+    messages: [
+      said("user", { type: "image_url", image_url: { url: `https://a.example/?t=${open}` } }),
+      {
+        role: "assistant",
+        reasoning_content: open,
+        reasoning_details: [{ text: kept, signature: kept }, { data: kept }, { text: open }],
+        extra_content: { google: { thought_signature: kept } },
+        tool_calls: [{ id: kept, function: { name: "a", arguments: JSON.stringify(toolInput(open)) } }],
+      },
+      { role: "tool", tool_call_id: kept, content: open },
+    ],
+  }),
+  [RESPONSES]: (kept, open) => ({
+    client_metadata: { a: kept },
+    prompt: { id: "p", variables: { a: open } },
+    tools: [
+      { type: "mcp", authorization: kept, headers: { a: kept }, server_description: open },
+      { type: "code_interpreter", container: { network_policy: { domain_secrets: [{ value: kept }] } } },
+    ],
+    input: [
+      { type: "additional_tools", tools: [{ type: "mcp", authorization: kept }] },
+      { type: "reasoning", id: kept, encrypted_content: kept },
+      { type: "compaction", encrypted_content: kept },
+      { type: "program", fingerprint: kept, code: open },
+      {
+        type: "function_call",
+        call_id: kept,
+        name: "a",
+        arguments: `{"cut short": "${open}`,
+        encrypted_function_args: kept,
+      },
+      { type: "function_call_output", call_id: kept, output: JSON.stringify(toolInput(open)) },
+    ],
+  }),
+  [GEMINI]: (kept, open) => ({
+    continuationToken: kept,
+    tools: [
+      { exaAiSearch: { apiKey: kept } },
+      { mcp_servers: [{ streamable_http_transport: { headers: { a: kept } } }] },
+    ],
+    contents: [
+      {
+        role: "model",
+        parts: [
+          { text: kept, thought: true, thoughtSignature: kept },
+          { text: open, thought_signature: kept },
+        ],
+      },
+      { role: "user", parts: [{ function_response: { id: kept, name: "a", response: { thoughtSignature: open } } }] },
+    ],
+  }),
+  [INTERACTIONS]: (kept, open) => ({
+    tools: [{ type: "mcp_server", headers: { a: kept } }],
+    environment: { env: { A: kept }, network: { allowlist: [{ transform: [{ a: kept }] }] } },
+    input: [
+      { type: "thought", signature: kept, summary: [{ type: "text", text: kept }] },
+      { type: "function_result", call_id: kept, result: toolInput(open) },
+    ],
+  }),
+  [CONVERSE]: (kept, open) => ({
+    promptVariables: { a: { text: open } },
+    additionalModelRequestFields: { a: open },
+    messages: [
+      said(
+        "assistant",
+        { reasoningContent: { reasoningText: { text: kept, signature: kept } } },
+        { reasoningContent: { redactedContent: kept } },
+      ),
+      said("user", { toolResult: { toolUseId: kept, content: [{ json: toolInput(open) }] } }),
+    ],
+  }),
+  "/v1/messages/batches": (kept, open) => ({ requests: [{ custom_id: "a", params: SEALED[MESSAGES](kept, open) }] }),
+  "/v1/messages/count_tokens": (kept, open) => SEALED[MESSAGES](kept, open),
+  "/v1/responses/compact": (kept, open) => SEALED[RESPONSES](kept, open),
+  "/v1/conversations/c/items": (kept, open) => ({ items: SEALED[RESPONSES](kept, open).input }),
+  "/model/m/invoke": (kept, open) => SEALED[MESSAGES](kept, open),
+  "/model/m/count-tokens": (kept, open) => ({ input: { converse: SEALED[CONVERSE](kept, open) } }),
+  "/next/years/api": (_, open) => SEALED[MESSAGES](open, open),
+};
+
+test.each(Object.keys(SEALED))("%s: sealed places go up as they are, and everything else is scanned", async (path) => {
+  const [scene, token] = [await startScene(), githubToken()];
+  const { seen } = await scene.send(path, SEALED[path](token, token));
+  expect(JSON.parse(seen.text)).toEqual(SEALED[path](token, await scene.ticketFor(token)));
+});
+
+const [CLIENT, WIRE] = ["fs.read", "fs__read"];
+
+/** `name` stands at every site that is renamed, and `CLIENT` at those that are left alone. */
+const NAMES = {
+  [MESSAGES]: (name) => ({
+    tools: [{ name }, { type: "web_fetch_1", name: "web.fetch", url_sources: { a: { tools: [{ name }] } } }],
+    tool_choice: { type: "tool", name },
+    context_management: { edits: [{ exclude_tools: [name], clear_tool_inputs: [name] }] },
+    messages: [
+      said("user", { type: "tool_result", content: [{ type: "tool_reference", tool_name: name }] }),
+      said(
+        "assistant",
+        { type: "tool_use", id: "a", name, input: { name: CLIENT } },
+        { type: "tool_use", id: "b", name: CLIENT, toolset_name: "set" },
+        { type: "mcp_tool_use", id: "c", name: CLIENT },
+        { type: "server_tool_use", id: "d", name: CLIENT },
+        { type: "tool_search_tool_result", content: { tool_references: [{ tool_name: name }] } },
+      ),
+      said(
+        "system",
+        { type: "tool_removal", tool: { name } },
+        { type: "tool_addition", tool: { definition: { name } } },
+      ),
+    ],
+  }),
+  [CHAT]: (name) => ({
+    tools: [{ type: "custom", custom: { name } }],
+    functions: [{ name }],
+    function_call: { name },
+    tool_choice: { function: { name }, allowed_tools: { tools: [{ custom: { name } }] } },
+    messages: [
+      { role: "user", name: CLIENT, content: CLIENT },
+      { role: "assistant", function_call: { name }, tool_calls: [{ id: "a", custom: { name } }] },
+      { role: "function", name },
+      { role: "tool", name },
+    ],
+  }),
+  [RESPONSES]: (name) => ({
+    tools: [
+      { type: "function", name },
+      { type: "namespace", name, tools: [{ type: "custom", name }] },
+      { type: "mcp", server_label: CLIENT, allowed_tools: [CLIENT] },
+      { type: "function", name: "web.run" },
+      { type: "function", name: "from.code", allowed_callers: ["programmatic"] },
+    ],
+    tool_choice: { type: "allowed_tools", tools: [{ type: "function", name }] },
+    input: [
+      { type: "additional_tools", tools: [{ type: "function", name }] },
+      { type: "function_call", call_id: "a", name, arguments: "{}" },
+      { type: "custom_tool_call", call_id: "b", namespace: name, name },
+      { type: "mcp_call", name: CLIENT },
+      { type: "function_call_output", call_id: "a", name },
+      { type: "tool_search_output", tools: [{ type: "function", name }] },
+    ],
+  }),
+  [CONVERSE]: (name) => ({
+    toolConfig: { tools: [{ toolSpec: { name } }, { systemTool: { name: "a.b" } }], toolChoice: { tool: { name } } },
+    messages: [
+      said("assistant", { toolUse: { name } }, { toolUse: { type: "server_tool_use", name: CLIENT } }),
+      said("system", { toolAddition: { tool: { name } } }, { toolRemoval: { tool: { name } } }),
+    ],
+  }),
+  [GEMINI]: (name) => ({
+    tools: [{ functionDeclarations: [{ name }] }, { computerUse: { excludedPredefinedFunctions: [CLIENT] } }],
+    tool_config: { function_calling_config: { allowed_function_names: [name] } },
+    contents: [
+      { role: "model", parts: [{ functionCall: { name } }] },
+      { role: "user", parts: [{ functionResponse: { name } }] },
+    ],
+  }),
+  [INTERACTIONS]: (name) => ({
+    tools: [{ type: "function", name }],
+    generation_config: { tool_choice: { allowed_tools: { tools: [name] } } },
+    input: [
+      { type: "function_call", name },
+      { type: "tool_search_result", result: [{ name }] },
+      { type: "function_result", name },
+    ],
+  }),
+};
+
+describe("tool names", () => {
+  test.each(Object.keys(NAMES))("%s: every site gets the same wire name", async (path) => {
+    // Dots are legal in Gemini.
+    const isGoogle = path.startsWith("/v1beta");
+    const { seen } = await (await startScene()).send(path, NAMES[path](isGoogle ? "fs/read" : CLIENT));
+    expect(JSON.parse(seen.text)).toEqual(NAMES[path](isGoogle ? /"name":"(\w+)"/.exec(seen.text)[1] : WIRE));
+  });
+
+  test("Responses' echoes and (namespace, name) pairs come back under the client's names", async () => {
+    const answer = (name) => {
+      const { tools, tool_choice, input } = NAMES[RESPONSES](name);
+      return { tools, tool_choice, output: [input[1], input[2], input[3], { ...input[5], execution: "server" }] };
+    };
+    const reply = await (await startScene()).send(RESPONSES, NAMES[RESPONSES](CLIENT), { answer: json(answer(WIRE)) });
+    expect(JSON.parse(reply.text)).toEqual(answer(CLIENT));
+  });
+
+  test("Anthropic's search results come back under the client's names", async () => {
+    const answer = (name) => ({ content: NAMES[MESSAGES](name).messages[1].content });
+    const reply = await (await startScene()).send(MESSAGES, NAMES[MESSAGES](CLIENT), { answer: json(answer(WIRE)) });
+    expect(JSON.parse(reply.text)).toEqual(answer(CLIENT));
+  });
+});
+
+const dataUrl = (data) => `data:text/plain;base64,${data}`;
+
+test.each([
+  [MESSAGES, (data) => ({ messages: [said("user", { type: "document", source: { type: "base64", data } })] })],
+  [CHAT, (data) => ({ messages: [said("user", { type: "file", file: { file_data: dataUrl(data) } })] })],
+  [RESPONSES, (data) => ({ input: [said("user", { type: "input_file", file_data: dataUrl(data) })] })],
+  [GEMINI, (data) => ({ contents: [{ parts: [{ inline_data: { mime_type: "text/plain", data } }] }] })],
+  [INTERACTIONS, (data) => ({ input: [{ type: "document", data }] })],
+  [CONVERSE, (bytes) => ({ messages: [said("user", { document: { format: "txt", source: { bytes } } })] })],
+  ["/model/m/count-tokens", (body) => ({ input: { invokeModel: { body } } })],
+])("%s: text in base64 is scanned, and an image passes", async (path, bodyOf) => {
+  const [scene, token] = [await startScene(), githubToken()];
+  const sent = async (data) => JSON.parse((await scene.send(path, bodyOf(data))).seen.text);
+  const encoded = (text, encoding = "utf8") => Buffer.from(text, encoding).toString("base64");
+  const got = await sent(encoded(`é\nTOKEN=${token}\n`));
+  expect(got).toEqual(bodyOf(encoded(`é\nTOKEN=${await scene.ticketFor(token)}\n`)));
+  const image = encoded(`\x89PNG\r\n\x1a\n\0\0 ${token}`, "latin1");
+  expect(await sent(image)).toEqual(bodyOf(image));
+});
+
+test("a text document in UTF-16 does not go up unread", async () => {
+  const data = Buffer.from(`\ufeffTOKEN=${githubToken()}\r\n`, "utf16le").toString("base64");
+  const body = { contents: [{ parts: [{ inlineData: { mimeType: "text/plain", data } }] }] };
+  expect((await (await startScene()).send(GEMINI, body)).seen?.text ?? "refused").not.toContain(data);
+});
+
+test("a secret is found however its JSON is written", async () => {
+  const [scene, token] = [await startScene(), githubToken()];
+  const escaped = token.replace(/./g, (letter) => `\\u00${letter.charCodeAt(0).toString(16)}`);
+  const body = (a, b) =>
+    `\ufeff{"messages":[{"role":"user","content":"${a}","content":"${b}"},{"role":"assistant","tool_calls":` +
+    `[{"function":{"arguments":${JSON.stringify(`{"a":"${a}"}`)}}}]}],"system":"${b}","system":"${a}"}`;
+  const { seen } = await scene.send(CHAT, body(escaped, token));
+  const ticket = await scene.ticketFor(token);
+  expect(seen.text).toBe(body(ticket, ticket));
+});
