@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { anthropic, call, FORMS, result, text, user } from "../support/apis/index.js";
@@ -107,4 +107,16 @@ test("a module that the configuration names is loaded", async () => {
   writeFileSync(path, 'export default { name: "loud", reply: (text) => text.toUpperCase() };');
   const talk = (await startScene({ plugins: [path] })).converse(anthropic);
   expect((await talk.turn(user("Go"), DONE)).clientSaw).toEqual([text("DONE.")]);
+});
+
+test("the example hides a list of names, in any case, and they come back as written", async () => {
+  const folder = newFolder();
+  const path = join(folder, "private-names.mjs");
+  copyFileSync(new URL("../../examples/private-names.mjs", import.meta.url), path);
+  writeFileSync(join(folder, "private-names.txt"), "\ufeff# customers\r\nBlue Heron\r\nBlue Heron (EU)\r\n\r\n");
+  const scene = await startScene({ plugins: [path] });
+  const said = "Bill BLUE HERON and Blue Heron (EU), but no blue herons.";
+  const turn = await scene.converse(anthropic).turn(user(said), (saw) => [text(saw.messages[0].content)]);
+  expect(turn.providerSaw.messages[0].content).toMatch(/^Bill CCK\w{13} and CCK\w{13}, but no blue herons\.$/);
+  expect(turn.clientSaw).toEqual([text(said)]);
 });
