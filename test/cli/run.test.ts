@@ -125,7 +125,7 @@ test("a run inside a run passes both gateways", async () => {
   const { stdout, stderr } = await user.run([...command.slice(0, -1), ...inner]);
   expect(JSON.parse(stdout).text).toContain(token);
   expect(provider.seen[0].text).not.toContain(token);
-  expect(stderr.match(/1 request; hid 1 value/g)).toHaveLength(2);
+  expect(stderr.match(/coatcheck: 1 request;/g)).toHaveLength(2);
 });
 
 test.each([

@@ -1,0 +1,19 @@
+// Runs inside a network of its own: the scripted model, and one agent under `coatcheck run`. Prints what happened.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { startModel } from "./provider.mjs";
+
+const { bin, command, faults } = JSON.parse(process.argv[2]);
+execFileSync("ip", ["link", "set", "lo", "up"]);
+const { url, seen } = await startModel(faults);
+const child = spawn(process.execPath, [bin, "run", "--upstream", url, "--", ...command], {
+  stdio: ["ignore", "pipe", "pipe"],
+  timeout: 180_000,
+});
+let output = "";
+for (const stream of [child.stdout, child.stderr])
+  stream.setEncoding("utf8").on("data", (text) => {
+    output += text;
+  });
+const [status] = await once(child, "close");
+process.stdout.write(JSON.stringify({ status, output, seen }), () => process.exit());
