@@ -1,5 +1,6 @@
 // Measures the dashboard over 100,000 requests in SQLite, and how long it holds up the gateway's event loop.
-// Run `npm run build` first. Each row is a journal entry of its own, as with slow traffic: the costliest case to read.
+// Run `npm run build`, then `node --expose-gc bench/dashboard.mjs`.
+// Each row is a journal entry of its own, as with slow traffic: the costliest case to read.
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -12,6 +13,8 @@ import { startGateway } from "../dist/server/gateway.js";
 
 const ROWS = 100_000;
 const ROUNDS = 11;
+
+if (!globalThis.gc) throw new Error("Run it with node --expose-gc, so that the heap can be measured.");
 
 const stage = await openStage();
 await fillWithTraffic(stage);
@@ -44,7 +47,7 @@ async function measure(name, rounds, work) {
 }
 
 await ask("session");
-globalThis.gc?.();
+globalThis.gc();
 const heap = process.memoryUsage().heapUsed;
 await measure("first list", 1, () => ask("requests"));
 await measure("reading the rest", 1, async () => {
@@ -52,7 +55,7 @@ await measure("reading the rest", 1, async () => {
 });
 for (const path of ["overview", "requests", "requests?q=github+reviewer", "requests/r0", "secrets"])
   await measure(path, ROUNDS, () => ask(path));
-globalThis.gc?.();
+globalThis.gc();
 const grown = (process.memoryUsage().heapUsed - heap) / 2 ** 20;
 console.log(`${(await ask("overview")).requests} requests; the heap grew by ${grown.toFixed(0)} MiB`);
 await gateway.close();

@@ -65,7 +65,7 @@ function optionsOf({ series, shape, format }: ChartProps, onPoint: (index: numbe
       },
       {
         ...axis,
-        size: 50,
+        size: shape === "bars" ? 44 : 58,
         space: 30,
         grid: { stroke: colour("line"), width: 1 },
         values: (_, ticks) => ticks.map((tick) => (shape === "bars" && tick % 1 !== 0 ? "" : format(tick))),

@@ -22,6 +22,7 @@ const DISMISSED = "coatcheck dismissed";
 const MAX_DISMISSED = 1000;
 
 const compact = new Intl.NumberFormat("en", { notation: "compact" }).format;
+const shortDuration = (ms: number): string => (ms < 1000 ? `${compact(ms)} ms` : duration(ms));
 
 function AlertItem({ alert, isShared, dismiss }: { alert: Alert; isShared: boolean; dismiss(): void }): VNode | null {
   const explanation = explain(alert);
@@ -142,7 +143,7 @@ function Charts({ overview }: { overview: Overview }): VNode {
     <div class="charts">
       <Chart title="Requests" shape="bars" times={times} series={[series("requests", "requests")]} format={compact} />
       <Chart title="Findings by kind" shape="bars" times={times} series={findingSeries(overview)} format={compact} />
-      <Chart title="Added latency" shape="lines" times={times} series={latency} format={(ms) => `${compact(ms)} ms`} />
+      <Chart title="Added latency" shape="lines" times={times} series={latency} format={shortDuration} />
     </div>
   );
 }
