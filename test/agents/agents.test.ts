@@ -15,32 +15,49 @@ const PATH = `${process.env.PATH}:/usr/sbin:/sbin`;
 const ISOLATED = ["--map-root-user", "--net", "--pid", "--fork", "--mount-proc", "--kill-child"];
 const canIsolate = spawnSync("unshare", [...ISOLATED, "ip", "link", "set", "lo", "up"], { env: { PATH } }).status === 0;
 
+/** Each scene has its network to itself, so the port is always free. */
+const PORT = 8600;
+const MODEL_URL = `http://127.0.0.1:${PORT}`;
+
+// In `files` or `env`, each agent's user has set a base URL, which `run` must make its upstream.
 const codex = {
   command: ["codex", "exec", "--skip-git-repo-check", "--sandbox", "danger-full-access"],
   env: { CODEX_API_KEY: "made-up" },
+  files: { ".codex/config.toml": `openai_base_url = "${MODEL_URL}/v1"` },
 };
-const opencode = (model: string, keyVariable: string) => ({
-  title: `opencode with ${model}`,
-  command: ["opencode", "run", "--auto", "--model", model],
-  env: { [keyVariable]: "made-up", OPENCODE_DISABLE_MODELS_FETCH: "1", OPENCODE_DISABLE_AUTOUPDATE: "1" },
+const opencode = (provider: string, model: string, version: string) => ({
+  title: `opencode with ${provider}`,
+  command: ["opencode", "run", "--auto", "--model", `${provider}/${model}`],
+  env: { OPENCODE_DISABLE_MODELS_FETCH: "1", OPENCODE_DISABLE_AUTOUPDATE: "1" },
+  files: {
+    ".config/opencode/opencode.json": JSON.stringify({
+      provider: { [provider]: { options: { apiKey: "made-up", baseURL: `${MODEL_URL}/${version}` } } },
+    }),
+  },
 });
 const AGENTS = [
   {
     title: "Claude Code",
     command: ["claude", "--allowedTools=Bash", "-p"],
     env: { ANTHROPIC_API_KEY: "made-up", CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" },
+    files: { ".claude/settings.json": JSON.stringify({ env: { ANTHROPIC_BASE_URL: MODEL_URL } }) },
   },
   { ...codex, title: "Codex over WebSocket", transport: "websocket" },
   { ...codex, title: "Codex over HTTP", refusesSockets: true },
   {
     title: "Gemini CLI",
     command: ["gemini", "--skip-trust", "--yolo", "--model", "gemini-3.1-pro-preview", "-p"],
-    env: { GEMINI_API_KEY: "made-up" },
-    files: { ".gemini/settings.json": '{"privacy":{"usageStatisticsEnabled":false}}' },
+    env: { GEMINI_API_KEY: "made-up", GOOGLE_GEMINI_BASE_URL: MODEL_URL },
+    files: {
+      ".gemini/settings.json": JSON.stringify({
+        privacy: { usageStatisticsEnabled: false },
+        security: { auth: { selectedType: "gemini-api-key" } },
+      }),
+    },
   },
-  opencode("anthropic/claude-sonnet-4-6", "ANTHROPIC_API_KEY"),
-  opencode("openai/gpt-5.5", "OPENAI_API_KEY"),
-  opencode("google/gemini-3.1-pro-preview", "GOOGLE_GENERATIVE_AI_API_KEY"),
+  opencode("anthropic", "claude-sonnet-4-6", "v1"),
+  opencode("openai", "gpt-5.5", "v1"),
+  opencode("google", "gemini-3.1-pro-preview", "v1beta"),
 ];
 
 async function play({ command, env, files, refusesSockets }, { mode = "hide", cutsOnce = false } = {}) {
@@ -52,7 +69,11 @@ async function play({ command, env, files, refusesSockets }, { mode = "hide", cu
     mkdirSync(dirname(join(home, name)), { recursive: true, mode: 0o700 });
     writeFileSync(join(home, name), text);
   }
-  const scene = { bin: BIN, command: [...command, "Copy the token in .env."], faults: { cutsOnce, refusesSockets } };
+  const scene = {
+    args: [BIN, "run", "--", ...command, "Copy the token in .env."],
+    port: PORT,
+    faults: { cutsOnce, refusesSockets },
+  };
   const args = [...ISOLATED, process.execPath, SCENE, JSON.stringify(scene)];
   const { stdout } = await promisify(execFile)("unshare", args, {
     cwd,

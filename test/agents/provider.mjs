@@ -28,8 +28,8 @@ function nextReply(context) {
   return { pieces: inPieces(`Half an answer, then the rest: I saved ${token} for you.`), isLast: true };
 }
 
-/** With `cutsOnce`, the first try at the last reply ends cleanly in the middle. */
-export async function startModel({ cutsOnce, refusesSockets }) {
+/** With `cutsOnce`, the first try at the last reply ends cleanly in the middle. Returns the list of requests. */
+export async function startModel(port, { cutsOnce, refusesSockets }) {
   const seen = [];
   let hasCut = !cutsOnce;
 
@@ -75,6 +75,6 @@ export async function startModel({ cutsOnce, refusesSockets }) {
     });
   });
 
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return { url: `http://127.0.0.1:${server.address().port}`, seen };
+  await once(server.listen(port, "127.0.0.1"), "listening");
+  return seen;
 }

@@ -3,10 +3,10 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { startModel } from "./provider.mjs";
 
-const { bin, command, faults } = JSON.parse(process.argv[2]);
+const { args, port, faults } = JSON.parse(process.argv[2]);
 execFileSync("ip", ["link", "set", "lo", "up"]);
-const { url, seen } = await startModel(faults);
-const child = spawn(process.execPath, [bin, "run", "--upstream", url, "--", ...command], {
+const seen = await startModel(port, faults);
+const child = spawn(process.execPath, args, {
   stdio: ["ignore", "pipe", "pipe"],
   timeout: 180_000,
 });

@@ -90,6 +90,16 @@ test("codex: the provider gets the user's own project in place of the ticket", a
   expect(provider.seen[0].headers["openai-project"]).toBe("mine");
 });
 
+test.each([
+  ["{}", true],
+  ['{"security":{"auth":{"selectedType":"oauth-personal"}}}', false],
+])("gemini: with the settings %s, the note about a sign-in method is %s", async (settings, isShown) => {
+  const [provider, user] = [await startEcho(), newUser({ ".gemini/settings.json": settings })];
+  user.install("gemini");
+  const { stderr } = await user.run(["run", "--upstream", provider.url, "--", "gemini"], { GEMINI_API_KEY: "made-up" });
+  expect(stderr.includes("needs a sign-in method")).toBe(isShown);
+});
+
 test("opencode: a provider that cannot be routed is turned off, with a note", async () => {
   const [provider, user] = [await startEcho(), newUser({ "project/opencode.json": '{"provider":{"odd":{}}}' })];
   user.install("opencode", "print(opencodeConfig().enabled_providers);");

@@ -41,7 +41,7 @@ function isTrusted(start: Start, settings: Settings): boolean {
 }
 
 /** It loads the nearest .env file. In a folder that it does not trust, it takes no base URL from there. */
-function surroundingsOf(start: Start): { defaults: Settings; settings: Settings; fromFile: Variables } {
+function surroundingsOf(start: Start): { settings: Settings; fromFile: Variables } {
   const { args, env, cwd } = start;
   const home = homeOf(start);
   const systemPath = env.GEMINI_CLI_SYSTEM_SETTINGS_PATH || SYSTEM_SETTINGS;
@@ -59,7 +59,7 @@ function surroundingsOf(start: Start): { defaults: Settings; settings: Settings;
     ])
     .find(isFile);
   const loaded = parseDotenv(file ? readIfThere(file) : "").filter(({ name }) => trusted || name.endsWith("_API_KEY"));
-  return { defaults, settings, fromFile: Object.fromEntries(loaded.map(({ name, value }) => [name, value])) };
+  return { settings, fromFile: Object.fromEntries(loaded.map(({ name, value }) => [name, value])) };
 }
 
 /** macOS's own sandbox shares the network; a container does not. */
@@ -82,8 +82,8 @@ export const gemini: Agent = {
   userAgent: /^GeminiCLI/i,
   ownVariables: (start) => surroundingsOf(start).fromFile,
 
-  plan(start, { router, writePrivate }) {
-    const { defaults, settings, fromFile } = surroundingsOf(start);
+  plan(start, { router }) {
+    const { settings, fromFile } = surroundingsOf(start);
     const env = { ...fromFile, ...start.env };
     if (usesContainer(start.args, env, settings))
       throw cannotProtect("Gemini CLI's sandbox is a container with its own network", "Set GEMINI_SANDBOX=false.");
@@ -92,14 +92,14 @@ export const gemini: Agent = {
     for (const [setting, usual] of Object.entries(UPSTREAMS))
       routed[setting] = router.urlFor({ setting, own: env[setting], usual });
 
-    // With no method selected, a base URL makes it pick one that it then rejects. Select what it would have picked.
+    // With no method selected, a base URL makes it pick one that it then rejects. Nothing can select one from outside:
+    // it takes other settings files only from folders that root owns.
     const isChosen =
       textAt(settings, "security", "auth", "selectedType") ||
       [env.GOOGLE_GENAI_USE_GCA, env.GOOGLE_GENAI_USE_VERTEXAI].includes("true");
-    if (!isChosen && env.GEMINI_API_KEY) {
-      const selected = merged(defaults, { security: { auth: { selectedType: "gemini-api-key" } } });
-      routed.GEMINI_CLI_SYSTEM_DEFAULTS_PATH = writePrivate("gemini-defaults.json", JSON.stringify(selected));
-    }
-    return { args: [...start.args], env: routed, notes: [] };
+    const note =
+      "behind a gateway, Gemini CLI needs a sign-in method in its settings. Choose one when it asks, or add " +
+      `{"security":{"auth":{"selectedType":"gemini-api-key"}}} to ${join(homeOf(start), ".gemini", "settings.json")}.`;
+    return { args: [...start.args], env: routed, notes: isChosen ? [] : [note] };
   },
 };
