@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { editsInString, splice, spliceText } from "../../src/json/edits.js";
+import { editsInString, splice, spliceInPieces, spliceText } from "../../src/json/edits.js";
 import { JsonReader, MAX_DEPTH, readJson, tryReadJson } from "../../src/json/reader.js";
+import { runNow } from "../../src/steps.js";
 
 const SEEDED = { seed: 1, numRuns: 3000 };
 const PIECES = [...'{}[]",:\\ \n\t\u0001é0123-+.eE', '"a"', "true", "false", "null", "\\u00e9", "\\u12", "\\n", '"k":'];
@@ -28,6 +29,37 @@ test("agrees with JSON.parse on what is valid", () => {
       expect(tryReadJson(bytes) !== undefined).toBe(parses(bytes));
     }),
     { ...SEEDED, numRuns: 30_000 },
+  );
+});
+
+test("long strings, which take a shorter way, agree with JSON.parse too", () => {
+  const piece = fc.constantFrom("word ".repeat(12), '\\"', "\\\\", '\\"'.repeat(20), "é😀", "\\u00e9", "\\n");
+  const flaw = fc.constantFrom("", "", '"', "\\", "\n", "\\u12", '","');
+  const pieces = fc.array(piece, { maxLength: 12 }).map((parts) => parts.join(""));
+  fc.assert(
+    fc.property(pieces, flaw, pieces, (before, flaw, after) => {
+      const bytes = Buffer.from(`["${before}${flaw}${after}","next"]`);
+      const texts = tryReadJson(bytes)?.children.map(({ text }) => text);
+      expect(texts).toEqual(parses(bytes) ? JSON.parse(bytes.toString()) : undefined);
+    }),
+    SEEDED,
+  );
+});
+
+test("splicing in pieces gives the same bytes as splicing whole", () => {
+  const bytes = Buffer.alloc(1_300_000, "0123456789abc");
+  const gap = fc.constantFrom(0, 1, 900, 16_383, 16_384, 150_000);
+  const step = fc.tuple(gap, fc.constantFrom(0, 5, 20_000), fc.constantFrom("", "é", "stand-in"));
+  fc.assert(
+    fc.property(fc.array(step, { maxLength: 7 }), (steps) => {
+      let end = 0;
+      const edits = steps.map(([gap, length, text]) => {
+        end += gap + length;
+        return { start: end - length, end, text };
+      });
+      expect(Buffer.concat(runNow(spliceInPieces(bytes, edits))).equals(splice(bytes, edits))).toBe(true);
+    }),
+    { ...SEEDED, numRuns: 200 },
   );
 });
 
