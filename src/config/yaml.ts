@@ -15,6 +15,11 @@ const ADVICE: Record<string, string> = {
   MULTIPLE_DOCS: "a second document starts here. Remove the --- line",
   TAG_RESOLVE_FAILED: "a value starts with ! and reads as a tag. Put it in quotes",
 };
+/** What comes along with text that is copied from a web page or a chat. */
+const PASTED: [RegExp, string][] = [
+  [/^```/m, "this line is a Markdown code fence. Remove it, and the one at the end"],
+  [/^[ -]*(?:[\w.-]+:?)?\u00a0/m, "this line has a no-break space. Retype its spaces"],
+];
 const GENERAL_ADVICE = "this is not valid YAML. Check the indentation, brackets and quotes";
 
 export function readYaml(source: string, file: string): YamlFile {
@@ -26,7 +31,10 @@ export function readYaml(source: string, file: string): YamlFile {
     new CoatcheckError("config", `${file}:${lineAt(offset)}: ${advice}.`);
 
   const [fault] = [...document.errors, ...document.warnings];
-  if (fault) throw refuse(fault.pos[0], ADVICE[fault.code] ?? GENERAL_ADVICE);
+  if (fault) {
+    for (const [pattern, advice] of PASTED) if (pattern.test(text)) throw refuse(text.search(pattern), advice);
+    throw refuse(fault.pos[0], ADVICE[fault.code] ?? GENERAL_ADVICE);
+  }
   visit(document, {
     // A key with nothing under it, as when its entries are commented out, means the default.
     Pair(_, { key, value }) {

@@ -63,6 +63,8 @@ test.each([
   ["plugins:\n  - path: a\n    reveal: hush4x1", ":3: plugins[0].reveal must be true or false"],
   ["store:\n  pinDays: 0", ":2: store.pinDays must be more than 0"],
   ["secrets:\n\tallow: [hush4x1]", ":2: a tab"],
+  ["```yaml\nsecrets:\n  allow: [hush4x1]\n```", ":1: this line is a Markdown code fence"],
+  ["secrets:\n  mode:\u00a0hide\n  allow: [hush4x1]", ":2: this line has a no-break space"],
   ["tools: {}\ntools: hush4x1", ":2: a key appears twice"],
   ['secrets:\n  allow: ["\\hush4x1"]', ":2: a backslash"],
   ["secrets:\n  allow: [*hush4x1]", ":2: a value starts with *"],
