@@ -16,11 +16,12 @@ const PAIRS_IN_RUN = (MIN_RUN - 1) / 2;
 
 const BYTES = Array.from({ length: 256 }, (_, code) => code);
 
-/** In a cue, these stand for any byte, for any but a letter, and for any but a space. */
+/** In a cue, these stand for any byte, for any but a letter, for any but a space, and for any but the `o` of "author". */
 const WILDCARDS: Record<string, number[]> = {
   "?": BYTES,
   $: BYTES.filter((code) => (code | 0x20) < 0x61 || (code | 0x20) > 0x7a),
   "+": BYTES.slice(0x21),
+  "~": BYTES.filter((code) => (code | 0x20) !== 0x6f),
 };
 
 /** In the table of pairs, the sign bit marks two token characters. Each other bit stands for some third characters. */
@@ -126,10 +127,10 @@ function markCues(cues: string[]): void {
   for (let second = 0; second < TOKEN.length; second++) if (TOKEN[second]) pairs.set(tokenRow, second << 8);
 
   const grams = cues.flatMap((cue) => [cue.slice(0, 3), cue.slice(1, 4)]);
-  const wildcards = Object.keys(WILDCARDS);
-  for (const [index, ending] of [...new Set([...wildcards, ...grams.map((gram) => gram.charAt(2))])].entries()) {
-    // A wildcard gets a bit of its own; other characters share the rest.
-    const bit = 1 << (index < wildcards.length ? index : wildcards.length + (index % (TOKEN_PAIR - wildcards.length)));
+  const common = [..."?$+ etaoinsrlcdupmfhgy(."];
+  for (const [index, ending] of [...new Set([...common, ...grams.map((gram) => gram.charAt(2))])].entries()) {
+    // Wildcards and common characters get a bit each; the others share the rest.
+    const bit = 1 << (index < common.length ? index : common.length + (index % (TOKEN_PAIR - common.length)));
     for (const third of codesOf(ending)) (thirds[third] as number) |= bit;
     for (const gram of grams.filter((it) => it.endsWith(ending))) {
       for (const second of codesOf(gram.charAt(1))) {

@@ -5,6 +5,7 @@ import { DECORATION, endsLine, openQuote, opensLine, quotedAt } from "./literals
 import { readSibling } from "./records.js";
 import { type Site, take, takeBare, takeCredential, takeQuoted } from "./site.js";
 import type { Footing } from "./values.js";
+import { isPlainPassword } from "./words.js";
 
 export interface Link {
   operator: string;
@@ -49,7 +50,7 @@ function readLiteral(site: Site, at: number): boolean {
   return (text.startsWith(" -> ", next) && takeQuoted(site, next + 4, "literal")) || isFound;
 }
 
-const CALL = /(?:new )?([\w.:[\]()]{1,48}?)\((?=\w?["'`])/y;
+const CALL = /(?:new )?([\w.:[\]()]{1,48}?)\((?:default ?= ?)?(?=\w?["'`])/y;
 /** Calls that only convert their argument. */
 const CONVERSION = /^(?:\[\]byte|F|Some|(?:\w+\.)?(?:String|Ptr)|String::from)$|Secret(?:Str|String)(?:::\w+)?$/;
 /** Calls whose argument is a secret or the name of an encoding. Any other call needs a random value. */
@@ -62,7 +63,8 @@ function readExpression(site: Site, at: number): boolean {
   const { text } = site;
   const [call, callee = ""] = matchAt(CALL, text, at) ?? [];
   if (call) {
-    const isConverted = CONVERSION.test(callee) && !/get|read|load|fetch/i.test(callee);
+    // A model's field holds its default.
+    const isConverted = call.includes("=") || (CONVERSION.test(callee) && !/get|read|load|fetch/i.test(callee));
     const named: Site =
       isConverted || ENCODING.test(callee) ? site : { ...site, name: site.name.toLowerCase(), sense: "hint" };
     if (takeQuoted(named, at + call.length, isConverted ? "literal" : "loose")) return true;
@@ -94,6 +96,9 @@ function readUnquoted(site: Site, at: number, { operator, isTight, isFlag }: Lin
   function footingOf(value: string, end: number): Footing {
     if (CALL_OR_MEMBER.test(value)) return "bare";
     const isWholeLine = isFirst && endsLine(text, end);
+    // One long word on a line of its own is data in YAML, and in an INI file, where lines are not indented.
+    if (isWholeLine && isPlainPassword(value) && /pass(?:w(?:or)?d)?$/i.test(name) && (operator === ":" || !before))
+      return "literal";
     if (operator === ":") return isWholeLine && isUpper ? "literal" : "bare";
     if (isWholeLine && /^(?!self\.|this\.)[a-z.-]+[.-][a-z-]+$/.test(name) && !/^[a-z_]+$|[A-Z]\w+$/.test(value))
       return "literal";

@@ -15,9 +15,9 @@ const PAIR = /(?<=auth|credentials|creds)["']? ?[:=]>? ?[([]/iy;
 /** Each kind of function, and the first argument that may be its secret. Earlier ones are users, hosts and data. */
 const FUNCTIONS: [RegExp, number][] = [
   [/hmac\.new$|SecretKeySpec$|hmacShaKeyFor$|HMAC\d+$|bcrypt\.\w+$|AES\.new$|Fernet$|Key?Credential$/i, 0],
-  [/mysqli?(?:_connect)?$|getConnection$|\.connect$|\bPDO$/, 2],
+  [/mysqli?(?:_connect)?$|getConnection$|(?:^|\.)(?<!socket\.)connect$|\bPDO$/, 2],
   [
-    /(?:auth|authenticate|authentication|log[io]n|sign_?in\w*|credentials?(?:\.\w+|Provider)?|auth\.basic|jwt\.(?:sign|verify|encode|decode)|hmac|wifi\.begin)$/i,
+    /(?:auth|authenticate|authentication|log[io]n|sign_?in\w*|credentials?(?:\.\w+|Provider)?|auth\.basic|jwt\.(?:sign|verify|encode|decode)|hmac|pw_set|wifi\.begin)$/i,
     1,
   ],
 ];

@@ -25,7 +25,7 @@ const FLAGS: Flag[] = [
   {
     flag: /-p +/y,
     program:
-      /\b(?:(?:docker|podman|buildah|skopeo|nerdctl|oras|crane|helm|az|oc|cf)\b.* login|mongo\w*|cqlsh|cypher-shell|security)\b/s,
+      /\b(?:(?:docker|podman|buildah|skopeo|nerdctl|oras|crane|helm|az|oc|cf)\b.* login|mongo\w*|cqlsh|cypher-shell|security(?! find))\b/s,
     footing: "literal",
   },
   {
@@ -50,12 +50,16 @@ const FLAGS: Flag[] = [
   },
 ];
 
-/** Reads the flag that follows the space at `at`. */
+/** In a list of arguments, what stands between a flag and its value. */
+const NEXT_ARGUMENT = /-\w["'], ?(?=["'])/y;
+
+/** Reads the flag that follows the space or the quote at `at`. */
 export function readFlag(text: string, at: number, found: Finding[]): void {
   let command: string | undefined;
+  const listed = matchAt(NEXT_ARGUMENT, text, at + 1)?.[0];
   if (matchAt(/-b +/y, text, at + 1) && /\bcurl\b/.test(commandBefore(text, at + 1))) readCookies(text, at + 3, found);
   for (const { flag, program, after, footing = "certain" } of FLAGS) {
-    const written = matchAt(flag, text, at + 1)?.[0];
+    const written = listed ? matchAt(flag, `${listed.slice(0, 2)} `, 0) && listed : matchAt(flag, text, at + 1)?.[0];
     if (!written) continue;
     command ??= commandBefore(text, at + 1);
     if (!program.test(command)) continue;
@@ -72,7 +76,7 @@ export function readFlag(text: string, at: number, found: Finding[]): void {
 
 /** The command that `at` is in, up to there, over continued lines. */
 function commandBefore(text: string, at: number): string {
-  const near = text.slice(Math.max(0, at - REACH), at).replace(/[\\^`]\r?\n/g, " ");
+  const near = text.slice(Math.max(0, at - REACH), at).replace(/[\\^`]\r?\n|["'],\s*["']/g, " ");
   return near.slice(Math.max(...["\n", " | ", "&&"].map((separator) => near.lastIndexOf(separator))) + 1);
 }
 

@@ -4,7 +4,7 @@ import { DECORATION } from "./literals.js";
 import { isAboutSomething } from "./names.js";
 import { type Site, take } from "./site.js";
 
-const GROUP_NAME = /(?:secrets|tokens|passwords|credentials|creds|(?:api|access|secret)_?-?keys|codes)$/i;
+const GROUP_NAME = /(?:secrets|tokens|passwords|credentials|creds|(?:api|access|secret)_?-?keys|codes|auth_users)$/i;
 const GROUP_OPENING = /["']?(?:\]|:|:? ?=? ?[{[(]| =)[ \t]*\r?\n/y;
 const MEMBER = new RegExp(
   `(${DECORATION.source}[+ \\t]*(?:- )?)(?:["']?([\\w.@-]{1,80})["']? {0,40}(?::|=>?) {0,40})?["']?([^\\s"']{0,4096}?)["']?,?[ \\t]*(?:\\r?\\n|$)`,
@@ -25,13 +25,13 @@ export function readGroup(site: Site, end: number): void {
     // A group inside is read when its own name is.
     if ((isSection ? value.startsWith("[") : opening.length <= depth) || GROUP_NAME.test(own ?? "")) return;
     const [start = 0, stop = 0] = member.indices?.[3] ?? [];
-    const sense = /passwords/i.test(name) ? "password" : "token";
+    const sense = /passwords|users/i.test(name) ? "password" : "token";
     if (!own || !isAboutSomething(own)) take({ ...site, name: own ?? name, sense }, { start, end: stop }, "loose");
     at += line.length;
   }
 }
 
-const PRINTING_COMMAND = /(?:^|\s)[$#%>❯] .*\b(?:cat|echo|printenv|get|show|read|print|auth|access)\b/;
+const PRINTING_COMMAND = /(?:^|\s)[$#%>❯] .*\b(?:cat|echo|printenv|get|show|read|print|auth|access|output|rand|view)\b/;
 const ONE_WORD_BELOW = /[^\n]{0,200}\n(\S{1,4096})[ \t]*(?:\r?\n|$)/dy;
 
 /** Reads the output of `$ cat db_password` or `$ echo $TOKEN`, if it is one word. */

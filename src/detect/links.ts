@@ -6,7 +6,8 @@ import { readCookies } from "./cookies.js";
 import { readGroup, readOutput } from "./groups.js";
 import { lineBefore } from "./literals.js";
 import { senseOf } from "./names.js";
-import { readNearby, readOption, readProse } from "./prose.js";
+import { readNearby } from "./nearby.js";
+import { readOption, readProse } from "./prose.js";
 import { readElement, readSibling } from "./records.js";
 import { type Site, take, takeBare, takeQuoted } from "./site.js";
 import { readTable } from "./tables.js";
@@ -18,6 +19,9 @@ const NAME = characterSet(/[\w.-]/);
 const MAX_NAME = 128;
 /** The end of a literal `\n` or of a terminal colour, stuck to the start of a name. */
 const STUCK = /(?<=\\)[nrt]|(?<=[[;])\d{1,2}m/y;
+
+/** `APP_KEY` and `NONCE_SALT` may have values with symbols, which make no run. An `API key` may follow its value. */
+const LESS_VAGUE = /[A-Z_]+_(?:KEY|SALT)|(?<=(?:api|API|ccess|ivate|ecret) )[Kk]ey/y;
 
 /** One text's search, as far as names need it. */
 export interface Reading {
@@ -38,12 +42,16 @@ export function readName(reading: Reading, at: number): number {
   while (end > at + 2 && text[end - 1] === ".") end--;
   const word = text.slice(start, end);
   let sense = senseOf(word);
-  // Most vague names end here. `APP_KEY` and `NONCE_SALT` may have values with symbols, which make no run.
-  if (sense === "hint" && !hasRandomAfter(end) && !/^[A-Z_]+_(?:KEY|SALT)$/.test(word)) return end;
+  // Most vague names end here.
+  if (sense === "hint" && !hasRandomAfter(end) && endOf(LESS_VAGUE, text, start) !== end) return end;
   // In `API key`, `public key` and `seed phrase`, the word before is part of the name.
   const qualifier = sense !== "password" && (sense || /^phrase$/i.test(word)) && matchAt(QUALIFIER, text, start)?.[1];
   if (qualifier) sense = senseOf(`${qualifier} ${word}`);
+  if (sense === "hint" && matchAt(OWNED_KEY, text, start)) sense = "token";
   if (!sense || isChance(text, start, end)) return end;
+
+  // A chart's annotation holds the digest of a Secret.
+  if (text.startsWith("checksum/", start - 9)) return end;
 
   const name = word.replace(/^[-.]+(?:D(?=[a-z]+\.))?/, "");
   const site: Site = { text, found, name, sense, before: lineBefore(text, start) };
@@ -61,7 +69,9 @@ function readAround(reading: Reading, site: Site, name: Span): void {
   const count = found.length;
   reading.rows = readTable(site, name) ?? rows;
   readOutput(site, name.end);
-  if (found.length === count && endOf(STANDS_FREE, text, name.end) >= 0) readNearby(site, name.end);
+  if (found.length > count) return;
+  const isFree = endOf(STANDS_FREE, text, name.end) >= 0;
+  if (isFree || site.sense === "password") readNearby(site, name.end, isFree);
 }
 
 /** Any long stretch of base64 spells `pw` or `key` somewhere. */
@@ -72,14 +82,17 @@ function isChance(text: string, start: number, end: number): boolean {
 }
 
 /** After a name in a sentence, a tag or a heading; not in an expression, or before a value that was turned down. */
-const STANDS_FREE = /'s | [\w-]|>|[.,?!)]{0,2}\r?$|[.?!] |:["']?[ \t]*[|>]?\r?\n/my;
+const STANDS_FREE = /'s |,? \(?[\w-]|>|[.,?!)]{0,2}\r?$|[.?!] |:["']?[ \t]*[|>]?\r?\n/my;
 const QUALIFIER = /(?<=([A-Za-z]{2,20}) )[A-Za-z]+(?![\w.-]\w)/y;
+/** A plain `key` that is someone's, that stands under `api:`, or that follows a user's name. */
+const OWNED_KEY =
+  /(?=key\b)(?<=\b(?:my|our|your|use this) (?:(?!primary)\w{1,20} )?|(?:api|auth|encryption|signing|jwt|license)"?: ?\{?\s{1,40}"?|"username": ?"[^"\n]{1,64}",\s{0,20}")/iy;
 
 /** A quote, a bracket or Markdown's stars. */
 const CLOSING = /(?:\\*["'`]|&quot;)?\]?(?:\*\*)?/;
 /** Between a name and its operator: `: string`, ` As String`, `[]`, ` { get; set; }`, ` 1`, ` (staging)`. */
 const ANNOTATION =
-  /(?:[?!]?: ?[&A-Za-z][\w.<>[\]|&'? ]{0,32}? (?==)| (?:string|As String|\[\]byte)|\[\w*\]| ?\.{2,40} ?(?=:)| \{ get; (?:\w+; )?\}| (?:\d\d?|\([\w ,-]{1,30}\))(?=:))?/;
+  /(?:[?!]?: ?[&A-Za-z][\w.<>[\]|&'? ]{0,32}? (?==)| (?:string|As String|\[\]byte)| N?VARCHAR2?\(\w+\)|\[\w*\]| ?\.{2,40} ?(?=:)| \{ get; (?:\w+; )?\}| (?:\d\d?|\([\w ,-]{1,30}\))(?=:))?/;
 const OPERATOR = /[ \t]*([=!]==?(?=[ "'])|:=|=>|[?|]{0,2}=|<-|->(?= )|:(?!:)|：)(?:\*\*(?= ))?[ \t]*/;
 /** Terminals colour names and values apart. */
 const COLOUR = /(?:[^ -~]\[[\d;]{0,16}m){0,4}/;
@@ -89,6 +102,8 @@ const ASSIGNMENT = new RegExp(
 );
 /** The next argument, or what a browser test types into the field. */
 const COMMA = /\\*["'`]\]?(?:, ?|\)\)?\.(?:fill|type|send_?[kK]eys|setValue|val)\(| (?=["']))\s{0,40}/y;
+/** After a name without quotes: `{password, "…"}`, `set :password, "…"`, and C++'s `password{"…"}`. */
+const SYMBOL_LINK = /\{|, (?<=(?:[{:]|CURLOPT_)\w{1,40}, )/y;
 const PART_BODY = /"(?:\r?\n){2}|/y;
 const TAG_END = /(?:["']?(?: [\w:-]+="[^"<>\n]{0,200}"){0,4}>|<\/key>\s{0,80}<string>)\s{0,80}/y;
 
@@ -107,9 +122,11 @@ function readLink(site: Site, end: number, isFlag: boolean): boolean {
     return takeBare(site, endOf(PART_BODY, text, end), { before: "" }, () => "literal");
   if (readSibling(site, end) || takeQuoted(site, endOf(OR, text, end), "literal")) return true;
   if (before.includes("<") && readElement(site, endOf(TAG_END, text, end))) return true;
+  if (takeQuoted(site, endOf(SYMBOL_LINK, text, end), "loose")) return true;
   if (sense !== "hint" || /^[A-Z_]+$|_key$/.test(name)) {
     // `define("DB_PASSWORD", "…")` assigns, but `["password", "email"]` is a list.
-    const isSetting = /\( ?["']$/.test(before) && /^[A-Z\d_]+$|\./.test(name);
+    const isSetting =
+      /\( ?["']$/.test(before) && (/^[A-Z\d_]+$|\./.test(name) || /\.(?:option|put|setProperty)\(.$/.test(before));
     if (takeQuoted(site, endOf(COMMA, text, end), isSetting ? "literal" : "loose")) return true;
   }
   return isFlag ? readOption(site, end) : readProse(site, end);

@@ -36,8 +36,8 @@ export function openQuote(before: string): string | undefined {
   return open;
 }
 
-const OPENER = /(?:[bruLNE@$]|u8|rb|br|r#)?(\\{0,7}(?:"""|'''|["'`“‘«])|&quot;|<!\[CDATA\[)/y;
-const CLOSERS: Record<string, string> = { "“": "”", "‘": "’", "«": "»", "<![CDATA[": "]]>" };
+const OPENER = /(?:[bruLNE@$]|u8|rb|br|r#)?(\\{0,7}(?:"""|'''|["'`“‘«])|&quot;|<!\[CDATA\[|\[\[(?=\w+\]\]))/y;
+const CLOSERS: Record<string, string> = { "“": "”", "‘": "’", "«": "»", "<![CDATA[": "]]>", "[[": "]]" };
 
 export interface Quoted extends Span {
   quote: string;

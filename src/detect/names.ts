@@ -7,7 +7,7 @@ import { wordSet, wordsOf } from "./words.js";
  */
 export type Sense = "password" | "token" | "hint";
 
-const PASSWORD = /(?:passw(?:or)?d|passwort|passphrase|passcode|kennwort|mnemonic|secret|psk|pwd|authtok)s?$/;
+const PASSWORD = /(?:passw(?:or)?d|passwort|passphrase|passcode|kennwort|senha|mnemonic|secret|psk|pwd|authtok)s?$/;
 /** Many words end in these short forms, so only some may come before them. */
 const SHORT_PASSWORD =
   /^(?:admin|app|auth|bind|cert|db|dest|ftp|key|ldap|mail|master|my|new|old|pg|proxy|redis|require|root|smtp|(?:my)?sql|src|ssh|(?:src|dest|key|trust)?store|user|vpn|web|wifi)?(?:pass|pw)$/;
@@ -32,7 +32,7 @@ const ABOUT = wordSet(`
   algorithm alg method mode provider backend store source ref env var variable policy rule rules strength required enabled
   disabled error message msg prompt hint help description placeholder icon user username login email issuer audience scope
   scopes alias chars characters alphabet charset encoding cmd command usage status state pub public mint contract program
-  image tag crt namespace cert certificate integrity`);
+  image tag crt template kid namespace cert certificate integrity`);
 
 const SECRET_KEYS = wordSet(`
   api app application access private priv master admin auth encryption encrypt enc decryption crypto cipher aes des hmac
@@ -45,11 +45,13 @@ const PLAIN_KEYS = wordSet(`
   project issue verify verification websocket kms gpg pgp hot short shard correlation request trace tracking asset
   node entity document data event job task build bucket s`);
 const PLAIN_TOKENS = wordSet(`
-  page next prev continuation pagination cursor sync delta resume cancel cancellation idempotency request lock key
+  page next prev continuation pagination cursor sync delta resume cancel cancellation idempotency request lock change key
   eos bos pad unk sep cls mask stop start end special max min num total input output prompt completion design public`);
 
 /** Where one of these comes first, the name is a flag, a test or an action. */
-const VERBS = wordSet("is has no needs require requires show hide allow skip ask forgot missing invalid existing");
+const VERBS = wordSet(
+  "is has no needs require requires show hide allow skip ask forgot missing invalid existing bad wrong weak err",
+);
 
 const MAX_NAME = 128;
 const MAX_REMEMBERED = 4096;
@@ -71,20 +73,25 @@ export function senseOf(name: string): Sense | undefined {
 export const isAboutSomething = (name: string): boolean => ABOUT.has(wordsOf(name).at(-1) ?? "");
 
 function senseOfName(name: string): Sense | undefined {
-  if (/^(?:OLDPWD|NOPASSWD|PW|PASS)$/.test(name)) return name === "PASS" ? "token" : undefined;
+  if (/^(?:OLDPWD|NOPASSWD|PW|PASS)$/.test(name)) return name.startsWith("P") ? "token" : undefined;
   const words = wordsOf(name);
   while (words.length > 1 && NEUTRAL.has(words.at(-1) as string)) words.pop();
   const sense = senseOfLast(words);
   if (sense) return VERBS.has(words[0] as string) ? undefined : sense;
-  if (ABOUT.has(words.at(-1) ?? "")) return undefined;
+  if (words.length < 2 || ABOUT.has(words.at(-1) ?? "")) return undefined;
   // `API_KEY_STRIPE`, `PASSWORD_ADMIN`: the last word or two say whose it is.
   const inner = senseOfLast(words.slice(0, -1)) ?? senseOfLast(words.slice(0, -2));
   if (inner === "password") return name === name.toUpperCase() ? "token" : "hint";
   return inner === "token" ? "hint" : undefined;
 }
 
+/** Part of every last word that `senseOfLast` gives a sense to. Most names that have a cue elsewhere stop here. */
+const MAY_MEAN_SECRET =
+  /pass|pw|psk|phrase|wor[dt]|code|senha|mnemonic|secret|tok|cred|auth|bearer|pepper|jwt|cookie|key|salt|sess|seed|hmac|otp|licen|encrypt|^(?:pat|sk|s?id|users)$/;
+
 function senseOfLast(words: string[]): Sense | undefined {
   const [before = "", last = ""] = ["", "", ...words].slice(-2);
+  if (!MAY_MEAN_SECRET.test(last)) return undefined;
   const pair = `${before} ${last}`;
   if (/^(?:hashed|encrypted|crypted)$/.test(before) || OTHER_MEANINGS.test(pair)) return undefined;
   if (
@@ -96,11 +103,16 @@ function senseOfLast(words: string[]): Sense | undefined {
   }
   if (/^(?:secret id|(?:auth|access|recovery|backup) codes?|(?:otp|totp|mfa) seed)$/.test(pair)) return "token";
   if (TOKEN.test(last)) return PLAIN_TOKENS.has(before) ? undefined : last === "tokens" ? "hint" : "token";
-  if (last === "masterauth" || (last === "auth" && /^(?:basic|redis|proxy|http)$/.test(before))) return "token";
+  if (
+    last === "masterauth" ||
+    pair === "auth users" ||
+    (last === "auth" && /^(?:basic|redis|proxy|http)$/.test(before))
+  )
+    return "token";
   const key = /^(.*)keys?$/.exec(last);
   if (!key) return HINT.test(last) || /^(?:session id|connect sid| sid)$/.test(pair) ? "hint" : undefined;
   const qualifier = key[1] || before;
-  if (PLAIN_KEYS.has(qualifier) || words.includes("publishable")) return undefined;
+  if (PLAIN_KEYS.has(qualifier) || /publishable|web socket key/.test(words.join(" "))) return undefined;
   if (SECRET_KEYS.has(qualifier) || /(?:api|secret|access|pass)$/.test(qualifier)) return "token";
   return /^(?:mon|don|tur|hoc|joc|whis)$/.test(qualifier) ? undefined : "hint";
 }

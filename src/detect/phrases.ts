@@ -34,6 +34,14 @@ export const PHRASES: Phrase[] = [
       /echo (?:-n )?VALUE ?\| ?[^|\n]{0,160}?(?:-stdin|--with-token|sudo -S|\bpasswd|secrets? (?:set|put|create|versions)|--passphrase-fd|kinit|cryptsetup)/,
       "literal",
     ],
+    [
+      "echo |ntf ",
+      /(?:echo (?:-n )?|(?<=pri)ntf (?:["']?%s(?:\\n)?["']? )?)(?!\S*=)VALUE ?> ?\S{0,120}(?:pass(?:word|wd)?|secret|token)(?:\.txt)?\s*$/,
+      "loose",
+    ],
+    ["<<< ", /(?<=(?:sudo -S|-stdin|--with-token)[^\n]{0,160})<<< VALUE/, "literal"],
+    [" /p:", /(?<=rdp\d? [^\n]{0,200}) \/p:VALUE/, "certain"],
+    ["wpa_pass", /wpa_passphrase (?:"[^"\n]{1,32}"|[^\s=]{1,32}) VALUE/, "loose"],
     ["htpasswd", /htpasswd -(?=\w*n)\w*b\w* (?:-\w+ )?\S{1,80} VALUE/, "certain"],
     ["htpasswd", /htpasswd -(?:\w+ -)?[^\Wn]*b[^\Wn]* (?:-\w+ )?\S{1,200} \S{1,80} VALUE/, "certain"],
     ["qctl ", /qctl (?:add_user|change_password|authenticate_user) \S{1,80} VALUE/, "certain"],
@@ -56,21 +64,25 @@ export const PHRASES: Phrase[] = [
     ["dle_", /(?<=\bBUN)DLE_\w{1,80}__\w{1,80}(?:: |=)"?[^\s:"]{1,80}:([^\s"/]{4,200})/, "certain"], // Bundler
     ["]:587 |]:465 ", /\]:\d+ \S{1,80}?:(\S{4,200})/, "certain"], // Postfix
     ["key |keymat", /(?<=option |<)key(?: |Material>)["']?([^\s"'<]{8,63})/, "loose"], // wireless networks
-    [" / +", /(?<=\w) \/ ([A-Z][A-Za-z]{3,24}\d{2,6}[!@#$%^&*]{1,3})(?!\w)/, "loose"], // a user and a password
+    [" / +", /(?<=\w) \/ ([A-Z][A-Za-z]{3,24}(?:\d{2,6}[!@#$%^&*]{1,3}|[!@#$]\d{2,6}))(?![\w.]\w)/, "loose"], // a user and a password
     ["n >+", /(?<= o)n >(\S{1,200})/, "loose"], // a Redis access list
-    ["munity ", /(?<=(?:snmp-server |\br[ow])com)munity VALUE/, "loose"],
-    ["auth", /auth\w{0,12}["']?(?: ?[:=] ?| )["']?[\w.@-]{2,60}[:/]([^\s"':/]{5,100})(?=["'\s]|$)/, "loose"],
+    ["-pass>", /(?<=<auth-user)-pass>\s{1,8}\S{1,80}\s{1,8}([^\s<]{1,200})/, "certain"], // OpenVPN
+    ["fi:t|fi:s", /(?<=WI)FI:(?:[TSH]:[^;\n]{0,64};){1,3}P:([^;\s]{8,63});/, "certain"], // a QR code's text
     [
-      "login|creds|credentials",
+      "seed ",
+      /seed(?: words)?(?::| is) ([a-z]{3,8}(?: [a-z]{3,8}){11,23}|(?<=(?:2FA|MFA|OTP) .{1,9})[A-Z2-7]{16,64})\b/,
+      "literal",
+    ],
+    ["munity ", /(?<=(?:snmp-server |\br[ow])com)munity VALUE/, "loose"],
+    ["auth~|authori", /auth\w{0,12}["']?(?: ?[:=] ?| )["']?[\w.@-]{2,60}[:/]([^\s"':/]{5,100})(?=["'\s]|$)/, "loose"],
+    [
+      "login|og in|gn in|creds|credentials",
       /[a-z]+(?: \w{1,20}){0,3}:? [`*]{0,2}[\w.@+-]{2,60}[`*]{0,2}(?: \/ |:|\/)[`*]{0,2}([^\s`]{5,100}[^\s`*.,)])/,
       "loose",
     ],
     ["pin$", /(?<![a-z])pin(?:[_ -]?code)?["']?(?: ?[:=] ?| is )["']?(\d{4,8})(?![\w.-]\w)/, "literal"],
-    [
-      "aseñ|senha|htwoord|passe$|密码??|пароль",
-      /(?:aseña|senha|htwoord|(?<=de )passe|密码|пароль)["']?(?: ?[:：=是] ?| (?:es|é|is|est) )(?:["'])?([!#-&(-~]{5,100}[^\s"'.,\u0080-\uffff])/,
-      "loose",
-    ],
+    ["n / ", /(?<=admi)n \/ ((?=\S*\d)[\w!@#$%^&*+-]{8,64})\r?$/, "loose"],
+    ["login", /(?<=sonar\.)login ?= ?VALUE/, "random"],
   ]),
   ...phrases("connection-password", [["e:thin:", /e:thin:\w{1,80}\/([^\s@]{1,200})@/, "certain"]]),
   ...phrases("url-token", [
@@ -80,6 +92,12 @@ export const PHRASES: Phrase[] = [
       /(?<=[?&;](?:co|(?:X-\w{3,4}-)?Signatu)?)(?:sig|de|re|appid)=([\w%+/=~-]{20,2048})/,
       "random",
     ],
+    [
+      "rd/+|gic/|nvite/|nk/+",
+      /\w+\/(?<=:\/\/[\w./:-]{1,120}(?:reset|magic|invit)[\w-]{0,10}\/)((?![\da-f]{8}-)[\w-]{32,200})/,
+      "random",
+    ],
+    ["rtmp", /rtmps?:\/\/[\w.:-]{1,120}\/\w{1,20}\/([\w-]{20,200})/, "random"],
     ["ch/+", /(?<=zapier\.com\/hooks\/cat)ch\/\d+\/([a-z\d]{6,40})/, "certain"],
     [
       "oks/|ok/+",

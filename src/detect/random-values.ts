@@ -35,9 +35,16 @@ export function readVariable(text: string, run: Span, found: Finding[]): void {
   if (secret) found.push(secret);
 }
 
-/** The last of one or two strings that a service's client is made with. */
-const CLIENT_ARGUMENT =
-  /(?<=(?:[cC]lient|Api|API|SDK|search)\((?:["'][\w-]{1,64}["'], ?)?["'])[\w+/=.-]{24,512}(?=["'](?:\)|, ?[^"' ]))/y;
+const CALLS = [
+  /(?:[cC]lient|Api|API|SDK|search|bot\.run)\((?:["'][\w-]{1,64}["'], ?)?/, // a service's client
+  /(?:crypt|[cC]ipheriv)\((?!\w*[kK]ey)[^,()\n]{1,64}, ?/, // the key comes after the data or the algorithm
+  /(?:SecurityKey|CookieStore|Cipher|Signer|Serializer)\((?:[\w.[\]]{1,32}\()?b?/,
+];
+/** The last string that one of these is called with. */
+const CLIENT_ARGUMENT = new RegExp(
+  `(?<=(?:${CALLS.map(({ source }) => source).join("|")})["'])[\\w+/=.-]{24,512}(?=["'](?:\\)|, ?[^"' ]))`,
+  "y",
+);
 
 export function readClientArgument(text: string, { start }: Span, found: Finding[]): void {
   const value = matchAt(CLIENT_ARGUMENT, text, start)?.[0];

@@ -12,6 +12,7 @@ export const GENERAL_RULES = {
   cookie: "token",
   "encoded-secret": "token",
   "kubernetes-secret": "password",
+  "made-up-password": "password",
   "prefixed-token": "token",
   "private-key": "private-key",
   "table-column": "password",

@@ -5,8 +5,10 @@ import { characterSet, skip, skipBack } from "./characters.js";
 import { readFlag } from "./commands.js";
 import { readKeyDump, readKubernetesSecret, readPgpass, readWebKey, readXmlKey } from "./documents.js";
 import { encodedTexts, escapedStrings } from "./encoded.js";
+import { LANGUAGE_CUES, readForeignName } from "./languages.js";
 import { type Reading, readName } from "./links.js";
 import { lineBefore } from "./literals.js";
+import { EXCLAIMED_CUES, readExclaimed } from "./nearby.js";
 import { PHRASES, readPhrase } from "./phrases.js";
 import { readArmour, readBareKey } from "./private-keys.js";
 import { readClientArgument, readVagueNames, readVariable } from "./random-values.js";
@@ -36,19 +38,23 @@ const split = (cues: string): string[] => cues.split("|");
 /** Each reader with its cues; see anchors.ts for the wildcards. A cue is often just the rarest part of a word. */
 const READERS: [string[], Reader][] = [
   [
-    split("pass|pwd?|pw$?|secret|token|key?|auth|cred|okie|phrase|mnemonic|kennwort|psk?|jwt?|bearer|pepper|_salt"),
+    split(
+      "pass|pwd?|pw$?|secret|token|key?|auth~|authori|cred|okie|phrase|mnemonic|kennwort|enha$|psk?|jwt?|bearer|pepper|_salt",
+    ),
     readName,
   ],
+  [LANGUAGE_CUES, ({ text, found }, at) => readForeignName(text, at, found)],
+  [EXCLAIMED_CUES, ({ text, found }, at) => readExclaimed(text, at, found)],
   [split("://+|:\\/\\/"), ({ text, found }, at) => readUrl(text, at, found)],
   [split("@tcp(|@unix("), ({ text, found }, at) => readDsn(text, at, found)],
   [split("-beg|-end |- begin |- end |e-lines"), ({ text, found }, at, done) => readArmour(text, at, done, found)],
   [split("bearer "), readBearer],
   [
-    split("auth|login|logon|gnin|gn_in|cred|nnect|pdo(|aes.|t(b$|mysql|jwt.|hmac|bcrypt.|keyspec|i.beg"),
+    split("auth~|login|logon|gnin|gn_in|cred|nnect|pdo(|aes.|t(b$|mysql|jwt.|hmac|bcrypt.|pw_set|keyspec|i.beg"),
     ({ text, found }, at) => readCall(text, at, found),
   ],
   [
-    split(" -p?| -u?| -a?| -w?| -k?| -n?| -b?| -c?| -x?| -s?| -f?| --u| --p| --a"),
+    split(" -p?| -u?| -a?| -w?| -k?| -n?| -b?| -c?| -x?| -s?| -f?| --u| --p| --a|\"-p?|\"-a?|'-p?|'-a?"),
     ({ text, found }, at) => readFlag(text, at, found),
   ],
   [split("pgpass|:5432:|:6432:|:*:?"), ({ text, found }, at) => readPgpass(text, at, found)],

@@ -8,7 +8,7 @@ const TEMPLATE = anyOf([
   /\$\{[\w{ #!@:.]|^\$[({[]|^\$\d$|^\$env:/, // ${name} $(command) $1 $env:NAME
   /^\{\{|\{\{[\w .$-].*\}\}|\{% |<%[= -]|#\{[\w.@[\]'"]+\}|\\\(\w+\)/, // {{ name }} {% tag %} <%= name %> #{name} \(name)
   /%[({]\w+[)}]|^\W*%[-\d.]*[sdvqrx](?:$|[\s\\"',:%])/, // %(name)s %s
-  /^(?:%[\w.]+%|@[\w.]+@|__\w+__)$/, // %NAME% @name@ __NAME__
+  /^(?:%[\w.]+%|![A-Z_]+!|@[\w.]+@|__\w+__)$|^\[[a-zA-Z]+\(/, // %NAME% !NAME! @name@ __NAME__ [function()]
   /^&(?:lt|#x3C|#60);|&[a-z]{2}quo;|<\/\w+>|\]\(http/, // escaped markup, tags and links
 ]);
 /** `<password>`, `{name}`, `[hidden]`; but brackets around something random only quote it. */
@@ -27,6 +27,7 @@ const REFERENCE = anyOf([
 ]);
 
 const HASH = anyOf([
+  /^(?:[\da-f]{2}:){15,31}[\da-f]{2}$/, // a fingerprint
   /^\$(?:2[abxy]?|argon2\w*|scrypt|pbkdf2[\w-]*|apr1|[1569yP])\$/,
   /^(?:pbkdf2|scrypt|argon2)[\w:-]*[$:]|^\{(?:S?SHA\d*|MD5|CRYPT|bcrypt)\}|^(?:sha|SHA)\d+[:-]|^SCRAM-SHA-\d+\$/,
 ]);
@@ -52,7 +53,7 @@ const EXAMPLE = anyOf(
   [
     /example|placeholder|redacted|change[_-]?(?:me|this)|replace[_-]?(?:me|this|with)/,
     /(?:^|[\W_])(?:your|insert|paste|enter|dummy|fake|sample|mock|not[_-]a[_-]real)[_ -]|[_ -]here$|^sample$/,
-    /^your[a-z]*(?:key|token|secret|pass)/,
+    /^generate[_ -]|^your[a-z]*(?:key|token|secret|pass)/,
     /x{6}|(?:^|[\W_])x{4,}(?:$|[\W_])|\*{3}|\.{3}|…|•{3}|^(.)\1*$/,
     /0{16}|abcdefg|1234567890|123456789[a-z]|abc123(?:def|xyz)|[_-]abc123$/,
   ],

@@ -28,7 +28,7 @@ const JUDGED_LENGTH = 160;
 
 /** Most vendors follow one convention: a short name, perhaps a word or two, and a random part. */
 const PREFIXED = /((?:[a-z][a-z\d]{1,11}[_-]){1,3}|[A-Z]{3,8}_)(?=([A-Za-z\d][\w-]{23,}))\2(?![+/=]|\.[a-z]{2,5}\b)/y;
-const SAYS_SECRET = /(?:^|[_-])(?:sk|pat|secret|apikey|tkn)[_-]|[_-](?:api|key|token|live)_|^(?:key|live)_/;
+const SAYS_SECRET = /(?:^|[_-])(?:sk|pat|secret|apikey|tkn)[_-]|[_-](?:api|key|token|live|prod)_|^(?:key|live)_/;
 /** Publishable keys, digests, and the ids that are as long as a token. */
 const SAYS_PUBLIC =
   /(?:^|[_-])(?:pk|pub|public|publishable|phc|cs|cache|idempotency|sha\d+|md5|hash|nonce|id|msg|req|resp|rs|call|toolu|srvtoolu|chatcmpl|cmpl|gen|evt|run|file|cursor|page|next|session|sess|verification)[_-]/i;
@@ -50,6 +50,9 @@ for (const format of FORMATS) {
   if (format.mark) marked.push({ format, prefix: "" });
   else byPair.set(pairAt(prefix, 0), [...(byPair.get(pairAt(prefix, 0)) ?? []), { format, prefix }]);
 }
+
+/** Most words have no mark, and one search shows that. */
+const ANY_MARK = new RegExp(marked.map(({ format }) => format.mark?.replace(/\W/g, "\\$&")).join("|"));
 
 /** Reads the tokens that start inside `span`, a run of `WORD` characters. */
 export function readTokens(text: string, span: Span, found: Finding[]): void {
@@ -73,6 +76,7 @@ function readByPrefix(text: string, span: Span, found: Finding[]): void {
 
 function readByMark(text: string, span: Span, found: Finding[]): void {
   const word = text.slice(span.start, span.end);
+  if (!ANY_MARK.test(word)) return;
   for (const entry of marked) {
     const mark = entry.format.mark as string;
     let at = span.start;

@@ -96,6 +96,7 @@ function isChosen(value: string, footing: Footing): boolean {
   if (footing === "literal") return /\d|\w\W+\w|[a-z]!/i.test(value);
   if (value.length < 6 || isTechnicalTerm(value, footing)) return false;
   if (/\d\d|\d\D|[A-Za-z][!@#$%^&*+]+\w/.test(value)) return true;
+  if (/^[A-Z][a-z]{3,}[_-][a-z]{3,}\d$/.test(value)) return true;
   // `hunter2` in a settings file; in a sentence, one digit is too little.
   return /^[A-Z]?[a-z]{4,}\d$/.test(value) ? footing === "bare" : value.length >= 8 && oddness(value) >= 0.5;
 }
@@ -139,7 +140,7 @@ function isPassphrase(value: string): boolean {
 
 /** Whether a short value is too irregular for a word or a name, where a generated token is expected. */
 function isIrregular(value: string, isLiteral: boolean): boolean {
-  if (!/\d/.test(value) || /^\d+$/.test(value) || /[(){}<>[\]\\]/.test(value)) return false;
+  if (!/\d/.test(value) || /^\d+$/.test(value) || /[(){}<>[\]\\\u0080-\uffff]/.test(value)) return false;
   if (/^[a-z]+\d*(?:[_.:/-]v?[a-z]*\d{0,4})+$/i.test(value) || speaksOfSecrets(value)) return false;
   if (isLiteral) return isRandom(value) || /[a-z]{4}.*\d\d/i.test(value);
   return value.length >= 10 && (oddness(value) >= 0.45 || /\d\d[!@#$%]/.test(value));

@@ -75,6 +75,33 @@ export const isRandom = (text: string): boolean => oddness(text) >= RANDOM;
 
 export const isStock = (value: string): boolean => STOCK.has(value.toLowerCase());
 
+/** Sizes and the numbers of standards, which make a word a term: `Base64`, `Curve25519`. */
+const TECHNICAL_NUMBER = /^(?:16|32|64|128|192|256|384|512|1024|2048|4096|25519|1305|509)$/;
+
+/** Products and things that are numbered: `Windows11`, `field12`. */
+const NUMBERED =
+  /^(?:windows|python|ubuntu|debian|android|django|oracle|mysql|postgres|bcrypt|scrypt|office|studio)|(?:server|version|issue|error|client|user|field|input|form|page|test|host|node|line|step|case|build|port|item|option|value|type)$/i;
+const LOOK_ALIKES: Record<string, string> = { 0: "o", 1: "i", 3: "e", 4: "a", 5: "s", "@": "a", $: "s" };
+
+/** `walrus42`, `BlueHeron2031!`, `S3cure_horse7`: how most people make up a password. */
+export function isMadeUp(value: string): boolean {
+  const [, spelled = "", number = ""] = /^([A-Za-z][\w@$]{3,30}?)[!@#$*_]?(\d{1,6})[!@#$%^&*]{0,3}$/.exec(value) ?? [];
+  const word = spelled.replace(/[01345@$]/g, (mark) => LOOK_ALIKES[mark] as string);
+  if (
+    !/^[A-Za-z][a-z]{2,28}(?:[A-Z][a-z]{2,14}){0,2}$|^[A-Z][a-z]{2,14}_[A-Za-z][a-z]{2,14}$/.test(word) ||
+    word.length < 5
+  )
+    return false;
+  if (/^[\da-f]+$/.test(value)) return false;
+  if (number.length < 2 && word === spelled && !/[_\W]/.test(value)) return false;
+  return !TECHNICAL_NUMBER.test(number) && !NUMBERED.test(word) && oddness(word) <= 0.3;
+}
+
+/** Small letters that are more likely a password than a word about one, such as `mandatory` or `forgotten`. */
+export const isPlainPassword = (value: string): boolean =>
+  /^[a-z]{8,}$/.test(value) &&
+  !/(?:ion|ory|ary|ing|ed|en|[ai]ble|ive|ly|al|[ae]nt|ness|less|ure|ate|ic|ous|ace|ity)s?$/.test(value);
+
 /** The words of an identifier or a phrase, in lower case; digits and punctuation are dropped. */
 export function wordsOf(text: string): string[] {
   return (text.match(/[A-Z]+(?![a-z])|[A-Z]?[a-z]+/g) ?? []).map((word) => word.toLowerCase());

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { GENERAL_RULES } from "../../src/detect/rules.js";
 import { FORMATS } from "../../src/detect/tokens.js";
 import { base36Crc, hexCrc, reversedHexCrc } from "../../src/detect/vendors/checksums.js";
+import { looksLikeKey } from "../../src/store/keys.js";
 import { detectorWith, githubToken, mark, type Random, randomSource, sample } from "./support.js";
 
 const detector = await detectorWith();
@@ -41,6 +42,14 @@ test("the catalogue has over 150 formats, with distinct ids and bare domains", (
   expect(FORMATS.length).toBeGreaterThan(150);
   expect(new Set(FORMATS.map(({ id }) => id)).size).toBe(FORMATS.length);
   for (const { homes } of FORMATS) for (const home of homes) expect(home).toMatch(/^[a-z\d-]+\.[a-z]+$/);
+});
+
+test("the gateway's own caller keys are found", () => {
+  for (let count = 0; count < 20; count++) {
+    const key = `cck_${randomSource(`caller/${count}`).bytes(32).toString("base64url")}`;
+    expect(looksLikeKey(key)).toBe(true);
+    expect(detector.find(`try ${key}.`)).toMatchObject([{ rule: "coatcheck-key", start: 4, end: 4 + key.length }]);
+  }
 });
 
 test("the docs list every rule", () => {

@@ -32,6 +32,7 @@ export const CLOUD = formats([
   ["aiven", /AVNS_[\w-]{16,}/, "aivencloud.com ondigitalocean.com"],
   ["akamai", /akab-[a-z\d]{16}-[a-z\d]{16}(?!\.)/, "akamaiapis.net"],
   ["cloudflare", /cf(?:k|ut|at)_[A-Za-z\d]{40,}/, "cloudflare.com"],
+  ["cloudflare-tunnel", /eyJhIjoi[A-Za-z\d+/]{120,}={0,2}/, "cloudflare.com"],
   ["cloudflare-origin-ca", /v1\.0-[\da-f]{24}-[\da-f]{100,}/, "cloudflare.com"],
   ["cockroachdb", /CCDB1_\w{40,}/, "cockroachlabs.cloud"],
   ["confluent", /cflt[A-Za-z\d+/]{60}/, "confluent.cloud"],

@@ -7,6 +7,7 @@ const ATLASSIAN = "atlassian.com atlassian.net bitbucket.org";
 const ROUTABLE = { checksum: base36Crc };
 
 export const DEVELOPMENT = formats([
+  ["coatcheck-key", /cck_[\w-]{43}(?![\w-])/],
   ["github-pat", /ghp_[A-Za-z\d]{30,}/, GITHUB, { checksum: base62Crc }],
   ["github-oauth", /gho_[A-Za-z\d]{30,}/, GITHUB, { checksum: base62Crc }],
   ["github-app", /gh[us]_(?:\d+_eyJ[\w.-]{40,}[\w-]|[A-Za-z\d]{30,})/, GITHUB, { checksum: base62Crc }],
