@@ -43,7 +43,8 @@ test("SIGTERM lets a stream finish, takes no new connection, and then exits with
   const token = githubToken();
   const stream = await openStream(team, token);
   await terminate(team);
-  await expect(send(`${team.url}/readyz`)).rejects.toThrow(/ECONNREFUSED/);
+  // The line is printed just before the port closes. A connection that the kernel queued in between is reset.
+  await expect(send(`${team.url}/readyz`)).rejects.toThrow(/ECONNREFUSED|ECONNRESET/);
   stream.finish();
   expect(await stream.text).toMatch(new RegExp(`${token}.*\\[DONE\\]`, "s"));
   expect(await team.gateway.closed).toBe(0);
