@@ -14,9 +14,9 @@ export interface Link {
   isFlag: boolean;
 }
 
-/** What comes before a default: `||`, `??`, `or`, `.unwrap_or(`, `| default(`. */
+/** What comes before a default: `||`, `??`, `or`, `.unwrap_or(`, `| default(`, Ruby's `) {`. */
 export const OR =
-  /["'`]?[\])]?(?:\.\w+\(\))?(?: ?(?:\|\||\?\?|\?:|\.(?:unwrap_or|orElse|getOrElse)\(|\| ?default[ (]|, ?default ?= ?)| or) ?/y;
+  /["'`]?[\])]?(?:\.\w+\(\))?(?: ?(?:\|\||\?\?|\?:|\.(?:unwrap_or|orElse|getOrElse)\(|\| ?default[ (]|, ?default ?= ?|(?<=\) )\{)| or) ?/y;
 /** YAML's tags and anchors, PHP's dump of a string, and a bracket around a literal on the next line. */
 const PREAMBLE = /(?:!!\w+|!unsafe|&[\w-]+|\s{0,20}string\(\d+\)) +|\(\s{0,80}(?=\w?["'][^,\n]{0,4096}$)/my;
 /** `{ "github.com": ` */

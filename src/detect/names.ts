@@ -15,7 +15,7 @@ const TOKEN = /(?:token|credential|cred|authorization|bearer|pepper|jwt|cookie)s
 const HINT = /salt$|sess(?:ion)?id$|^(?:o?auth|sess|session|seed|hmac|t?otp|licen[sc]e|encrypt|pat|sk)$/;
 
 const OTHER_MEANINGS =
-  /^(?:pull|tls|ca|cert|sealed|external) secrets?$|^(?:boarding|day|season|render|first|second|last|tests?|module|function) pass$/;
+  /^(?:pull|tls|ca|cert|sealed|external) secrets?$|^(?:boarding|day|season|render|first|second|last|tests?|module|function|[fs]\w*cgi|uwsgi|grpc|memcached) pass$/;
 
 /** Last words that do not change what the value is. */
 const NEUTRAL = wordSet(`

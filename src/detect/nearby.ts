@@ -51,7 +51,8 @@ function isPassword({ name }: Site, value: string, isIntroduced: boolean): boole
 function isToken({ name }: Site, value: string, lead: string, isAfter: boolean): boolean {
   if (value.length < 24 || /^[a-z]+[_-]/.test(value) || /[:=,] ?["']$|\w:$/.test(lead)) return false;
   if (/^[\w-]+$|^[A-Za-z\d+/]+=$|^[A-Za-z\d+/]+==$/.test(value) && /[a-z][A-Z]/.test(value)) return true;
-  const isAnnounced = /(?:\n|-> |\b(?:is|it's|here):? )[\s`]*$/.test(lead) || lead.endsWith(`${name}, `);
+  const isAnnounced =
+    /(?:\n|-> |\b(?:is|it's|here|sent|gave (?:me|us)):? )[\s`]*$/.test(lead) || lead.endsWith(`${name}, `);
   return isAfter && isAnnounced && !/s$/i.test(name) && /^[\da-f]{32,64}$/.test(value);
 }
 

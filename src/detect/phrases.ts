@@ -74,7 +74,11 @@ export const PHRASES: Phrase[] = [
       "literal",
     ],
     ["munity ", /(?<=(?:snmp-server |\br[ow])com)munity VALUE/, "loose"],
-    ["auth~|authori", /auth\w{0,12}["']?(?: ?[:=] ?| )["']?[\w.@-]{2,60}[:/]([^\s"':/]{5,100})(?=["'\s]|$)/, "loose"],
+    [
+      "auth~|authori",
+      /auth\w{0,12}["']?(?: ?[:=] ?| is | )["']?[\w.@-]{2,60}[:/]([^\s"':/]{5,100})(?=["'\s]|$)/,
+      "loose",
+    ],
     [
       "login|og in|gn in|creds|credentials",
       /[a-z]+(?: \w{1,20}){0,3}:? [`*]{0,2}[\w.@+-]{2,60}[`*]{0,2}(?: \/ |:|\/)[`*]{0,2}([^\s`]{5,100}[^\s`*.,)])/,

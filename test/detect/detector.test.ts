@@ -220,11 +220,20 @@ describe("any text", () => {
   });
 
   // At this size, work that grew with the square of the length would not end.
-  test.each(["a", '"', "\\", "password=", `${begin}\n`, `${end}\n`, "a://b:", "eyJa1-", "a,token\nb,a1B2c3D4e5F6\n"])(
-    "a secret is found after a megabyte of %j",
-    (unit) => {
-      const text = `${unit.repeat(2 ** 20 / unit.length)}\n${token}`;
-      expect(detector.find(text).at(-1)).toMatchObject({ start: text.length - token.length, end: text.length });
-    },
-  );
+  test.each([
+    "a",
+    '"',
+    "\\",
+    "password=",
+    `${begin}\n`,
+    `${end}\n`,
+    "a://b:",
+    "eyJa1-",
+    "密码",
+    "Abcde12!",
+    "a,token\nb,a1B2c3D4e5F6\n",
+  ])("a secret is found after a megabyte of %j", (unit) => {
+    const text = `${unit.repeat(2 ** 20 / unit.length)}\n${token}`;
+    expect(detector.find(text).at(-1)).toMatchObject({ start: text.length - token.length, end: text.length });
+  });
 });
