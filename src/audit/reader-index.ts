@@ -5,7 +5,7 @@ import { isAlert, newestSeq, pagesOf, rowsOf } from "./reader.js";
 import type { AuditEvent, RequestRow } from "./record.js";
 
 /** Older rows are left to `coatcheck log`. */
-export const MAX_INDEXED_ROWS = 250_000;
+const MAX_INDEXED_ROWS = 250_000;
 const MAX_SHARED_PARTS = 10_000;
 
 export type Origin = Pick<RequestRow, "caller" | "callerName" | "agent" | "upstream" | "method" | "path" | "model">;

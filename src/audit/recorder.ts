@@ -3,6 +3,7 @@ import type { Config } from "../config/schema.js";
 import type { Store } from "../store/store.js";
 import type { KeptBodies, RequestRow } from "./record.js";
 
+const MIB = 1 << 20;
 const FLUSH_MS = 250;
 const ROWS_PER_ENTRY = 100;
 /** While the store is down, this much waits; then the oldest is dropped. */
@@ -46,6 +47,15 @@ export class Recorder {
     return this.#writing;
   }
 
+  /** Drops what is too old, or too much. */
+  async trim(): Promise<void> {
+    const { days, megabytes, bodies } = this.#caps();
+    const bytes = (megabytes * MIB) / (bodies ? 2 : 1);
+    [this.#trimmed, this.#writtenSinceTrim] = [Date.now(), 0];
+    await this.#store.requests.trim({ bytes, days });
+    await this.#store.bodies.trim({ bytes, days });
+  }
+
   close(): Promise<void> {
     this.#closed = true;
     return this.flush();
@@ -67,7 +77,8 @@ export class Recorder {
       if (bodies.length > 0) await this.#store.bodies.append(bodies.splice(0));
       await this.#store.requests.append(entries);
       rows = [];
-      await this.#trim(entries);
+      for (const text of entries) this.#writtenSinceTrim += text.length;
+      if (this.#isTrimDue()) await this.trim();
     } catch {
       const waiting = [...rows, ...this.#rows];
       this.#rows = waiting.slice(-MAX_WAITING_ROWS);
@@ -76,13 +87,8 @@ export class Recorder {
     }
   }
 
-  async #trim(written: readonly string[]): Promise<void> {
-    const { days, megabytes, bodies } = this.#caps();
-    const bytes = (megabytes * 2 ** 20) / (bodies ? 2 : 1);
-    for (const text of written) this.#writtenSinceTrim += text.length;
-    if (!bodies && this.#writtenSinceTrim < bytes / 20 && Date.now() - this.#trimmed < MAX_TRIM_MS) return;
-    [this.#trimmed, this.#writtenSinceTrim] = [Date.now(), 0];
-    await this.#store.requests.trim({ bytes, days });
-    await this.#store.bodies.trim({ bytes, days });
+  #isTrimDue(): boolean {
+    const { megabytes, bodies } = this.#caps();
+    return bodies || this.#writtenSinceTrim >= (megabytes * MIB) / 20 || Date.now() - this.#trimmed >= MAX_TRIM_MS;
   }
 }

@@ -5,6 +5,7 @@ import { Command } from "commander";
 import { CoatcheckError } from "../errors.js";
 import type { StoreOptions } from "../store/open.js";
 import type { CallerKey, KeyRing } from "../store/store.js";
+import { CONFIG } from "./options.js";
 
 interface Flags {
   config?: string;
@@ -18,11 +19,12 @@ const ID = /^[0-9a-f]{12}$/;
 const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@+/-]{0,63}$/u;
 
 export function keysCommand(): Command {
-  const keys = new Command("keys")
-    .description("manage callers' keys and the master key")
-    .showHelpAfterError("Run it with --help to see what it takes.");
+  const keys = new Command("keys").description("manage callers' keys and the master key");
   const command = (usage: string, description: string): Command =>
-    keys.command(usage).description(description).option("--config <file>", "the configuration file");
+    keys
+      .command(usage)
+      .description(description)
+      .option(...CONFIG);
 
   command("create <name>", "make a key for a new caller, and show it once")
     .option("--admin", "let it read the metrics, and every caller's traffic in the dashboard")

@@ -10,7 +10,7 @@ const SUMMARISED: readonly [EventType, string][] = [
 ];
 
 /** `github-pat ×2, private-key` */
-export function kindsOf(events: readonly AuditEvent[], type: EventType): string {
+function kindsOf(events: readonly AuditEvent[], type: EventType): string {
   const counts = new Map<string, number>();
   for (const { type: own, rule = "", count } of events)
     if (own === type) counts.set(rule, (counts.get(rule) ?? 0) + count);
@@ -19,8 +19,9 @@ export function kindsOf(events: readonly AuditEvent[], type: EventType): string 
 
 function warningOf({ type, name, rule, placeholder, host, where, advice }: AuditEvent): string | undefined {
   const secret = `${name ?? rule} (${placeholder})`;
-  if (type === "withheld") return `withheld ${secret} from ${host} in a ${where}. To allow it, configure: ${advice}`;
-  if (type === "sent") return `${secret} has no known home, and went to ${host} in a ${where}.`;
+  const place = where?.replace(/^call /, "call to ");
+  if (type === "withheld") return `withheld ${secret} from ${host} in a ${place}. To allow it, configure: ${advice}`;
+  if (type === "sent") return `${secret} has no known home, and went to ${host} in a ${place}.`;
   if (type === "exposed") return `exposed: ${secret}. ${advice}`;
   if (type === "shell") return `${secret} entered a command. ${advice}`;
   return type === "prefix" ? advice : undefined;

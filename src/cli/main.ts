@@ -1,24 +1,16 @@
 #!/usr/bin/env node
 // The command line. Each command's code is loaded only when it runs.
 import { readFileSync } from "node:fs";
-import { Command, InvalidArgumentError } from "commander";
+import { Command } from "commander";
 import { asCoatcheckError } from "../errors.js";
 import { agentCommands } from "./agent-commands.js";
 import { keysCommand } from "./keys.js";
+import { CONFIG, portNumber } from "./options.js";
 import { recordCommands } from "./record-commands.js";
 
 const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
   version: string;
 };
-const CONFIG = [
-  "--config <file>",
-  "the configuration (default: config.yaml in the home folder, if there is one)",
-] as const;
-
-function portNumber(text: string): number {
-  if (!/^\d{1,5}$/.test(text) || Number(text) > 65535) throw new InvalidArgumentError("Give a number from 0 to 65535.");
-  return Number(text);
-}
 
 function fail(error: unknown): never {
   // Node's own report would print the error's message, and that may quote a secret.
@@ -26,11 +18,17 @@ function fail(error: unknown): never {
   process.exit(2);
 }
 
+/** Wrong arguments exit with 2, like other errors: for `scan` and `replay`, 1 is a result. */
+function explainMistakes(command: Command): void {
+  command.showHelpAfterError("Run it with --help to see what it takes.");
+  command.exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2));
+  for (const subcommand of command.commands) explainMistakes(subcommand);
+}
+
 const program = new Command("coatcheck")
   .description("Keeps secrets out of what AI agents send to model providers, and puts them back in what comes down.")
   .version(version)
-  .enablePositionalOptions()
-  .showHelpAfterError("Run it with --help to see what it takes.");
+  .enablePositionalOptions();
 
 program
   .command("serve")
@@ -54,6 +52,7 @@ program
   });
 
 for (const command of [...agentCommands(), ...recordCommands(), keysCommand()]) program.addCommand(command);
+explainMistakes(program);
 
 process.on("uncaughtException", fail);
 await program.parseAsync().catch(fail);

@@ -1,6 +1,7 @@
 // The commands that read the record, and the demo. Each one's code is loaded only when it runs.
 import { Command, InvalidArgumentError, Option } from "commander";
 import type { EventType } from "../audit/record.js";
+import { CONFIG, portNumber } from "./options.js";
 
 const EVENTS: readonly EventType[] = [
   "hidden",
@@ -15,23 +16,14 @@ const EVENTS: readonly EventType[] = [
   "resolved",
   "prefix",
 ];
-const HINT = "Run it with --help to see what it takes.";
 const NO_OPEN = ["--no-open", "only print the link"] as const;
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3600_000, d: 86_400_000 };
 
 const command = (name: string, description: string): Command =>
-  new Command(name)
-    .description(description)
-    .option("--config <file>", "the configuration file")
-    .showHelpAfterError(HINT);
+  new Command(name).description(description).option(...CONFIG);
 
 function count(text: string): number {
   if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
-  return Number(text);
-}
-
-function portNumber(text: string): number {
-  if (count(text) > 65535) throw new InvalidArgumentError("Give a number from 0 to 65535.");
   return Number(text);
 }
 
@@ -86,7 +78,6 @@ function secretsCommand(): Command {
       );
   return new Command("secrets")
     .description("list, allow or forget stored values, by placeholder")
-    .showHelpAfterError(HINT)
     .addCommand(list)
     .addCommand(change("allow", "call a value a false alarm, and stop hiding it"))
     .addCommand(change("forget", "erase a value from the store"));
@@ -95,7 +86,6 @@ function secretsCommand(): Command {
 export function recordCommands(): Command[] {
   const demo = new Command("demo")
     .description("show the gateway at work, with no account and no network")
-    .showHelpAfterError(HINT)
     .option("--dashboard", "show a made-up day of traffic in the dashboard instead")
     .option(...NO_OPEN)
     .action(async ({ dashboard, open }) =>

@@ -20,7 +20,7 @@ export async function withEngine(options: RecordOptions, work: (engine: Engine) 
     );
   // A reader runs no plugin, and may be in a terminal that lacks the gateway's variables.
   const secrets = { ...config.secrets, env: config.secrets.env.filter((name) => env[name] !== undefined) };
-  const engine = await Engine.open({ ...config, secrets, plugins: [] }, { home, env });
+  const engine = await Engine.open({ ...config, secrets, plugins: [] }, { home, env, sweeps: false });
   // As with `| head`: the reader has all that it wants.
   process.stdout.on("error", () => process.exit(0));
   try {

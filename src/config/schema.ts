@@ -8,8 +8,8 @@ const label = z.string().regex(/^[A-Za-z][\w-]{0,63}$/, "use a letter, then lett
 const words = z.array(z.string().min(1)).default([]);
 const count = (fallback: number): z.ZodDefault<z.ZodInt> => z.int().positive().default(fallback);
 
-export const PERSONAL_KINDS = ["email", "phone", "card", "iban", "ip", "national-id"] as const;
-export const DENY_PRESETS = ["pipe-to-shell", "coatcheck-home"] as const;
+const PERSONAL_KINDS = ["email", "phone", "card", "iban", "ip", "national-id"] as const;
+const DENY_PRESETS = ["pipe-to-shell", "coatcheck-home"] as const;
 
 const upstream = z.strictObject({
   url: z.url({ protocol: /^https?$/ }),

@@ -18,7 +18,7 @@ export class Engine {
   readonly listeners = new Set<(row: RequestRow) => void>();
   policy: Policy;
   readonly #surroundings: Surroundings;
-  #sweeper: NodeJS.Timeout;
+  #sweeper: NodeJS.Timeout | undefined;
 
   static async open(config: Config, given: Surroundings): Promise<Engine> {
     const store = await openStore({ home: given.home, config: config.store, env: given.env });
@@ -37,7 +37,7 @@ export class Engine {
     this.memory = memory;
     this.recorder = new Recorder(store, () => this.policy.config.audit);
     this.#surroundings = surroundings;
-    this.#sweeper = setTimeout(() => this.#sweep(), FIRST_SWEEP_MS).unref();
+    if (surroundings.sweeps !== false) this.#sweeper = setTimeout(() => this.#sweep(), FIRST_SWEEP_MS).unref();
   }
 
   /** If the new configuration cannot be used, this throws and the old one stays. The store stays either way. */
@@ -59,6 +59,6 @@ export class Engine {
   #sweep(): void {
     this.#sweeper = setTimeout(() => this.#sweep(), SWEEP_MS).unref();
     // A store that is down shows in every request; the next sweep makes up for this one.
-    this.store.sweep().catch(() => {});
+    Promise.all([this.store.sweep(), this.recorder.trim()]).catch(() => {});
   }
 }

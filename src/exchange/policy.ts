@@ -28,6 +28,8 @@ export interface Surroundings {
   variables?: readonly Variable[];
   /** Plugins beside those that the configuration names. */
   plugins?: readonly PluginEntry[];
+  /** False for a command that only looks at a store, whose gateway may be configured to keep things longer. */
+  sweeps?: boolean;
 }
 
 const FEW_STANDING = 64;

@@ -9,7 +9,7 @@ import { looksLikeKey } from "../store/keys.js";
 import type { Store } from "../store/store.js";
 import { isSigV4 } from "./upstreams.js";
 
-export const KEY_HEADER = "x-coatcheck-key";
+const KEY_HEADER = "x-coatcheck-key";
 const CREDENTIAL_HEADERS = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
 const KEY_PARAMETER = /([?&])key=([^&]*)&?/;
 /** A key, or so much of one that it must not travel. */
