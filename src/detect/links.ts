@@ -93,7 +93,9 @@ const CLOSING = /(?:\\*["'`]|&quot;)?\]?(?:\*\*)?/;
 /** Between a name and its operator: `: string`, ` As String`, `[]`, ` { get; set; }`, ` 1`, ` (staging)`. */
 const ANNOTATION =
   /(?:[?!]?: ?[&A-Za-z][\w.<>[\]|&'? ]{0,32}? (?==)| (?:string|As String|\[\]byte)| N?VARCHAR2?\(\w+\)|\[\w*\]| ?\.{2,40} ?(?=:)| \{ get; (?:\w+; )?\}| (?:\d\d?|\([\w ,-]{1,30}\))(?=:))?/;
-const OPERATOR = /[ \t]*([=!]==?(?=[ "'])|:=|=>|[?|]{0,2}=|<-|->(?= )|:(?!:)|：)(?:\*\*(?= ))?[ \t]*/;
+/** Text from a web page has no-break spaces. */
+const OPERATOR =
+  /[ \t\u00a0\u202f]*([=!]==?(?=[ "'])|:=|=>|[?|]{0,2}=|<-|->(?= )|:(?!:)|：)(?:\*\*(?= ))?[ \t\u00a0\u202f]*/;
 /** Terminals colour names and values apart. */
 const COLOUR = /(?:[^ -~]\[[\d;]{0,16}m){0,4}/;
 const ASSIGNMENT = new RegExp(
@@ -115,7 +117,7 @@ function readLink(site: Site, end: number, isFlag: boolean): boolean {
   }
   const [link, operator = ""] = matchAt(ASSIGNMENT, text, end) ?? [];
   if (link && /^[=!]=/.test(operator)) return sense !== "hint" && takeQuoted(site, end + link.length, "loose");
-  if (link) return readAssignment(site, end + link.length, { operator, isTight: !/[ \t]/.test(link), isFlag });
+  if (link) return readAssignment(site, end + link.length, { operator, isTight: !/\s/.test(link), isFlag });
   if (text[end] === "(" && !/_PASS$/.test(name))
     return takeQuoted(site, end + 1, /(?:^|\.)(?:set|with|password$)/i.test(name) ? "literal" : "loose");
   if (before.endsWith('form-data; name="'))

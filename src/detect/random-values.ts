@@ -14,7 +14,10 @@ const [BEFORE_RUN, INTO_RUN] = [32, 64];
 export function readVagueNames(text: string, run: Span, done: number, found: Finding[]): number {
   const from = Math.max(0, run.start - BEFORE_RUN);
   let end = done;
-  for (const { index } of text.slice(from, Math.min(run.end, run.start + INTO_RUN)).matchAll(VAGUE_NAME)) {
+  const near = text.slice(from, Math.min(run.end, run.start + INTO_RUN));
+  // `matchAll` copies its pattern, which costs more than this search.
+  if (near.search(VAGUE_NAME) < 0) return end;
+  for (const { index } of near.matchAll(VAGUE_NAME)) {
     if (from + index >= end) end = readName({ text, found, hasRandomAfter: () => true }, from + index);
   }
   return end;
@@ -28,9 +31,10 @@ const NOT_SECRET = /PUB|KEY|TOKEN|_ID|SHA|HASH|SUM|NONCE|SIG|CERT|VERIFICATION|C
 /** Whatever a variable is called, a long random value in mixed case is seldom anything but a secret. */
 export function readVariable(text: string, run: Span, found: Finding[]): void {
   const match = matchAt(VARIABLE, text, run.start);
-  const [name = "", value = ""] = [match?.[1] ?? match?.[2], match?.[3]];
+  if (!match) return;
+  const [name = "", value = ""] = [match[1] ?? match[2], match[3]];
   if (!/[a-z][A-Z]/.test(value) || NOT_SECRET.test(name) || isAboutSomething(name) || senseOf(name)) return;
-  const [start = 0, end = 0] = match?.indices?.[3] ?? [];
+  const [start = 0, end = 0] = match.indices?.[3] ?? [];
   const secret = judge(text, { start, end }, { name, sense: "hint" }, "literal");
   if (secret) found.push(secret);
 }

@@ -108,6 +108,7 @@ const HIDDEN = {
     "priv:\n    «0a:1b:2c:3d:»\n    «4e:5f»\npub:\n    04:1b:2c\n",
   ],
   "loose phrasing": [
+    "Password\u00a0:\u00a0«<<weak>>»",
     "try «<<weak>>» for the password",
     "the db password (prod) is: «<<strong>>»",
     "this is the secret they sent: «<<hex40>>»",
