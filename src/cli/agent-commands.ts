@@ -1,11 +1,8 @@
 // The commands that point an agent at a gateway: run, env and doctor.
 import { Argument, Command, Option } from "commander";
+import { CONFIG } from "./options.js";
 
 const AGENTS = ["claude", "codex", "gemini", "opencode"];
-const CONFIG = [
-  "--config <file>",
-  "the configuration (default: config.yaml in the home folder, if there is one)",
-] as const;
 const GATEWAY = ["--url <url>", "where the gateway is serving", "http://127.0.0.1:8787"] as const;
 
 export function agentCommands(): Command[] {

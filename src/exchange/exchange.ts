@@ -240,10 +240,13 @@ class HttpExchange {
       await outlet.write(encode([...frames, ...errorEvents]));
       if (framing instanceof JsonSequenceFraming || !dialect.history) outlet.breakOff();
       else if (!dialect.endsWithBareError) outlet.end();
-      else
-        outlet.end(
-          await sleep(BARE_ERROR_DELAY_MS, Buffer.from(JSON.stringify(dialect.errorBody(failureOf(error, dialect))))),
-        );
+      else {
+        await sleep(BARE_ERROR_DELAY_MS);
+        await outlet.write(Buffer.from(JSON.stringify(dialect.errorBody(failureOf(error, dialect)))));
+        // opencode heeds neither error, only a connection that breaks.
+        await sleep(BARE_ERROR_DELAY_MS);
+        outlet.breakOff();
+      }
     }
   }
 }
