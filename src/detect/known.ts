@@ -98,7 +98,7 @@ export function createKnownValues<T>(): KnownValues<T> {
     return found;
   }
 
-  return { add, find: (text) => (items.size === 0 ? [] : withoutOverlaps(search(text, 0))) };
+  return { add, find: (text) => (items.size === 0 ? [] : outermost(search(text, 0))) };
 }
 
 function headAt(text: string, start: number, length: number): number {
@@ -168,12 +168,11 @@ const BINARY_ENCODINGS = [
   ["hex", HEX, 2],
 ] as const;
 
-/** The longer of two overlapping sightings wins. */
-function withoutOverlaps<T>(found: Sighting<T>[]): Sighting<T>[] {
+/** Leaves out what lies inside another sighting. Two that only overlap both stay, or the rest of one would go up. */
+function outermost<T>(found: Sighting<T>[]): Sighting<T>[] {
   if (found.length < 2) return found;
-  const taken = new Uint8Array(found.reduce((most, { end }) => Math.max(most, end), 0));
-  const longestFirst = found.sort((a, b) => b.end - b.start - (a.end - a.start) || a.start - b.start);
-  // What is taken is at least as long, so it cannot lie strictly inside.
-  const kept = longestFirst.filter(({ start, end }) => !taken[start] && !taken[end - 1] && taken.fill(1, start, end));
-  return kept.sort((a, b) => a.start - b.start);
+  const kept: Sighting<T>[] = [];
+  for (const sighting of found.sort((a, b) => a.start - b.start || b.end - a.end))
+    if (sighting.end > (kept.at(-1)?.end ?? 0)) kept.push(sighting);
+  return kept;
 }

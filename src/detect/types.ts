@@ -33,6 +33,6 @@ export interface Sighting<T> extends Span {
 
 export interface KnownValues<T> {
   add(value: string, item: T): void;
-  /** Sightings in order, without overlaps; the longer of two wins. */
+  /** Sightings in order. None lies inside another, but two may overlap. */
   find(text: string): Sighting<T>[];
 }

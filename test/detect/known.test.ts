@@ -26,10 +26,11 @@ test("a long value is found inside a word, and a short one only as a whole word"
   }
 });
 
-test("the longer of two overlapping values wins", () => {
+test("two values that overlap are both sighted, and one inside another is not", () => {
   const [a, b, c] = [random.alnum(6), random.alnum(8), random.alnum(10)];
   const text = a + b + c;
-  expect(mark(text, knowing(a + b, b + c).find(text))).toBe(`${a}«${b}${c}»`);
+  const sighted = knowing(a + b, b + c, b + c.slice(0, 5)).find(text);
+  expect(sighted.map(({ start, end }) => text.slice(start, end))).toEqual([a + b, b + c]);
 });
 
 test.each(['p"a\\ss/é<&>9 x7', 'é"1\\zq', "ключ-😀-12345678"])("%s is found escaped and percent-encoded", (value) => {
