@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 // The command line. Each command's code is loaded only when it runs.
 import { readFileSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
 import { Command } from "commander";
 import { asCoatcheckError } from "../errors.js";
 import { agentCommands } from "./agent-commands.js";
@@ -53,6 +54,10 @@ program
 
 for (const command of [...agentCommands(), ...recordCommands(), keysCommand()]) program.addCommand(command);
 explainMistakes(program);
+
+// The heap is small beside the requests that pass through it. With V8's own margin, every few large requests set off
+// a full collection, which cost more than the requests did.
+setFlagsFromString("--heap-growing-percent=300");
 
 process.on("uncaughtException", fail);
 await program.parseAsync().catch(fail);

@@ -81,12 +81,11 @@ function withSurroundings(text: string, finding: Finding): Finding {
   if (finding.category !== "token" && finding.category !== "password") return finding;
   const name = finding.name ?? matchAt(ASSIGNED_NAME, text, finding.start)?.[1];
   const host = hostAround(text, finding);
-  const { name: _, ...bare } = finding;
-  return {
-    ...bare,
-    ...(name && !mayBeSecret(name) && { name }),
-    ...(host && { homes: [...new Set([...(finding.homes ?? []), host])] }),
-  };
+  const { start, end, rule, category, homes } = finding;
+  const placed: Finding = { start, end, rule, category };
+  if (name && !mayBeSecret(name)) placed.name = name;
+  if (host || homes) placed.homes = host ? [...new Set([...(homes ?? []), host])] : homes;
+  return placed;
 }
 
 /** Names go into logs, so one that may be a secret itself is left out. */

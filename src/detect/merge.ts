@@ -20,9 +20,12 @@ export function merge(text: string, found: Finding[]): Finding[] {
     groups.at(-1)?.push(finding);
     end = Math.max(end, finding.end);
   }
-  return groups.flatMap((group) =>
-    isWholeKey(text, group) ? merge(text, group.filter(isKeyLine)) : combine(text, group),
-  );
+  const merged: Finding[] = [];
+  for (const group of groups) {
+    if (isWholeKey(text, group)) for (const line of merge(text, group.filter(isKeyLine))) merged.push(line);
+    else merged.push(combine(text, group));
+  }
+  return merged;
 }
 
 const isKeyLine = ({ category }: Finding): boolean => category === "private-key";
@@ -44,9 +47,11 @@ function combine(text: string, group: Finding[]): Finding {
   // A format knows where its token ends. What an assignment adds to that is often just punctuation.
   const isExact =
     rank(best) <= 2 && /^\W{0,3}$/.test(text.slice(start, best.start) + text.slice(best.end, end).replace(/=/g, "a"));
-  const merged: Finding = isExact ? { ...best } : { ...best, start, end };
+  const { rule, category } = best;
+  const merged: Finding = { start: isExact ? best.start : start, end: isExact ? best.end : end, rule, category };
   const name = best.name ?? group.find((finding) => finding.name)?.name;
-  const homes = new Set(group.flatMap((finding) => finding.homes ?? []));
+  const homes = new Set<string>();
+  for (const finding of group) for (const home of finding.homes ?? []) homes.add(home);
   if (name) merged.name = name;
   if (homes.size > 0) merged.homes = [...homes];
   return merged;

@@ -42,27 +42,17 @@ export function newReport(engine: Engine, route: Route, account: Account): Repor
   return new Report(identity, (text) => new Hider(engine.policy.rules, account.ledger).mask(text));
 }
 
-/** Writes the row, and the bodies if they are kept. `reply` is asked for only then. */
+/** Writes the row, and the bodies if they are kept. `wrote` is a whole answer, or a streamed one. */
 export async function record(
   engine: Engine,
   route: Route,
   report: Report,
-  turn: Turn | undefined,
-  reply: () => Buffer,
+  turn?: Turn,
+  wrote: Buffer | Reply = NO_BYTES,
 ): Promise<void> {
   const row = report.finish();
   const keeps = turn?.hides && turn.policy.config.audit.bodies;
-  engine.record(
-    row,
-    keeps ? await runPaced(keptBodies(turn, route.query, route.headers, reply())).catch(() => undefined) : undefined,
-  );
-}
-
-/** A reply that broke off may end in the middle of a secret, which nothing could recognise. */
-export function transcriptOf({ transcript = [], state }: Reply): Buffer {
-  const withoutLastWord = (text: string): string => text.slice(0, Math.max(text.lastIndexOf(" "), 0));
-  const parts = transcript.map((part) => (state === "complete" ? part : { ...part, text: withoutLastWord(part.text) }));
-  return Buffer.from(JSON.stringify({ parts }));
+  engine.record(row, keeps ? await runPaced(keptBodies(turn, route, wrote)).catch(() => undefined) : undefined);
 }
 
 class HttpExchange {
@@ -75,14 +65,17 @@ class HttpExchange {
   #headers: Headers = {};
   hasBegun = false;
   /** What the provider wrote, for the record. */
-  reply: () => Buffer = () => NO_BYTES;
+  wrote: Buffer | Reply = NO_BYTES;
 
   constructor(engine: Engine, turn: Turn, send: Send, outlet: Outlet) {
     this.#engine = engine;
     this.#turn = turn;
     this.#send = send;
     this.#outlet = outlet;
-    outlet.onGone = () => this.#answer?.abort();
+    // V8 puts a function that is written straight into a property in its old generation, where it would keep the
+    // whole request alive until the next full collection.
+    const abort = (): void => this.#answer?.abort();
+    outlet.onGone = abort;
   }
 
   async run(method: string): Promise<void> {
@@ -207,7 +200,7 @@ class HttpExchange {
     const { released } = gathered;
     const body = await this.#mend(gathered.body);
     const began = performance.now();
-    this.reply = () => body;
+    this.wrote = body;
     if (this.#status === 400 && body.includes("bound to a different conversation"))
       turn.report.prefixChanged("rejected", turn.thread.isKnown);
     const reply = new Reply(turn);
@@ -224,7 +217,7 @@ class HttpExchange {
     const { dialect } = this.#turn;
     const stream = new ReplyStream(this.#engine, this.#turn, areAnswers);
     const encode = (frames: readonly Frame[]): Buffer => join(frames.map((frame) => framing.encode(frame)));
-    this.reply = () => transcriptOf(stream.reply);
+    this.wrote = stream.reply;
     this.#begin();
     try {
       for (let chunk: Buffer | undefined = first; chunk; chunk = await answer.next())
@@ -288,5 +281,5 @@ export async function exchange(
     }
   }
   if (outlet.isGone) report.row.error = undefined;
-  await record(engine, route, report, turn, http?.reply ?? (() => NO_BYTES));
+  await record(engine, route, report, turn, http?.wrote);
 }

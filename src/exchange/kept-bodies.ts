@@ -7,7 +7,9 @@ import { isStructural } from "../replay/structural.js";
 import type { Hider } from "../secrets/hider.js";
 import type { Steps } from "../steps.js";
 import { entriesOf, tag } from "./outline.js";
+import type { Reply } from "./reply.js";
 import { decode, encodeEdits } from "./texts.js";
+import type { Route } from "./transport.js";
 import type { Turn } from "./turn.js";
 
 const MAX_KEPT_LENGTH = 4 << 20;
@@ -38,15 +40,17 @@ function* masked(bytes: Buffer, { dialect, hider }: Turn): Steps<string> {
   return splice(bytes, edits).toString();
 }
 
-export function* keptBodies(
-  turn: Turn,
-  query: string,
-  headers: Record<string, unknown>,
-  answer: Buffer,
-): Steps<KeptBodies> {
+/** A reply that broke off may end in the middle of a secret, which nothing could recognise. */
+function transcriptOf({ transcript = [], state }: Reply): Buffer {
+  const withoutLastWord = (text: string): string => text.slice(0, Math.max(text.lastIndexOf(" "), 0));
+  const parts = transcript.map((part) => (state === "complete" ? part : { ...part, text: withoutLastWord(part.text) }));
+  return Buffer.from(JSON.stringify({ parts }));
+}
+
+export function* keptBodies(turn: Turn, { query, headers }: Route, wrote: Buffer | Reply): Steps<KeptBodies> {
   const { report } = turn;
   const request = yield* masked(whole(turn.body), turn);
-  const reply = yield* masked(answer, turn);
+  const reply = yield* masked(Buffer.isBuffer(wrote) ? wrote : transcriptOf(wrote), turn);
   const parameters = [...new URLSearchParams(query)].filter(([name]) => KEPT_PARAMETERS.includes(name));
   return {
     id: report.row.id,

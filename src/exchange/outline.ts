@@ -202,20 +202,26 @@ export function detach({ fresh, placed }: Outline): number {
 /** Steps over the history entries that the memo holds, once the opening has shown which conversation this is. */
 export class Shortcut {
   memo: Memo | undefined;
-  readonly skip: Skipper;
+  readonly #history: string | undefined;
+  readonly #opening: Opening;
+  readonly #findMemo: () => Memo | undefined;
 
   constructor(dialect: Dialect, opening: Opening, findMemo: () => Memo | undefined) {
-    this.skip = (_root, array, offset) => {
-      if (array.key !== dialect.history) return undefined;
-      if (!opening.done) {
-        opening.read(array.children);
-        if (opening.done) this.memo = findMemo();
-      }
-      const section = this.memo?.entries[array.children.length];
-      const isSame = section && array.bytes[offset] === 0x7b && standsAt(array.bytes, offset, section);
-      return isSame ? offset + section.end - section.start : undefined;
-    };
+    this.#history = dialect.history;
+    this.#opening = opening;
+    this.#findMemo = findMemo;
   }
+
+  readonly skip: Skipper = (_root, array, offset) => {
+    if (array.key !== this.#history) return undefined;
+    if (!this.#opening.done) {
+      this.#opening.read(array.children);
+      if (this.#opening.done) this.memo = this.#findMemo();
+    }
+    const section = this.memo?.entries[array.children.length];
+    const isSame = section && array.bytes[offset] === 0x7b && standsAt(array.bytes, offset, section);
+    return isSame ? offset + section.end - section.start : undefined;
+  };
 }
 
 export interface OutlineSource {

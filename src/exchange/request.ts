@@ -88,7 +88,7 @@ async function rewrite(engine: Engine, policy: Policy, request: Request, report:
   const recalled = await recall(engine, request, report);
   const { api, pins, conversation, previous, logs } = recalled;
   const hider = new Hider(rules, ledger, pins.short);
-  report.mask = (text) => hider.mask(text);
+  report.mask = hider.mask.bind(hider);
   const plugins = new Plugins(policy.plugins, {
     valueOf: (placeholder) => ledger.get(placeholder)?.value,
     mask: report.mask,

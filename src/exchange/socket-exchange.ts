@@ -10,7 +10,7 @@ import { readJson } from "../json/reader.js";
 import type { ReplyRecord } from "../replay/conversation.js";
 import { Restorer } from "../secrets/restorer.js";
 import type { Engine } from "./engine.js";
-import { newReport, record, transcriptOf } from "./exchange.js";
+import { newReport, record } from "./exchange.js";
 import { failureOf } from "./failure.js";
 import { type Account, NOBODY } from "./memory.js";
 import { prepare } from "./request.js";
@@ -96,15 +96,14 @@ export class SocketExchange {
       if (root?.textOf("type") === "response.create") {
         lane.waiting.push(turn);
         this.#lastTurn = turn;
-      } else if (report.row.events.length > 0 || root?.has("input"))
-        await record(this.#engine, route, report, turn, () => NO_BYTES);
+      } else if (report.row.events.length > 0 || root?.has("input")) await record(this.#engine, route, report, turn);
       return { up: whole(turn.body) };
     } catch (cause) {
       const error = asCoatcheckError(cause);
       const failure = failureOf(error, route.dialect);
       report.fail(error);
       report.row.status = failure.status;
-      await record(this.#engine, route, report, undefined, () => NO_BYTES);
+      await record(this.#engine, route, report);
       const body = route.dialect.errorBody(failure) as object;
       return {
         down: Buffer.from(JSON.stringify({ type: "error", status: failure.status, ...body, stream_id: streamId })),
@@ -160,7 +159,7 @@ export class SocketExchange {
       out.push(...(await this.#end(lane, byClient)));
       for (const turn of lane.waiting.splice(0)) {
         turn.report.row.status = byClient ? 499 : 502;
-        await record(this.#engine, this.#route, turn.report, turn, () => NO_BYTES);
+        await record(this.#engine, this.#route, turn.report, turn);
       }
     }
     return out;
@@ -179,7 +178,7 @@ export class SocketExchange {
     const { stream } = lane;
     if (!stream || lane.isOver) return;
     lane.isOver = true;
-    void record(this.#engine, this.#route, stream.turn.report, stream.turn, () => transcriptOf(stream.reply));
+    void record(this.#engine, this.#route, stream.turn.report, stream.turn, stream.reply);
   }
 
   /** Steering can start a reply that no request asked for. It follows the last one, after the steering input. */

@@ -54,10 +54,11 @@ export class Spellings {
       else if (wire === name) this.#give(name, wire);
       else ranks[(wire.endsWith(name) ? 0 : 2) + (name.startsWith("mcp.") ? 0 : 1)]?.push([name, wire]);
     }
-    for (const [name, wire] of ranks.flat()) {
-      if (this.toClient.has(wire)) rest.push(name);
-      else this.#give(name, wire);
-    }
+    for (const rank of ranks)
+      for (const [name, wire] of rank) {
+        if (this.toClient.has(wire)) rest.push(name);
+        else this.#give(name, wire);
+      }
     for (const name of rest.sort()) {
       const wire = this.#withDigest(name);
       this.#give(name, wire);
