@@ -55,9 +55,10 @@ program
 for (const command of [...agentCommands(), ...recordCommands(), keysCommand()]) program.addCommand(command);
 explainMistakes(program);
 
-// The heap is small beside the requests that pass through it. With V8's own margin, every few large requests set off
-// a full collection, which cost more than the requests did.
+// The heap is small beside the requests that pass through it, and nearly all of it dies with its request. Left to
+// itself, V8 takes a large request's objects for lasting ones, and runs a full collection after every few.
 setFlagsFromString("--heap-growing-percent=300");
+setFlagsFromString("--no-allocation-site-pretenuring");
 
 process.on("uncaughtException", fail);
 await program.parseAsync().catch(fail);

@@ -84,9 +84,11 @@ function keep<T extends object>(cache: LRUCache<string, T>, key: string, value: 
 export class Memory {
   readonly #store: Store;
   readonly #keys: [Buffer, Buffer];
-  readonly #accounts = new LRUCache<string, Account>({ maxSize: ACCOUNTS_BYTES, ttl: IDLE_MS });
+  readonly #accounts = new LRUCache<string, Account>({ maxSize: ACCOUNTS_BYTES, ttl: IDLE_MS, ttlResolution: 60_000 });
   readonly #conversations: LRUCache<string, Conversation>;
   readonly #memos = new LRUCache<string, Memo>({ maxSize: MEMOS_BYTES });
+  /** Of a conversation that was new to us. Many are never seen again, and must not push out those that go on. */
+  #newcomer: { log: string; memo: Memo } | undefined;
 
   constructor(store: Store, conversationsBytes = CONVERSATIONS_BYTES) {
     this.#store = store;
@@ -106,14 +108,15 @@ export class Memory {
   /** The conversation's last request, if this process sent it. Log names are keyed by caller already. */
   memo(logs: readonly string[]): Memo | undefined {
     for (const log of logs) {
-      const memo = this.#memos.get(log);
+      const memo = this.#memos.get(log) ?? (this.#newcomer?.log === log ? this.#newcomer.memo : undefined);
       if (memo) return memo;
     }
     return undefined;
   }
 
-  remember(conversation: Conversation, memo: Memo, bytes: number): void {
-    this.#memos.set(conversation.log.name, memo, { size: bytes + EMPTY_BYTES });
+  remember({ log: { name: log }, pins }: Conversation, memo: Memo, bytes: number): void {
+    if (pins.known) this.#memos.set(log, memo, { size: bytes + EMPTY_BYTES });
+    else this.#newcomer = { log, memo };
   }
 
   /** Catches up on the caller's values, and on the first of these logs that holds anything. */

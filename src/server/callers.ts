@@ -37,7 +37,8 @@ const withoutScheme = (value: unknown): string => String(value ?? "").replace(/^
 const holdsKey = (value: unknown): boolean => String(value).search(KEY_TEXT) >= 0;
 
 export function present(target: string, given: Headers): Presented {
-  const { [KEY_HEADER]: ownHeader, ...headers } = given;
+  const ownHeader = given[KEY_HEADER];
+  const headers: Headers = {};
   const mark = target.indexOf("?");
   let [path, query] = mark < 0 ? [target, ""] : [target.slice(0, mark), target.slice(mark)];
   let key = ownHeader === undefined ? undefined : String(ownHeader);
@@ -47,14 +48,14 @@ export function present(target: string, given: Headers): Presented {
     key ??= prefix[1];
     path = path.slice(prefix[0].length) || "/";
   }
-  for (const name in headers) {
-    if (name.startsWith(":") || !holdsKey(headers[name])) continue;
-    // A miscopied key counts too: it is then refused here, not by the provider.
-    if (CREDENTIAL_HEADERS.includes(name)) {
-      key ??= withoutScheme(headers[name]);
+  for (const name in given) {
+    if (name === KEY_HEADER) continue;
+    if (name.startsWith(":") || !holdsKey(given[name])) headers[name] = given[name];
+    else if (CREDENTIAL_HEADERS.includes(name)) {
+      // A miscopied key counts too: it is then refused here, not by the provider.
+      key ??= withoutScheme(given[name]);
       keyHeader = name;
     }
-    delete headers[name];
   }
   const parameter = KEY_PARAMETER.exec(query)?.[2];
   if (holdsKey(parameter)) {

@@ -21,6 +21,7 @@ export type Blob = Uint8Array | ArrayBuffer;
 interface Statement {
   run(...values: (Value | Value[])[]): { changes: number };
   all(...values: (Value | Value[])[]): unknown[];
+  get(...values: (Value | Value[])[]): unknown;
 }
 
 interface Database {
@@ -34,6 +35,8 @@ export interface Sql {
   /** Returns the number of rows changed. */
   run(sql: string, values: Value[]): number;
   all<Row>(sql: string, values?: Value[]): Row[];
+  /** The first row. In libsql this is much cheaper than `all`. */
+  get<Row>(sql: string, values: Value[]): Row | undefined;
 }
 
 export interface Connection {
@@ -160,6 +163,7 @@ function openFile(path: string): { database: Database; sql: Sql } {
     exec: (text) => database.exec(text),
     run: (text, values) => prepared(text).run(...bound(values)).changes,
     all: <Row>(text: string, values: Value[] = []) => prepared(text).all(...bound(values)) as Row[],
+    get: <Row>(text: string, values: Value[]) => prepared(text).get(...bound(values)) as Row | undefined,
   };
   return { database, sql };
 }

@@ -124,6 +124,9 @@ function spanOf(cursor: Cursor): { start: number; end: number } {
 
 /** `used` is given when the page reaches the end of a log that has records. */
 function pageOf(sql: Sql, id: string, cursor: Cursor): SealedPage & { id: string; used: number | undefined } {
+  // A caller's values have seldom grown since they were last read.
+  const newest = kindOf(id) === "values" ? sql.get<Row>(on(id).last, [id]) : undefined;
+  if (newest?.cursor === cursor) return { id, records: [], cursor, more: false, reset: false, used: newest.used };
   const { start, end } = spanOf(cursor);
   const rows = sql.all<Row>(on(id).page, [end, id, start, end + PAGE_BYTES]);
   if (cursor !== "" && rows[0]?.cursor !== cursor) return { ...pageOf(sql, id, ""), reset: true };
