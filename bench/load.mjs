@@ -165,19 +165,21 @@ export async function limits(provider) {
 
 /** From starting a command to its first line of code, with and without `coatcheck run` in front. */
 export function start(provider) {
-  const home = newHome();
   const command = ["-p", "Date.now()"];
-  const untilFirstLine = (args) => {
+  const untilFirstLine = (home, args) => {
     const began = Date.now();
     return Number(spawnSync(process.execPath, args, { cwd: home, env: envFor(home), encoding: "utf8" }).stdout) - began;
   };
-  const runs = Array.from({ length: 15 }, () => [
-    untilFirstLine(command),
-    untilFirstLine([BIN, "run", "--upstream", provider.url, "--", process.execPath, ...command]),
-  ]);
-  const [bare, added] = [median(runs.map(([alone]) => alone)), median(runs.map(([alone, wrapped]) => wrapped - alone))];
-  printTable([
-    ["Start", "bare node, ms", "added, ms", "added / bare"],
-    ["coatcheck run", bare, added, (added / bare).toFixed(1)],
-  ]);
+  const rows = [["Start of coatcheck run", "bare node, ms", "added, ms", "added / bare"]];
+  for (const config of [undefined, "wall: { unknown: withhold }\n"]) {
+    const home = newHome();
+    if (config) writeFileSync(`${home}/config.yaml`, config);
+    const runs = Array.from({ length: 15 }, () => [
+      untilFirstLine(home, command),
+      untilFirstLine(home, [BIN, "run", "--upstream", provider.url, "--", process.execPath, ...command]),
+    ]);
+    const [bare, added] = [median(runs.map(([alone]) => alone)), median(runs.map(([alone, behind]) => behind - alone))];
+    rows.push([config ? "with a configuration file" : "with none", bare, added, (added / bare).toFixed(1)]);
+  }
+  printTable(rows);
 }

@@ -15,6 +15,7 @@ import { runNow } from "../steps.js";
 const STANDARD_INPUT = "-";
 
 interface Sample extends Passage {
+  text: string;
   file: string;
 }
 

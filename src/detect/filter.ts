@@ -23,6 +23,7 @@ export const TIERS: Tier[] = [
 /** With three bits set for each hash, at most about one test in a hundred is wrongly positive. */
 const HASHES_PER_WORD = 2;
 const FIRST_WORDS = 256;
+const MOVED_PER_ADD = 16;
 
 /** The compiler treats this as a constant, which it does not do for an import. */
 const bytes = pieceView;
@@ -32,6 +33,9 @@ export class Filter {
   /** Everything that was added, to fill a larger table from. */
   private added = new Int32Array(FIRST_WORDS * HASHES_PER_WORD);
   private count = 0;
+  /** The next table. It is filled a little with each hash that is added, so that growing never takes long. */
+  private larger: Int32Array<ArrayBuffer> | undefined;
+  private moved = 0;
 
   has(hash: number): boolean {
     return holds(this.words, shiftFor(this.words), hash);
@@ -40,7 +44,8 @@ export class Filter {
   add(hash: number): void {
     if (this.count === this.added.length) this.grow();
     this.added[this.count++] = hash;
-    (this.words[hash >>> shiftFor(this.words)] as number) |= bitsOf(hash);
+    put(this.words, hash);
+    if (this.larger) this.fill(this.larger);
   }
 
   /** Adds enough grams of `spelling` that one is sampled wherever it stands. */
@@ -64,11 +69,23 @@ export class Filter {
 
   private grow(): void {
     const { added } = this;
-    this.words = new Int32Array(this.words.length * 2);
     this.added = new Int32Array(added.length * 2);
-    this.count = 0;
-    for (let index = 0; index < added.length; index++) this.add(added[index] as number);
+    this.added.set(added);
+    this.larger = new Int32Array(this.words.length * 2);
+    this.moved = 0;
   }
+
+  private fill(larger: Int32Array<ArrayBuffer>): void {
+    const end = Math.min(this.count, this.moved + MOVED_PER_ADD);
+    while (this.moved < end) put(larger, this.added[this.moved++] as number);
+    if (end < this.count) return;
+    this.words = larger;
+    this.larger = undefined;
+  }
+}
+
+function put(words: Int32Array, hash: number): void {
+  (words[hash >>> shiftFor(words)] as number) |= bitsOf(hash);
 }
 
 /** The whole cost of text that holds no value. `| 0` keeps each number in a register. */

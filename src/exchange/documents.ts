@@ -55,22 +55,33 @@ export function refusalOf(error: JsonError): CoatcheckError {
   );
 }
 
-export function* readPaced(bytes: Buffer, start: number, end: number, skip?: Skipper): Steps<JsonNode> {
-  const reader = new JsonReader(bytes, start, end, skip);
-  for (;;) {
-    const root = reader.read(SLICE / 4);
-    if (root) return root;
-    yield;
-  }
+/** What the documents of one body share. The limit on values holds for all of them together. */
+interface Reading {
+  values: number;
+  skip?: Skipper;
 }
 
-function* jsonLines(body: Buffer, from: number, to: number): Steps<Document[]> {
+export function* readPaced(
+  bytes: Buffer,
+  start: number,
+  end: number,
+  reading: Reading = { values: 0 },
+): Steps<JsonNode> {
+  const reader = new JsonReader(bytes, start, end, reading.skip);
+  reader.values = reading.values;
+  let root = reader.read(SLICE / 4);
+  for (; !root; root = reader.read(SLICE / 4)) yield;
+  reading.values = reader.values;
+  return root;
+}
+
+function* jsonLines(body: Buffer, from: number, to: number, reading: Reading): Steps<Document[]> {
   const documents: Document[] = [];
   for (let start = from; start < to; ) {
     const newline = body.indexOf(0x0a, start);
     const end = newline < 0 || newline > to ? to : newline;
     if (end - start > 8 || body.toString("latin1", start, end).trim() !== "") {
-      if (documents.push({ start, end, root: yield* readPaced(body, start, end) }) > MAX_LINES)
+      if (documents.push({ start, end, root: yield* readPaced(body, start, end, reading) }) > MAX_LINES)
         throw new JsonError("size", start);
       yield;
     }
@@ -81,14 +92,14 @@ function* jsonLines(body: Buffer, from: number, to: number): Steps<Document[]> {
 
 type Expectation = "json" | "json-or-lines" | "anything";
 
-function* textual(body: Buffer, from: number, end: number, expected: Expectation, skip?: Skipper): Steps<Document[]> {
+function* textual(body: Buffer, from: number, end: number, expected: Expectation, reading: Reading): Steps<Document[]> {
   const start = body[from] === 0xef && body[from + 1] === 0xbb && body[from + 2] === 0xbf ? from + 3 : from;
   try {
-    return [{ start, end, root: yield* readPaced(body, start, end, skip) }];
+    return [{ start, end, root: yield* readPaced(body, start, end, reading) }];
   } catch (error) {
     if (!(error instanceof JsonError) || error.reason !== "syntax" || expected === "json") throw error;
     try {
-      return yield* jsonLines(body, start, end);
+      return yield* jsonLines(body, start, end, reading);
     } catch (second) {
       if (!(second instanceof JsonError) || second.reason !== "syntax") throw second;
       if (expected !== "anything") throw error;
@@ -99,6 +110,7 @@ function* textual(body: Buffer, from: number, end: number, expected: Expectation
 
 function* multipart(body: Buffer, contentType: string): Steps<Document[]> {
   const documents: Document[] = [];
+  const reading = { values: 0 };
   for (const { head, headStart, start, end } of partsOf(body, contentType)) {
     const content = body.subarray(start, end);
     if (/^content-(?:transfer-)?encoding:(?!\s*(?:binary|[78]bit|identity)\b)/im.test(head) || looksUtf16(content))
@@ -108,7 +120,7 @@ function* multipart(body: Buffer, contentType: string): Steps<Document[]> {
     const saysText = /^content-type:\s*(?:text\/|\S*json)/im.test(head) || !/filename|^content-type:/im.test(head);
     const saysMedia = /^content-type:\s*(?:image|audio|video)\//im.test(head);
     if (isUtf8(content) && (saysText || !looksBinary(content)))
-      documents.push(...(yield* textual(body, start, end, "anything")));
+      for (const document of yield* textual(body, start, end, "anything", reading)) documents.push(document);
     else if (saysText || !(saysMedia || looksBinary(content))) throw notText("a text part of the request");
   }
   return documents.filter(({ start, end }) => start < end);
@@ -120,9 +132,9 @@ export function* documentsOf(body: Buffer, contentType: string, isApi: boolean, 
   if (/^\s*multipart\//i.test(contentType)) return yield* multipart(body, contentType);
   if (!isUtf8(body) || looksUtf16(body) || /charset="?utf-?(?:7|16|32)/i.test(contentType))
     throw notText("the request");
-  if (isApi) return yield* textual(body, 0, body.length, "json", skip);
+  if (isApi) return yield* textual(body, 0, body.length, "json", { values: 0, skip });
   if (looksBinary(body)) throw notText("the request");
   const saysText = /^\s*text\//i.test(contentType);
   const isJson = /json/i.test(contentType) || (!saysText && /^\ufeff?\s*[{[]/.test(body.toString("utf8", 0, 64)));
-  return yield* textual(body, 0, body.length, isJson ? "json-or-lines" : "anything");
+  return yield* textual(body, 0, body.length, isJson ? "json-or-lines" : "anything", { values: 0 });
 }

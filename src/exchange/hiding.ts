@@ -57,7 +57,7 @@ async function findWithPlugins(
 ): Promise<Hit[][]> {
   let foundAny = false;
   for (const [i, text] of texts.entries()) {
-    const shown = spliceText(text.text, hits[i] ?? []);
+    const shown = spliceText(text.text.slice(0), hits[i] ?? []);
     const findings = (await plugins.find(shown)).flatMap((span) => findingsOf(shown, hits[i] ?? [], span));
     hider.adopt(text, findings);
     foundAny ||= findings.length > 0;
@@ -73,12 +73,12 @@ async function editWithPlugins(
   hits: readonly Hit[],
   used: Set<Issued>,
 ): Promise<void> {
-  const shown = spliceText(text.text, hits);
-  const edited: Passage = { text: await plugins.request(shown), fromModel: true };
+  const shown = spliceText(text.text.slice(0), hits);
+  const edited = { text: await plugins.request(shown), fromModel: true };
   if (edited.text === shown) return;
   const [more = []] = await runPaced(scan(hider, [edited]));
   for (const { issued } of more) used.add(issued);
-  text.edits = difference(text.text, spliceText(edited.text, more));
+  text.edits = difference(text.text.slice(0), spliceText(edited.text, more));
 }
 
 export async function hide(

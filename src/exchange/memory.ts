@@ -148,8 +148,17 @@ export class Memory {
     for (let behind = followers; ; await setImmediate()) {
       const asked = behind.map(({ log, cursor }) => ({ kind: log.kind, name: log.name, cursor }));
       const pages = await this.#store.read(caller, asked);
-      behind = behind.filter((follower, i) => !advance(follower, asked[i]?.cursor, pages[i] as LogPage));
-      if (behind.length === 0) return;
+      const stillBehind: Follower[] = [];
+      for (const [i, follower] of behind.entries()) {
+        const page = pages[i] as LogPage;
+        // Values take long to index, so all but the last record of a page go in ahead, with pauses.
+        if (follower.isCommutative && !page.reset)
+          for (const record of page.records.splice(0, page.records.length - 1))
+            await setImmediate(follower.apply(record));
+        if (!advance(follower, asked[i]?.cursor, page)) stillBehind.push(follower);
+      }
+      if (stillBehind.length === 0) return;
+      behind = stillBehind;
     }
   }
 }

@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { AuditEvent, EventType, RequestRow } from "../audit/record.js";
 import type { CoatcheckError } from "../errors.js";
 import { type Edit, shifted, spliceText } from "../json/edits.js";
+import type { Text } from "../json/long-text.js";
 import type { JsonNode } from "../json/node.js";
 import type { Issued } from "../secrets/ledger.js";
 
@@ -36,7 +37,7 @@ const USAGE = new Map<string, keyof typeof USAGE_MEMBERS>(
 const copy = (text: string): string => Buffer.from(text).toString();
 
 /** The text around one of its edits, with all of them applied. */
-export function contextOf(text: string, edits: readonly Edit[], index: number): string {
+export function contextOf(text: Text, edits: readonly Edit[], index: number): string {
   const { start, end } = edits[index] as Edit;
   let [first, last] = [index, index];
   while (first > 0 && (edits[first - 1] as Edit).end > start - CONTEXT) first--;

@@ -2,6 +2,7 @@
 // Afterwards it turns the edits of those decoded texts back into edits of the request's bytes.
 import type { Detector } from "../detect/types.js";
 import { type Edit, inBytes, inText, shifted, spliceText } from "../json/edits.js";
+import { LongText, type Text } from "../json/long-text.js";
 import { holdsJson } from "../json/nesting.js";
 import type { JsonNode } from "../json/node.js";
 import { JsonError } from "../json/reader.js";
@@ -48,11 +49,11 @@ export interface Slot {
   encoded?: { prefix: string; text: string; encode: (text: string) => Buffer; length: number };
 }
 
-export function* decode(node: JsonNode): Steps<string> {
+export function* decode(node: JsonNode): Steps<Text> {
   if (node.end - node.start <= SLICE) return node.text as string;
-  let text = "";
+  const text = new LongText();
   for (const cursor = new StringCursor(node.bytes, node.start, node.end); !cursor.done; yield)
-    text += cursor.take(SLICE);
+    text.add(cursor.take(SLICE));
   return text;
 }
 
@@ -119,10 +120,10 @@ export class Texts {
 
       const isLong = node.end - node.start > SLICE;
       const text = isLong ? yield* decode(node) : (node.text as string);
-      if (isStructural(text)) continue;
+      if (!isLong && isStructural(text.slice(0))) continue;
       const digest = isLong && origin.isPinned ? yield* this.#digests.ofLong(text) : undefined;
-      if (level < MAX_NESTED_LEVELS && holdsJson(node.key, owner) && /^\s*[{[]/.test(text))
-        if (yield* this.#addNested(slots, node, text, origin, level, outer ?? node)) continue;
+      if (level < MAX_NESTED_LEVELS && holdsJson(node.key, owner) && /^\s*[{[]/.test(text.slice(0)))
+        if (yield* this.#addNested(slots, node, text.slice(0), origin, level, outer ?? node)) continue;
       this.#add(slots, node, text, origin, outer, digest);
     }
     return slots;
@@ -145,7 +146,7 @@ export class Texts {
   }
 
   plainEdits(): Edit[] {
-    return this.#plain.flatMap(({ start, text }) => shifted(inBytes(text.text, text.edits), start));
+    return this.#plain.flatMap(({ start, text }) => shifted(inBytes(text.text.slice(0), text.edits), start));
   }
 
   /** Whether `compose` has anything to do. */
@@ -193,17 +194,18 @@ export class Texts {
   #add(
     slots: Slot[],
     node: JsonNode,
-    text: string,
+    text: Text,
     origin: Origin,
     outer?: JsonNode,
     digest?: string,
     encoded?: Slot["encoded"],
   ): void {
     const member = node.key !== "" && this.#detector.marks(node.key) ? node.key : undefined;
-    const repeat = origin.isPinned && !member && text.length <= MAX_REPEATED ? this.#repeatOf(text) : undefined;
+    const repeat =
+      origin.isPinned && !member && text.length <= MAX_REPEATED ? this.#repeatOf(text.slice(0)) : undefined;
     let sentKey: string | undefined;
     if (origin.isPinned) {
-      const key = textKey(origin.turn, digest ?? repeat?.digest ?? this.#digests.of(text));
+      const key = textKey(origin.turn, digest ?? repeat?.digest ?? this.#digests.of(text.slice(0)));
       sentKey = member ? markedKey(key) : key;
       const edits = this.#recall(key, sentKey, origin);
       // Equal texts share a pin, so they must share their edits too.

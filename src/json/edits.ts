@@ -62,6 +62,17 @@ export const lengthOf = (pieces: readonly Buffer[]): number => pieces.reduce((su
 export const whole = (pieces: readonly Buffer[]): Buffer =>
   pieces.length === 1 ? (pieces[0] as Buffer) : Buffer.concat(pieces);
 
+/** `Buffer.concat`, with pauses. */
+export function* joinInSteps(pieces: readonly Buffer[]): Steps<Buffer> {
+  const joined = Buffer.allocUnsafe(lengthOf(pieces));
+  let at = 0;
+  for (const piece of pieces) {
+    at += piece.copy(joined, at);
+    if (at > MAX_PIECE_BYTES) yield;
+  }
+  return joined;
+}
+
 /** The edits must be in order. */
 export function spliceText(text: string, edits: readonly Edit[]): string {
   let out = "";

@@ -4,8 +4,8 @@ import { JsonNode } from "./node.js";
 import { decodeString } from "./string.js";
 
 export const MAX_DEPTH = 1024;
-/** Each value costs about a hundred bytes of memory, however short it is written. */
-export const MAX_VALUES = 2_000_000;
+/** Each value costs about two hundred bytes of memory, however short it is written. */
+export const MAX_VALUES = 1_000_000;
 
 export class JsonError extends Error {
   readonly reason: "syntax" | "depth" | "size";
@@ -116,10 +116,11 @@ export class JsonReader {
   readonly #skip: Skipper | undefined;
   readonly #open: JsonNode[] = [];
   #at: number;
-  #values = 0;
   /** A string value that a pause fell into. */
   #unfinished: JsonNode | undefined;
   #root: JsonNode | undefined;
+  /** How many values it has made. */
+  values = 0;
 
   constructor(bytes: Buffer, start = 0, end = bytes.length, skip?: Skipper) {
     this.#bytes = bytes;
@@ -206,7 +207,7 @@ export class JsonReader {
       node = new JsonNode(bytes, "scalar", at, this.#at);
     }
 
-    if (++this.#values > MAX_VALUES) throw new JsonError("size", at);
+    if (++this.values > MAX_VALUES) throw new JsonError("size", at);
     if (keyEnd >= 0) {
       node.key = decodeString(bytes, keyStart, keyEnd);
       node.keyStart = keyStart;

@@ -1,6 +1,7 @@
 // A pin holds the edits that give one string its wire form. Pins are stored data: keys and records keep their format.
 import { createHash, hash } from "node:crypto";
 import type { Edit } from "../json/edits.js";
+import type { Text } from "../json/long-text.js";
 import { runNow, SLICE, type Steps } from "../steps.js";
 
 /** The turn number of everything outside the history: system text, tools, parameters. */
@@ -74,8 +75,8 @@ export class Digests {
     return hash("sha256", this.#key + text, "base64url").slice(0, DIGEST_LENGTH);
   }
 
-  *ofLong(text: string): Steps<string> {
-    if (text.length <= SLICE) return this.of(text);
+  *ofLong(text: Text): Steps<string> {
+    if (text.length <= SLICE) return this.of(text.slice(0));
     const digest = createHash("sha256").update(this.#key);
     for (let at = 0; at < text.length; at += SLICE) {
       digest.update(text.slice(at, at + SLICE));

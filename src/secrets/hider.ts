@@ -3,6 +3,7 @@
 import { canBeKnown, createKnownValues } from "../detect/known.js";
 import type { Detector, Finding, KnownValues, Span, Traits } from "../detect/types.js";
 import { type Edit, spliceText } from "../json/edits.js";
+import type { Text } from "../json/long-text.js";
 import { runNow, SLICE, STEP_BYTES, type Steps } from "../steps.js";
 import { type Issued, type Ledger, MIN_KNOWN_LENGTH } from "./ledger.js";
 import { placeholdersIn } from "./placeholder.js";
@@ -27,7 +28,7 @@ export interface Rules {
 }
 
 export interface Passage {
-  text: string;
+  text: Text;
   /** The name of the JSON member that this is the value of. */
   member?: string;
   /** In the model's own turns, a placeholder stays as it is. */
@@ -46,10 +47,10 @@ export interface Hit extends Edit {
   issued: Issued;
 }
 
-const isLong = (text: string): boolean => text.length > SLICE + OVERLAP;
+const isLong = (text: Text): boolean => text.length > SLICE + OVERLAP;
 
-function* inSlices<T extends Span>(text: string, find: (text: string) => T[]): Steps<T[]> {
-  if (!isLong(text)) return find(text);
+function* inSlices<T extends Span>(text: Text, find: (text: string) => T[]): Steps<T[]> {
+  if (!isLong(text)) return find(text.slice(0));
   const found: T[] = [];
   for (let own = 0; own < text.length; own += SLICE) {
     const from = Math.max(0, own - OVERLAP);
@@ -119,8 +120,8 @@ export class Hider {
       const { text, member } = passage;
       const found = isLong(text)
         ? yield* inSlices(text, (slice) => detector.find(slice, member))
-        : detector.find(text, member);
-      const findings = found.length === 0 ? found : outside(found, placeholdersIn(text));
+        : detector.find(text.slice(0), member);
+      const findings = found.length === 0 ? found : outside(found, yield* inSlices(text, placeholdersIn));
       for (let at = 0; at < findings.length; at += HITS_PER_STEP) {
         this.adopt(passage, findings.slice(at, at + HITS_PER_STEP));
         yield;
@@ -156,8 +157,10 @@ export class Hider {
     for (const passage of passages) {
       const { text } = passage;
       const hits: Hit[] = [];
-      const sighted = isLong(text) ? yield* inSlices(text, (slice) => this.#sighted(slice)) : this.#sighted(text);
-      for (const { start, end, traits, spreads } of this.#claims(passage, sighted)) {
+      const claims = isLong(text)
+        ? yield* this.#claimsInSlices(passage)
+        : this.#claims(passage, this.#sighted(text.slice(0)), placeholdersIn(text.slice(0)));
+      for (const { start, end, traits, spreads } of claims) {
         const issued = this.#ledger.issue(text.slice(start, end), traits, spreads);
         if (hits.push({ start, end, text: issued.placeholder, issued }) % HITS_PER_STEP === 0) yield;
       }
@@ -183,10 +186,9 @@ export class Hider {
   }
 
   /** The edits that make a text fit for the record. Nothing is issued. */
-  *masks(text: string, member?: string): Steps<Edit[]> {
+  *masks(text: Text, member?: string): Steps<Edit[]> {
     const found = yield* inSlices(text, (slice) => this.#rules.detector.find(slice, member));
-    const sighted = yield* inSlices(text, (slice) => this.#sighted(slice));
-    const claims = this.#claims({ text, fromModel: true, findings: found }, sighted);
+    const claims = yield* this.#claimsInSlices({ text, fromModel: true, findings: found });
     return claims.map(({ start, end, traits }) => ({
       start,
       end,
@@ -207,8 +209,13 @@ export class Hider {
     return spliceText(text, edits);
   }
 
-  #claims({ text, fromModel, findings = [] }: Passage, claims: Claim[]): Claim[] {
-    const shaped = placeholdersIn(text);
+  *#claimsInSlices(passage: Passage): Steps<Claim[]> {
+    const sighted = yield* inSlices(passage.text, (slice) => this.#sighted(slice));
+    return this.#claims(passage, sighted, yield* inSlices(passage.text, placeholdersIn));
+  }
+
+  /** `claims` starts as the known values that were sighted. `shaped` is what looks like a placeholder. */
+  #claims({ text, fromModel, findings = [] }: Passage, claims: Claim[], shaped: readonly Span[]): Claim[] {
     if (claims.length + findings.length + shaped.length === 0) return claims;
     for (const finding of findings)
       claims.push({ start: finding.start, end: finding.end, traits: finding, spreads: false });

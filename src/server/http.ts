@@ -4,6 +4,8 @@ import { CoatcheckError } from "../errors.js";
 import { decompress, requestTooLarge } from "../exchange/decompress.js";
 import { exchange } from "../exchange/exchange.js";
 import type { Headers, Outlet } from "../exchange/transport.js";
+import { joinInSteps } from "../json/edits.js";
+import { runPaced } from "../steps.js";
 import type { Admitted } from "./admission.js";
 import type { Presented } from "./callers.js";
 import type { Door } from "./door.js";
@@ -60,7 +62,7 @@ class ResponseOutlet implements Outlet {
   }
 }
 
-function readBody(request: IncomingMessage, limit: number, admitted: Admitted): Promise<Buffer> {
+function readChunks(request: IncomingMessage, limit: number, admitted: Admitted): Promise<Buffer[]> {
   return new Promise((resolve, reject) => {
     let chunks: Buffer[] = [];
     let size = 0;
@@ -82,7 +84,7 @@ function readBody(request: IncomingMessage, limit: number, admitted: Admitted): 
     if (request.destroyed) cutOff();
     request.on("data", collect).on("error", cutOff).on("aborted", cutOff);
     request.on("end", () => {
-      resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks));
+      resolve(chunks);
       chunks = [];
     });
   });
@@ -101,7 +103,8 @@ export async function relayHttp(
   const read = async (): Promise<Buffer> => {
     if (refusal) throw refusal;
     admitted = door.admission.admit(route.caller.id, limits);
-    const body = await readBody(request, limits.requestBytes, admitted);
+    const chunks = await readChunks(request, limits.requestBytes, admitted);
+    const body = chunks.length === 1 ? (chunks[0] as Buffer) : await runPaced(joinInSteps(chunks));
     const encoding = request.headers["content-encoding"];
     if (!encoding || body.length === 0) return body;
     const unpacked = await decompress(body, encoding, limits.requestBytes);

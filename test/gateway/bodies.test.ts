@@ -1,6 +1,8 @@
 // Request bodies: what can be read is scanned, and what cannot is refused.
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
+import { MAX_VALUES } from "../../src/json/reader.js";
+import { SLICE } from "../../src/steps.js";
 import { startScene } from "../support/transcript.js";
 import { githubToken, password } from "../support/values.js";
 
@@ -76,6 +78,12 @@ test.each([
   expect(reply.text + JSON.stringify(scene.rows)).not.toContain(token.slice(4, 14));
 });
 
+test("the limit on JSON values holds for all lines together", async () => {
+  const line = `[${'"",'.repeat(MAX_VALUES / 2)}""]\n`;
+  const reply = await (await startScene()).send("/v1/files", line + line);
+  expect(reply).toMatchObject({ status: 413, seen: undefined });
+});
+
 describe("on any path", () => {
   const IMAGE = Buffer.from("\x89PNG\r\n\x1a\n\0\xff", "latin1");
   const lines = (value) => `{"body":{"input":"é ${value}"}}\r\n\n{"password":"${value}"}\n`;
@@ -99,7 +107,9 @@ describe("on any path", () => {
 
   test("a secret in a long text is found across the slices in which it is read", async () => {
     const [scene, token] = [await startScene(), githubToken()];
-    const text = (value) => [1, 2, 3, 4, 5, 6, 7, 8].map(() => `${"é ".repeat((1 << 16) - 22)}${value} `).join(" ");
+    // The token lies across the first border, ends at the second and starts at the third.
+    const gaps = [SLICE - 20, SLICE - 20 - token.length, SLICE];
+    const text = (value) => `${gaps.map((gap) => `${" é".repeat(gap / 2 - 1)}  ${value}`).join("")} and the rest`;
     const { seen } = await scene.send(PATH, bodyWith(text(token)));
     expect(seen.bytes.equals(bodyWith(text(await scene.ticketFor(token))))).toBe(true);
   });

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { editsInString, splice, spliceInPieces, spliceText } from "../../src/json/edits.js";
+import { LongText } from "../../src/json/long-text.js";
 import { JsonReader, MAX_DEPTH, readJson, tryReadJson } from "../../src/json/reader.js";
 import { runNow } from "../../src/steps.js";
 
@@ -60,6 +61,17 @@ test("splicing in pieces gives the same bytes as splicing whole", () => {
       expect(Buffer.concat(runNow(spliceInPieces(bytes, edits))).equals(splice(bytes, edits))).toBe(true);
     }),
     { ...SEEDED, numRuns: 200 },
+  );
+});
+
+test("a text that is kept in pieces slices like a string", () => {
+  fc.assert(
+    fc.property(fc.array(fc.string()), fc.nat(60), fc.option(fc.nat(60), { nil: undefined }), (pieces, from, to) => {
+      const text = new LongText();
+      for (const piece of pieces) text.add(piece);
+      expect([text.length, text.slice(from, to)]).toEqual([pieces.join("").length, pieces.join("").slice(from, to)]);
+    }),
+    SEEDED,
   );
 });
 
