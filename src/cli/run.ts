@@ -59,7 +59,7 @@ async function checkOtherGateways({ adopted }: Router): Promise<void> {
       );
 }
 
-/** All that commonly stops a gateway with no configuration. It is better found before the command has the terminal. */
+/** What most often stops a gateway. It is better found before the command has the terminal. */
 async function checkHome(home: string, env: NodeJS.ProcessEnv): Promise<void> {
   localKey(home);
   const store = await openStore({ home, env, config: { pinDays: Infinity, valueDays: Infinity } });
@@ -121,8 +121,8 @@ export async function run(given: string[], options: RunOptions): Promise<void> {
 
     const env: NodeJS.ProcessEnv = { ...start.env, ...proxyExemption(start.env, url), ...plan.env };
     for (const name of WITHHELD) delete env[name];
-    // A configuration can name much that fails, waits or prints (Redis, plugins, files), so then the command waits.
-    let gateway = written && (await openGateway());
+    // Another store may keep us waiting, and a plugin may print, so then the command waits.
+    let gateway = written?.store.url || written?.plugins.length ? await openGateway() : undefined;
     if (!gateway) await checkHome(home, start.env);
     const command = runInForeground([...head, ...plan.args], env);
     gateway ??= await openGateway().catch(async (error: unknown) => {
