@@ -2,17 +2,18 @@
 import { homeFolder } from "./config/home.js";
 import { parseConfig } from "./config/load.js";
 import type { ConfigInput } from "./config/schema.js";
+import { CoatcheckError } from "./errors.js";
 import { requestTooLarge } from "./exchange/decompress.js";
 import { Engine } from "./exchange/engine.js";
 import { type Format, hideText, textRestorer } from "./exchange/plain-text.js";
 import type { Caller } from "./exchange/transport.js";
-import type { Plugin, PluginEntry } from "./guard/plugins.js";
+import { checkPlugin, type Plugin, type PluginEntry } from "./guard/plugins.js";
 import { Callers } from "./server/callers.js";
 import { fetchThrough } from "./server/fetch.js";
 import { Providers } from "./server/provider.js";
 
-export { CoatcheckError } from "./errors.js";
 export type { Plugin };
+export { CoatcheckError };
 
 export interface CoatcheckOptions extends Omit<ConfigInput, "plugins" | "server"> {
   /** Values and conversations belong to one caller. Default: "library". */
@@ -39,16 +40,36 @@ export interface Coatcheck {
   close(): Promise<void>;
 }
 
-/** Wrong options throw here. The store is opened on first use, and again after it failed to open. */
+const wrongOption = (message: string): CoatcheckError => new CoatcheckError("config", message);
+
+function entryOf(given: Plugin | PluginEntry, index: number): PluginEntry {
+  if (typeof given === "string" || (given && typeof given === "object" && "path" in given && !("name" in given)))
+    throw wrongOption(`plugins[${index}] is a path. Import the plugin, and pass its default export.`);
+  const entry = given && typeof given === "object" && "plugin" in given ? given : { plugin: given };
+  checkPlugin(entry.plugin, `plugins[${index}]`);
+  return entry;
+}
+
+/**
+ * An option of the wrong shape throws here. Patterns and hosts are read, and the store is opened, on first use, and
+ * again after that failed.
+ */
 export function createCoatcheck({
   caller: name = "library",
   home = homeFolder(),
   plugins = [],
   ...settings
 }: CoatcheckOptions = {}): Coatcheck {
+  // Any two objects would be spelt alike, and so share their secrets.
+  if (typeof name !== "string" || name === "")
+    throw wrongOption("caller must be a string that is not empty. Pass your user's id as text.");
+  if (typeof home !== "string" || home === "") throw wrongOption("home must be the path of a folder. Pass it as text.");
+  if ("server" in settings && settings.server !== undefined)
+    throw wrongOption("server is only for the gateway. Remove it from the library's options.");
+  if (!Array.isArray(plugins)) throw wrongOption("plugins must be a list, such as [plugin].");
   const config = parseConfig(settings);
   const providers = new Providers(process.env);
-  const entries = plugins.map((entry) => ("plugin" in entry ? entry : { plugin: entry }));
+  const entries = plugins.map(entryOf);
   let opening: Promise<[Engine, Caller]> | undefined;
 
   function open(): Promise<[Engine, Caller]> {

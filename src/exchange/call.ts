@@ -1,7 +1,8 @@
 // One tool call of a reply, as the model wrote it, and the decision about it.
+import type { Span } from "../detect/types.js";
 import { CoatcheckError } from "../errors.js";
 import type { Call as WallCall } from "../guard/wall.js";
-import { spliceText } from "../json/edits.js";
+import { spliceText, whole } from "../json/edits.js";
 import type { JsonNode } from "../json/node.js";
 import type { Spelling } from "../replay/reply-pins.js";
 import type { Issued } from "../secrets/ledger.js";
@@ -10,11 +11,18 @@ import { Restorer } from "../secrets/restorer.js";
 import type { Turn } from "./turn.js";
 
 const SHELL_ACTIVE = /[\s"'`\\$&|;<>()*?!#~{}[\]]/;
+/** How a request refers to turns that it does not hold. */
+const KEPT_PAST = ['"previous_', '"conversation"', '"item_reference"'];
 
 function plainLetter(sequence: string, hex: string | undefined): string {
+  if (sequence === "\\/") return "/";
   const character = hex ? String.fromCharCode(Number.parseInt(hex, 16)) : sequence;
   return character === '"' || character === "\\" ? sequence : character;
 }
+
+/** The wall and plugins must read what the client will, so escapes of plain letters in JSON source are undone. */
+const withPlainLetters = (source: string): string =>
+  /\\(?:u00[2-7]|\/)/.test(source) ? source.replace(/\\(?:u00([2-7][\da-f])|.)/gi, plainLetter) : source;
 
 export class Call {
   readonly #turn: Turn;
@@ -48,8 +56,7 @@ export class Call {
 
   seeWhole(field: string, node: JsonNode, form: WallCall["form"]): boolean {
     if (node.kind === "string") return this.see(field, node.text as string, form, true);
-    // The wall must read what the client will, so escapes of plain letters are undone.
-    return this.see(field, node.source.replace(/\\(?:u00([2-7][\da-f])|.)/gi, plainLetter), "json", true);
+    return this.see(field, withPlainLetters(node.source), "json", true);
   }
 
   /** Takes a piece of a field, or all of it. Returns whether the call must be held until it is complete. */
@@ -70,24 +77,26 @@ export class Call {
     for (const call of [...this.#contradicted.splice(0), this.#whole()]) this.#judge(call);
   }
 
-  #judge(call: WallCall): void {
+  #judge(written: WallCall): void {
     const { policy, plugins, report, thread, hides } = this.#turn;
     const { ledger } = thread.account;
-    if (call.input === this.#judged) return;
-    this.#judged = call.input;
+    if (written.input === this.#judged) return;
+    this.#judged = written.input;
 
-    const spans = hides ? placeholdersIn(call.input, (found) => ledger.get(found) !== undefined) : [];
-    const rest = spliceText(
-      call.input,
-      spans.map((span) => ({ ...span, text: " " })),
-    );
-    const miscopied = hides && ledger.size > 0 ? ledger.resembled(rest) : undefined;
+    const issuedIn = (text: string): Span[] =>
+      hides ? placeholdersIn(text, (found) => ledger.get(found) !== undefined) : [];
+    const exact = issuedIn(written.input);
+    // As it was written, since a placeholder with an escape in it would not be restored.
+    const miscopied = hides && ledger.size > 0 ? this.#miscopied(written.input, exact) : undefined;
     if (miscopied)
       throw new CoatcheckError(
         "provider",
         `the model miscopied the placeholder ${miscopied} in a call to ${report.safe(this.name)}, which could have overwritten the real value. Try again.`,
       );
+    if (exact.length === 0 && !policy.wall.denies && !plugins.has("call")) return;
 
+    const call = written.form === "json" ? { ...written, input: withPlainLetters(written.input) } : written;
+    const spans = call.input === written.input ? exact : issuedIn(call.input);
     const tickets = new Map(spans.map(({ start, end }) => [ledger.get(call.input.slice(start, end)) as Issued, start]));
     const details = (issued: Issued): { where: string; context: string } => ({
       where: `call ${report.safe(this.name)}`,
@@ -127,6 +136,22 @@ export class Call {
         "policy",
         `a call to ${report.safe(this.name)} was stopped by the rule "${rule}". Ask for it another way, or change wall.deny.`,
       );
+  }
+
+  /** The placeholder that `input` has a near miss of. `exact` are the ones that it holds as they were issued. */
+  #miscopied(input: string, exact: readonly Span[]): string | undefined {
+    const { thread, body } = this.#turn;
+    const suspects = new Set<string>();
+    for (const { start, end } of exact)
+      if (input[end] === input[end - 1] && !/\w/.test(input[end + 1] ?? "")) suspects.add(input.slice(start, end + 1));
+    // A doubled last character is a true copy if the model read it so, which a past kept by the provider leaves open.
+    if (suspects.size > 0 && body.length > 0) {
+      const sent = whole(body);
+      if (!thread.isStateful || !KEPT_PAST.some((mark) => sent.includes(mark)))
+        for (const doubled of suspects) if (!sent.includes(doubled)) return doubled.slice(0, -1);
+    }
+    const blanks = exact.map((span) => ({ ...span, text: " " }));
+    return thread.account.ledger.resembled(spliceText(input, blanks));
   }
 
   #whole(): WallCall {

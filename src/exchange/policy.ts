@@ -7,7 +7,7 @@ import { canBeKnown, createKnownValues } from "../detect/known.js";
 import { traitsOf } from "../detect/named.js";
 import type { Traits } from "../detect/types.js";
 import { CoatcheckError, codeOf } from "../errors.js";
-import type { Plugin, PluginEntry } from "../guard/plugins.js";
+import { checkPlugin, type PluginEntry } from "../guard/plugins.js";
 import { createWall, type Wall } from "../guard/wall.js";
 import type { Rules } from "../secrets/hider.js";
 import { MIN_KNOWN_LENGTH } from "../secrets/ledger.js";
@@ -37,18 +37,16 @@ const OWN_KEY: Traits = { rule: "coatcheck-key", category: "private-key" };
 
 async function loadPlugin(named: Config["plugins"][number]): Promise<PluginEntry> {
   const { path, ...entry } = typeof named === "string" ? { path: named } : named;
-  let plugin: Partial<Plugin> | undefined;
+  let plugin: unknown;
   try {
-    ({ default: plugin } = (await import(pathToFileURL(path).href)) as { default?: Plugin });
+    ({ default: plugin } = (await import(pathToFileURL(path).href)) as { default?: unknown });
   } catch (error) {
     throw new CoatcheckError(
       "config",
       `the plugin ${path} could not be loaded (${codeOf(error)}). Run it with node to see why.`,
     );
   }
-  if (typeof plugin?.name !== "string")
-    throw new CoatcheckError("config", `the plugin ${path} has no default export with a name. See docs/plugins.md.`);
-  return { plugin: plugin as Plugin, ...entry };
+  return { plugin: checkPlugin(plugin, `the default export of the plugin ${path}`), ...entry };
 }
 
 export async function createPolicy(

@@ -33,7 +33,7 @@ export interface Plugin {
   request?(text: string, bridge: Bridge): string | Refusal | undefined | Promise<string | Refusal | undefined>;
   /** Edits one whole text of a reply, which is held until it is complete. */
   reply?(text: string, bridge: Bridge): string | undefined;
-  /** Judges one whole tool call, which is held until it is complete. */
+  /** Judges one whole tool call, which is held until it is complete. For a JSON tool, `input` is JSON source. */
   call?(call: { name: string; input: string }, bridge: Bridge): Refusal | undefined;
 }
 
@@ -49,7 +49,20 @@ export interface PluginHost {
   mask(text: string): string;
 }
 
-type Hook = "find" | "request" | "reply" | "call";
+const HOOKS = ["find", "request", "reply", "call"] as const;
+type Hook = (typeof HOOKS)[number];
+
+/** A misspelt hook would otherwise check nothing, in silence. `subject` says where the plugin came from. */
+export function checkPlugin(given: unknown, subject: string): Plugin {
+  const wrong = (what: string): CoatcheckError =>
+    new CoatcheckError("config", `${subject} ${what}. See docs/plugins.md.`);
+  const plugin = given as Partial<Plugin> | null | undefined;
+  if (typeof plugin?.name !== "string" || plugin.name === "") throw wrong("must be an object with a name");
+  const hooks = HOOKS.filter((hook) => plugin[hook] !== undefined);
+  if (hooks.length === 0) throw wrong(`has no hook. Give it one of: ${HOOKS.join(", ")}`);
+  for (const hook of hooks) if (typeof plugin[hook] !== "function") throw wrong(`needs a function as its ${hook} hook`);
+  return plugin as Plugin;
+}
 
 const faultOf = ({ plugin }: PluginEntry, what: string): CoatcheckError =>
   new CoatcheckError("policy", `the plugin "${plugin.name}" ${what}. Fix it, or remove it from the configuration.`);
@@ -109,12 +122,11 @@ export class Plugins {
   }
 
   call(name: string, input: string): void {
-    for (const entry of this.#entries)
-      this.#textOf(
-        entry,
-        this.#run(entry, (bridge) => entry.plugin.call?.({ name, input }, bridge)),
-        "tool call",
-      );
+    for (const entry of this.#entries) {
+      const result = this.#run(entry, (bridge) => entry.plugin.call?.({ name, input }, bridge));
+      if (this.#textOf(entry, result, "tool call") !== undefined)
+        throw faultOf(entry, 'returned text for a tool call, where only { refuse: "why" } or nothing will do');
+    }
   }
 
   /** Throws for a refusal, and for anything that no hook may return. */

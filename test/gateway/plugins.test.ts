@@ -1,9 +1,9 @@
 import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { anthropic, call, FORMS, result, text, user } from "../support/apis/index.js";
+import { anthropic, call, chat, FORMS, result, text, user } from "../support/apis/index.js";
 import { newFolder } from "../support/rig.js";
-import { placeholdersIn, startScene } from "../support/transcript.js";
+import { events, json, placeholdersIn, requestOf, startScene } from "../support/transcript.js";
 import { githubToken, password } from "../support/values.js";
 
 const withPlugin = (hooks, entry = {}) =>
@@ -46,6 +46,13 @@ describe.each(FORMS)("$form", ({ api, stream }) => {
       .turn(user("Go"), (saw) => [call(api.offered(saw)[0], { a: 1 })]);
     expect(reply.clientSaw).toEqual([]);
     expect(reply.text).toMatch(/house.* refused this tool call: not today/);
+  });
+
+  test("a call hook that returns text is at fault", async () => {
+    const scene = await withPlugin({ call: () => "deny" });
+    const reply = await scene.converse(api, { stream, tools: ["Run"] }).turn(user("Go"), [call("Run", { a: 1 })]);
+    expect(reply.clientSaw).toEqual([]);
+    expect(reply.text).toMatch(/house.* returned text for a tool call/);
   });
 
   test("a reply hook that throws lets no unedited text through", async () => {
@@ -107,6 +114,37 @@ test("a module that the configuration names is loaded", async () => {
   writeFileSync(path, 'export default { name: "loud", reply: (text) => text.toUpperCase() };');
   const talk = (await startScene({ plugins: [path] })).converse(anthropic);
   expect((await talk.turn(user("Go"), DONE)).clientSaw).toEqual([text("DONE.")]);
+});
+
+test("a configured module with no known hook is refused", async () => {
+  const path = join(newFolder(), "misspelt.mjs");
+  writeFileSync(path, 'export default { name: "misspelt", reqest() {} };');
+  await expect(startScene({ plugins: [path] })).rejects.toThrow(/misspelt.mjs has no hook/);
+});
+
+describe.each([true, false])("escapes in a Chat call's arguments, stream: %s", (stream) => {
+  function answerWith(scene, source) {
+    const respelt = (value) =>
+      JSON.parse(JSON.stringify(value), (key, it) => (key === "arguments" && it ? source : it));
+    const parts = [call("Run", {})];
+    const answer = stream
+      ? events(chat.events(parts, () => source.match(/.{1,3}/g), "r"))
+      : json(respelt(chat.whole(parts, "r")));
+    return scene.send(chat.path({}), requestOf(chat, [user("Go")], { stream, tools: ["Run"] }), { answer });
+  }
+
+  test("a hook reads plain characters, in JSON that means the same", async () => {
+    const inputs = [];
+    const scene = await withPlugin({ call: ({ input }) => void inputs.push(input) });
+    await answerWith(scene, String.raw`{"command":"\u0072m -rf \/x \\u0072 \u0022\n"}`);
+    expect(inputs).toEqual([String.raw`{"command":"rm -rf /x \\u0072 \u0022\n"}`]);
+  });
+
+  test("a placeholder with an escape in it is still a miscopy", async () => {
+    const scene = await startScene();
+    const ticket = await scene.ticketFor(githubToken());
+    expect((await answerWith(scene, `{"a":"\\u0043${ticket.slice(1)}"}`)).text).toContain("miscopied");
+  });
 });
 
 test("the example hides a list of names, in any case, and they come back as written", async () => {

@@ -1,4 +1,6 @@
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import * as library from "../../src/index.js";
@@ -24,8 +26,44 @@ test("the public names are few", () => {
   expect(Object.keys(library).sort()).toEqual(["CoatcheckError", "createCoatcheck"]);
 });
 
-test("a wrong option throws at once", () => {
-  expect(() => library.createCoatcheck({ home: newFolder(), secret: {} })).toThrow(library.CoatcheckError);
+test.each([
+  [{ secret: {} }, "unknown key secret"],
+  [{ caller: { id: 1 } }, "caller must be"],
+  [{ caller: null }, "caller must be"],
+  [{ caller: "" }, "caller must be"],
+  [{ home: 1 }, "home must be"],
+  [{ server: {} }, "only for the gateway"],
+  [{ plugins: {} }, "must be a list"],
+  [{ plugins: ["./a.mjs"] }, "is a path"],
+  [{ plugins: [{ path: "./a.mjs" }] }, "is a path"],
+  [{ plugins: [null] }, "with a name"],
+  [{ plugins: [{ request() {} }] }, "with a name"],
+  [{ plugins: [{ plugin: { name: "a", reqest() {} } }] }, "has no hook"],
+  [{ plugins: [{ name: "a", find: "x" }] }, "function as its find hook"],
+])("%j throws at once", (options, message) => {
+  const create = () => library.createCoatcheck({ home: newFolder(), ...options });
+  expect(create).toThrow(library.CoatcheckError);
+  expect(create).toThrow(message);
+});
+
+test("a bad pattern, a bad host and a store that cannot open reject on first use", async () => {
+  const [provider, file] = [await startProvider(), join(newFolder(), "file")];
+  writeFileSync(file, "");
+  for (const options of [
+    { secrets: { rules: [{ name: "a", pattern: "(" }] } },
+    { wall: { homes: { A: ["a b"] } } },
+    { home: join(file, "home"), store: {} },
+  ]) {
+    const coatcheck = open(options);
+    await expect(coatcheck.hide("a")).rejects.toThrow(library.CoatcheckError);
+    await expect(coatcheck.fetch(provider.url)).rejects.toThrow(library.CoatcheckError);
+  }
+  expect(provider.seen).toEqual([]);
+});
+
+test("hide runs find hooks, and no request hook", async () => {
+  const plugin = { name: "a", find: () => [{ start: 0, end: 5 }], request: () => "edited" };
+  expect(await open({ plugins: [plugin] }).hide("Heron flies")).toMatch(/^CCK\w{13} flies$/);
 });
 
 describe("fetch", () => {
