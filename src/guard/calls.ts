@@ -4,7 +4,8 @@ import type { JsonNode } from "../json/node.js";
 import { JsonError, readJson } from "../json/reader.js";
 import { Flow, placeholdersIn } from "./flow.js";
 import { likelyHostsOf } from "./hosts.js";
-import { CONTENT_KEY, type Field, readLiterals } from "./literals.js";
+import { CONTENT_KEY, type Field, type Literal, readLiterals } from "./literals.js";
+import { filesOfPatch, isPatch } from "./patches.js";
 import { CLIENTS, namesClient, SHELLS } from "./programs.js";
 import { ShellReader } from "./shell.js";
 
@@ -25,13 +26,17 @@ const FETCH_TOOL = word("fetch|webfetch|https?|curl|request|browser?|navigate|do
 const LOCAL_TOOL = word(
   "write|edit|editor|multiedit|patch|replace|file|files|notebook|read|view|grep|glob|todo|todowrite|plan|memory|task|agent",
 );
+const EDIT_TOOL = word("write|edit|editor|multiedit|patch|replace|notebook");
+const API_TOOL = word("api|rest|graphql|post");
 const COMMAND_KEY = /^(?:(?:shell_|bash_)?(?:commands?|cmd)(?:_?line)?|argv)$/;
 const SHELL_INPUT_KEY = /^(?:|script|input|chars|keys|text|code|args|arguments)$/;
 const CODE_KEY = /^(?:code|script|function|expression|js|javascript|python)$/;
 const URL_KEY = /(?:^|_)(?:urls?|uris?|href|endpoint|host|hostname|webhook|proxy)$/;
-const MAYBE_URL_KEY = /^(?:links?|target|address|server|domain|destination|location|site|page|source|to|ref_id)$/;
+const MAYBE_URL_KEY =
+  /^(?:links?|target|address|server|domain|destination|location|site|page|source|src|image|to|ref_id)$/;
+const WEB_URL = /^\s*https?:\/\/\S+\s*$/i;
 const PATH_KEY = /(?:^|_)(?:paths?|file|filename|filepath)$/;
-/** Words for the user or for another model, which the tool sends nowhere. */
+/** Words for the user or for another model, which the tool sends nowhere. Deeper down, these are data. */
 const REMARK_KEY = /^(?:description|justification|explanation|reason|prompt)$/;
 
 const wordsOf = (name: string): string =>
@@ -40,7 +45,11 @@ const wordsOf = (name: string): string =>
     .replace(/([a-z])([A-Z])/g, "$1_$2")
     .replace(/[^A-Za-z0-9]+/g, "_")
     .toLowerCase();
-const isPatch = (text: string): boolean => /^\s*\*\*\* Begin Patch/.test(text);
+/** An MCP server's name says little about its tool. */
+const toolOf = (name: string): string => wordsOf(name.replace(/^mcp__.*__(?=.)/, ""));
+const isLocalTool = (tool: string): boolean =>
+  LOCAL_TOOL.test(tool) && !SHELL_TOOL.test(tool) && !FETCH_TOOL.test(tool);
+const onlyEdits = (tool: string): boolean => EDIT_TOOL.test(tool) && isLocalTool(tool);
 
 function collect(node: JsonNode, place: Omit<Field, "text">, nesting: number, fields: Field[]): void {
   const { text } = node;
@@ -52,11 +61,12 @@ function collect(node: JsonNode, place: Omit<Field, "text">, nesting: number, fi
     return;
   }
   const inContent = place.inContent || CONTENT_KEY.test(place.key);
+  const member = { list: undefined, inContent, depth: place.depth + 1 };
   for (const child of node.children) {
-    if (node.kind === "array") collect(child, { key: place.key, list: node, inContent }, nesting, fields);
+    if (node.kind === "array") collect(child, { ...place, list: node, inContent }, nesting, fields);
     else {
-      if (child.key.includes("CCK")) fields.push({ text: child.key, key: "name", list: undefined, inContent });
-      collect(child, { key: child.key, list: undefined, inContent }, nesting, fields);
+      if (child.key.includes("CCK")) fields.push({ ...member, text: child.key, key: "name" });
+      collect(child, { ...member, key: child.key }, nesting, fields);
     }
   }
 }
@@ -72,7 +82,7 @@ function parse(text: string): JsonNode | undefined {
 
 /** The decoded strings of a call. */
 export function fieldsOf({ input, form }: Call): Field[] {
-  const top = { key: "", list: undefined, inContent: false };
+  const top = { key: "", list: undefined, inContent: false, depth: 0 };
   const isJson = form !== "script" && /^\s*[{[]\s*["'{[]/.test(input);
   const root = isJson ? parse(input) : undefined;
   const fields: Field[] = [];
@@ -116,29 +126,35 @@ interface ToolKind {
   hasCommand: boolean;
   /** It has a path, and nothing in its name says that it runs what it is given. */
   savesCode: boolean;
+  /** It calls an API, and no member is named as a URL, so any may be the one. */
+  lacksUrl: boolean;
 }
 
 function roleOf({ key, text, inContent }: Field, kind: ToolKind): Role {
   const { tool, hasCommand } = kind;
-  if (inContent || isPatch(text)) return "data";
+  if (inContent || (onlyEdits(tool) && isPatch(text))) return "data";
   if (COMMAND_KEY.test(key) || (hasCommand && /^arg(?:s|uments)$/.test(key))) return "command";
   if (URL_KEY.test(key) || (PATH_KEY.test(key) && /^https?:\/\//i.test(text))) return "url";
+  if (WEB_URL.test(text) && !onlyEdits(tool) && (MAYBE_URL_KEY.test(key) || kind.lacksUrl)) return "url";
   if (kind.savesCode && CODE_KEY.test(key)) return "data";
   if (CODE_TOOL.test(tool) && (key === "" || key === "input" || CODE_KEY.test(key))) return "code";
   if (SHELL_TOOL.test(tool) && SHELL_INPUT_KEY.test(key) && !hasCommand) return key === "code" ? "code" : "command";
   if (LOCAL_TOOL.test(tool) && !FETCH_TOOL.test(tool)) return "data";
   if (CODE_KEY.test(key)) return "code";
   if ((MAYBE_URL_KEY.test(key) || (key === "" && text.includes("/"))) && likelyHostsOf(text).length > 0) return "url";
-  return key === "" && namesClient(text) ? "command" : "data";
+  return key === "" && !isPatch(text) && namesClient(text) ? "command" : "data";
 }
 
 function readFields(name: string, written: readonly Field[], flow: Flow, shell: ShellReader): void {
-  // An MCP server's name says little about its tool.
-  const tool = wordsOf(name.replace(/^mcp__.*__(?=.)/, ""));
+  const tool = toolOf(name);
+  const fetches = FETCH_TOOL.test(tool) || (FETCH_TOOL.test(wordsOf(name)) && !LOCAL_TOOL.test(tool));
   const fields = written.map((field) => ({ ...field, key: wordsOf(field.key) }));
   const hasCommand = fields.some(({ key, inContent }) => !inContent && COMMAND_KEY.test(key));
   const hasPath = fields.some(({ key }) => PATH_KEY.test(key));
-  const kind = { tool, hasCommand, savesCode: hasPath && !SHELL_TOOL.test(tool) && !/eval|repl|browser/.test(tool) };
+  const savesCode = hasPath && !SHELL_TOOL.test(tool) && !/eval|repl|browser/.test(tool);
+  const hasUrl = fields.some(({ key, inContent }) => !inContent && URL_KEY.test(key));
+  const callsApi = API_TOOL.test(tool) || fields.some(({ key, inContent }) => !inContent && key === "method");
+  const kind = { tool, hasCommand, savesCode, lacksUrl: callsApi && !hasUrl && !hasCommand };
   const roles = groupBy(fields, (field) => roleOf(field, kind));
   const [commands = [], code = [], urls = [], data = []] = (["command", "code", "url", "data"] as const).map((role) =>
     roles.get(role),
@@ -155,42 +171,44 @@ function readFields(name: string, written: readonly Field[], flow: Flow, shell: 
     flow.sendTo(text);
   }
 
-  const fetches = FETCH_TOOL.test(tool);
-  const isLocal = !fetches && (LOCAL_TOOL.test(tool) || hasPath);
-  if (isLocal && flow.destinations === destinations) return;
+  const sends = fetches || flow.destinations > destinations;
+  const isLocal = LOCAL_TOOL.test(tool) || hasPath;
   const isDirected = commands.length + code.length + urls.length > 0;
-  for (const { key, text } of data) {
-    if (isPatch(text) || (isDirected && REMARK_KEY.test(key))) continue;
+  for (const { key, text, depth, inContent } of data) {
+    if (!sends && isPatch(text)) {
+      shell.readWords(["apply_patch", text]);
+      continue;
+    }
+    if ((!sends && isLocal) || (isDirected && depth <= 1 && REMARK_KEY.test(key))) continue;
     flow.expose(text);
     flow.hint(text);
     flow.carryUrlsIn(text);
     if (!fetches || isDirected) continue;
     // Gemini's `web_fetch` takes its URLs in a prompt.
     flow.sendToUrlsIn(text);
+    if (!inContent && !PATH_KEY.test(key) && !text.includes("@")) flow.addHosts(likelyHostsOf(text));
     for (const part of text.split(/\s+/)) flow.carry(part, likelyHostsOf);
   }
-}
-
-function onlyEdits(name: string): boolean {
-  const tool = wordsOf(name);
-  return LOCAL_TOOL.test(tool) && !SHELL_TOOL.test(tool) && !FETCH_TOOL.test(tool);
 }
 
 function readScript(script: string, flow: Flow, shell: ShellReader): void {
   const { literals, code, calls } = readLiterals(script);
   const byCall = groupBy(literals, ({ call }) => call);
   for (const [call, fields] of byCall) if (call) readFields(call.name, fields, flow, shell);
-  if (calls.length > 0 && calls.every(onlyEdits) && !/\btools\s*[[,;)}]/.test(code)) return;
+  const tools = calls.map(wordsOf);
+  if (calls.length > 0 && tools.every(isLocalTool) && !/\btools\s*[[,;)}]/.test(code)) return;
 
   // A literal outside any call may reach one by a way that is not followed: a loop, a helper, an object.
   flow.expose(code);
   flow.carryUrlsIn(code);
-  const edits = new Set(literals.filter(({ call }) => call && onlyEdits(call.name)).map(({ text }) => text));
+  const edits = new Set(literals.filter(({ call }) => call && isLocalTool(wordsOf(call.name))).map(({ text }) => text));
+  const patches = tools.some(onlyEdits);
   for (const list of listsOf(byCall.get(undefined) ?? [])) {
     const first = list[0]?.text ?? "";
-    if (isPatch(first) || edits.has(first)) continue;
+    if ((patches && isPatch(first)) || edits.has(first)) continue;
     const isArgv = list.length > 1 && (CLIENTS.has(first) || SHELLS.has(first));
-    readFields("", isArgv ? list.map((field) => ({ ...field, key: "command" })) : list, flow, shell);
+    const isCommand = isArgv || isPatch(first);
+    readFields("", isCommand ? list.map((field) => ({ ...field, key: "command" })) : list, flow, shell);
   }
 }
 
@@ -204,8 +222,16 @@ export function readCall(call: Call): Flow {
 
 /** The strings that say what a call works on, leaving out what it writes. */
 export function targetsOf(call: Call): string[] {
-  return fieldsOf(call)
-    .filter(({ key, text, inContent }) => !inContent && !CONTENT_KEY.test(key) && !isPatch(text))
+  const fields: (Field & Partial<Literal>)[] = fieldsOf(call);
+  const patchLists = new Set(listsOf(fields).flatMap(([first]) => (first?.text === "apply_patch" && first.list) || []));
+  const isEdit = ({ list, call: inner }: (typeof fields)[number]): boolean =>
+    (list !== undefined && patchLists.has(list)) ||
+    (call.form === "script" && !inner) ||
+    onlyEdits(toolOf(inner?.name ?? call.name));
+  return fields
+    .filter(({ key, inContent }) => !inContent && !CONTENT_KEY.test(key))
     .filter(({ key }) => !/^(?:old|new)_|_text$/.test(wordsOf(key)) || PATH_KEY.test(wordsOf(key)))
-    .map(({ text }) => text);
+    .flatMap((field) =>
+      isPatch(field.text) && isEdit(field) ? filesOfPatch(field.text).map(({ path }) => path) : field.text,
+    );
 }

@@ -2,7 +2,8 @@
 // not follow a value from command to command. It assumes that any placeholder in play can reach any of those hosts.
 import { authorityOf, hostsOf, likelyHostsOf, UNKNOWN, urlsIn } from "./hosts.js";
 
-const PLACEHOLDER = /C(?=(CK[0-9A-Z]{13}))/g;
+/** The shape that secrets/placeholder.ts defines, which lies above this folder. Overlapping ones all count. */
+const PLACEHOLDER = /C(?=(CK(?:_[A-Z]{2,12}_)?[0-9A-Z]{13}))/g;
 
 export function placeholdersIn(text: string): string[] {
   return text.includes("CCK") ? Array.from(text.matchAll(PLACEHOLDER), (match) => `C${match[1]}`) : [];

@@ -92,7 +92,7 @@ export function likelyHostsOf(word: string): string[] {
 export function isPublic(host: string): boolean {
   if (host.includes(":")) return !LOCAL_V6.test(host);
   // A hidden host or address could be any.
-  if (!host.includes(".")) return /^cck[0-9a-z]{13}$/.test(host);
+  if (!host.includes(".")) return /^cck(?:_[a-z]{2,12}_)?[0-9a-z]{13}$/.test(host);
   return !(V4.test(host) ? LOCAL_V4 : LOCAL_SUFFIX).test(host);
 }
 

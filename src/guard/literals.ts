@@ -12,6 +12,8 @@ export interface Field {
   list: object | undefined;
   /** Whether it lies somewhere under a member that holds content, such as `body`. */
   inContent: boolean;
+  /** How many objects it lies in: 1 for a member of the arguments themselves. */
+  depth: number;
 }
 
 export interface Literal extends Field {
@@ -21,7 +23,7 @@ export interface Literal extends Field {
 
 export interface Source {
   literals: Literal[];
-  /** Everything else, comments included. */
+  /** Everything else, but for what is surely a comment. */
   code: string;
   /** The names of all such calls. */
   calls: string[];
@@ -35,13 +37,16 @@ type Scope = Omit<Literal, "text">;
 const TOKEN = /\s+|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|[\w$]+(?:\.[\w$]+){0,8}|"""|'''|[\s\S]/y;
 const REGEX_LITERAL = /(?:\\.|[^\\/\n]){1,200}\//y;
 const INTERPOLATION = /\$\{([^{}]{0,200})\}/g;
+/** `//` divides in Python and `#` is code in others, so after code on its line a comment may hold no string. */
+const COMMENT =
+  /(?<=(?:^|\n)[ \t]{0,80})(?:\/\/|#(?![\w$])).*|(?<=\s)(?:\/\/|# )[^"'`\n]{0,400}(?=\n|$)|\/\*[^"'`]{0,400}?\*\//y;
 const MAX_SCOPES = 1024;
 
 export function readLiterals(text: string): Source {
   const source: Source = { literals: [], code: "", calls: [] };
   const variables = new Variables(text.length);
   const scopes: Scope[] = [];
-  let scope: Scope = { key: "", list: undefined, inContent: false, call: undefined };
+  let scope: Scope = { key: "", list: undefined, inContent: false, depth: 0, call: undefined };
   /** The expression being read, the variable that it is assigned to, and the last token before this one. */
   let value: string | undefined;
   let isLiteral = false;
@@ -63,6 +68,11 @@ export function readLiterals(text: string): Source {
   };
 
   for (let at = 0; at < text.length; ) {
+    COMMENT.lastIndex = at;
+    if ("#/".includes(text[at] as string) && COMMENT.test(text)) {
+      at = COMMENT.lastIndex;
+      continue;
+    }
     TOKEN.lastIndex = at;
     const token = (TOKEN.exec(text) as RegExpExecArray)[0];
     at += token.length;
@@ -88,7 +98,7 @@ export function readLiterals(text: string): Source {
       if (known.length > 1 && scope.key === "" && /^[{,]$/.test(previous)) scope.key = token;
       operand(known, known.length > 1);
     } else if (token === ":" && mayBeKey && value !== undefined && /^[\w$-]{1,64}$/.test(previous)) {
-      if (value === previous) source.code += ` ${previous} `;
+      if (value === previous && value.includes("CCK")) source.code += ` ${previous} `;
       [value, isLiteral] = [undefined, false];
       scope.key = previous;
     } else if (token === "=" && /^[\w$]{1,64}$/.test(previous)) {
@@ -115,11 +125,13 @@ export function readLiterals(text: string): Source {
 
 function enter(outer: Scope, bracket: string, previous: string): Scope {
   const name = bracket === "(" ? /^(?:tools\.(.+)|(fetch))$/.exec(previous) : null;
-  if (name) return { key: "", list: undefined, inContent: false, call: { name: (name[1] ?? name[2]) as string } };
+  if (name)
+    return { key: "", list: undefined, inContent: false, depth: 0, call: { name: (name[1] ?? name[2]) as string } };
   return {
     key: bracket === "{" ? "" : outer.key,
     list: bracket === "[" ? {} : undefined,
     inContent: outer.inContent || CONTENT_KEY.test(outer.key),
+    depth: outer.depth + (bracket === "{" ? 1 : 0),
     call: outer.call,
   };
 }
