@@ -1,7 +1,7 @@
 // The detector: the built-in rules, the user's rules and personal data, less what the configuration lets through.
 import type { Config } from "../config/schema.js";
 import { CoatcheckError } from "../errors.js";
-import { matchAt } from "./characters.js";
+import { linesOf, matchAt } from "./characters.js";
 import { readCookies } from "./cookies.js";
 import { judge } from "./judge.js";
 import { merge } from "./merge.js";
@@ -55,11 +55,13 @@ function readMember(text: string, name: string, found: Finding[]): void {
   const sense = senseOf(name);
   if (sense === undefined || sense === "hint") return;
   if (/cookie$/i.test(name) && readCookies(text, 0, found)) return;
-  const line = text.trim();
-  if (/[\r\n]/.test(line)) return;
-  const start = text.length - text.trimStart().length;
-  const secret = judge(text, { start, end: start + line.length }, { name, sense }, "literal");
-  if (secret) found.push(secret);
+  const lines = linesOf(text, { start: 0, end: text.length });
+  // Several lines with spaces in them are a document, which the other readers deal with.
+  if (lines.length > 1 && (sense !== "password" || /[ \t=:]/.test(text.trim()))) return;
+  for (const line of lines) {
+    const secret = judge(text, line, { name, sense }, "literal");
+    if (secret) found.push(secret);
+  }
 }
 
 /** A test for findings that are not part of an allowed value, as the password of an allowed URL is. */

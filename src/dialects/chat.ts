@@ -2,6 +2,7 @@
 import type { Frame } from "../framing/frame.js";
 import type { JsonNode } from "../json/node.js";
 import { compilePaths, type PathTable } from "../json/paths.js";
+import { CallTracker, partsOf } from "../tools/chat-calls.js";
 import { appendSentence, jsonFrame, pathOf, readSpan, speakerByRole, wordNames } from "./common.js";
 import type { Dialect, Failure, LaneForm, MakeDelta, ReplyReader, ReplySink, Role } from "./dialect.js";
 
@@ -51,15 +52,15 @@ interface Choice {
   index: number;
   /** The part that holds its text and reasoning. */
   message: string;
-  /** By the provider's index. Some hosts leave that out, or give every call the same one. */
-  calls: Map<number | undefined, { part: string; id: string | undefined }>;
-  callCount: number;
+  /** The part of each call. */
+  calls: CallTracker<string>;
   finished: boolean;
 }
 
 export function chatReader(out: ReplySink): ReplyReader {
   const choices = new Map<number, Choice>();
   let streamed = false;
+  let callCount = 0;
 
   function lane(
     choice: Choice,
@@ -74,32 +75,23 @@ export function chatReader(out: ReplySink): ReplyReader {
     else out.whole(part, field, node, form);
   }
 
-  function callPart(choice: Choice, index: number | undefined, id: string | undefined): string {
-    const known = streamed ? choice.calls.get(index) : undefined;
-    if (known && (!id || !known.id || id === known.id || index !== undefined)) return known.part;
-    const part = `${choice.index}/${choice.callCount++}`;
-    choice.calls.set(index, { part, id });
-    out.flush(choice.message);
-    return part;
+  function readCalls(choice: Choice, message: JsonNode): void {
+    for (const call of partsOf(message)) {
+      const { node, kind, body, input } = call;
+      const part = streamed ? choice.calls.callOf(call, message) : newCall(choice.index);
+      const index = node.numberOf("index");
+      out.call(part, { id: node.textOf("id"), name: call.name ? body?.get("name") : undefined });
+      if (input?.kind === "object") out.whole(part, "input", input, "text");
+      lane(choice, part, "", input, kind === "custom" ? "text" : "json", (text) => {
+        if (kind === "legacy") return { function_call: { arguments: text } };
+        return { tool_calls: [{ index, [kind]: kind === "custom" ? { input: text } : { arguments: text } }] };
+      });
+    }
   }
 
-  function readCalls(choice: Choice, message: JsonNode): void {
-    for (const call of message.list("tool_calls")) {
-      const index = call.numberOf("index");
-      const part = callPart(choice, index, call.textOf("id"));
-      const [named, custom] = [call.get("function"), call.get("custom")];
-      const name = [named, custom].find((body) => body?.has("name"))?.get("name");
-      out.call(part, { id: call.textOf("id"), name });
-      const args = named?.get("arguments");
-      if (args?.kind === "object") out.whole(part, "input", args, "text");
-      lane(choice, part, "", args, "json", (text) => ({ tool_calls: [{ index, function: { arguments: text } }] }));
-      lane(choice, part, "", custom?.get("input"), "text", (input) => ({ tool_calls: [{ index, custom: { input } }] }));
-    }
-    const legacy = message.get("function_call");
-    if (legacy?.kind !== "object") return;
-    const part = callPart(choice, -1, undefined);
-    out.call(part, { name: legacy.has("name") ? legacy.get("name") : undefined });
-    lane(choice, part, "", legacy.get("arguments"), "json", (text) => ({ function_call: { arguments: text } }));
+  function newCall(choice: number): string {
+    out.flush(`${choice}/message`);
+    return `${choice}/${callCount++}`;
   }
 
   function readMessage(choice: Choice, message: JsonNode): void {
@@ -132,7 +124,7 @@ export function chatReader(out: ReplySink): ReplyReader {
   function choiceAt(index: number): Choice {
     let choice = choices.get(index);
     if (!choice) {
-      choice = { index, message: `${index}/message`, calls: new Map(), callCount: 0, finished: false };
+      choice = { index, message: `${index}/message`, calls: new CallTracker(() => newCall(index)), finished: false };
       choices.set(index, choice);
     }
     return choice;

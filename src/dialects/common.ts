@@ -5,7 +5,7 @@ import type { OpenValue } from "../json/nesting.js";
 import type { JsonNode } from "../json/node.js";
 import { escapeString } from "../json/string.js";
 import type { NameRule } from "../tools/names.js";
-import type { Dialect, ReplySink, Role } from "./dialect.js";
+import type { Dialect, ReplySink } from "./dialect.js";
 
 export const wordNames = (maxLength: number): NameRule => ({ first: /[\w-]/, rest: /[\w-]/, maxLength });
 
@@ -15,7 +15,7 @@ export const speakerByRole: Dialect["speaker"] = (entry) => {
 };
 
 /** A tool that the model calls from code is named in that code, so it keeps its name. */
-export function definitionUnlessCalledFromCode(tool: JsonNode): Role {
+export function definitionUnlessCalledFromCode(tool: JsonNode): "fixed" | "definition" {
   return tool.list("allowed_callers").some((caller) => caller.text !== "direct") ? "fixed" : "definition";
 }
 

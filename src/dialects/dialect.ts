@@ -70,6 +70,8 @@ export interface ReplySink {
   usage(node: JsonNode | undefined): void;
   /** The id by which a later request may continue from this reply. */
   identify(id: string | undefined): void;
+  /** The id by which a later request may refer to one of its items. */
+  identifyItem(id: string | undefined): void;
   /** The provider's list of reasoning that it withheld from the model. */
   transformations(node: JsonNode | undefined): void;
   /** The reply is complete. */
@@ -104,7 +106,8 @@ export interface Dialect {
   /** Roles outside the history, and in one entry of it. */
   body: Paths<Role>;
   entry: Paths<Role>;
-  speaker(entry: JsonNode): "user" | "model" | "other";
+  /** `entry` is `history[index]`. Of the entries before it, only those that came with it are sure to have been read. */
+  speaker(entry: JsonNode, history?: readonly JsonNode[], index?: number): "user" | "model" | "other";
   /** Whether later requests may name this request's reply instead of sending the history. */
   isStateful?(body: JsonNode): boolean;
   /** The id of the reply that this request continues from. */

@@ -102,8 +102,11 @@ function reader(out: ReplySink): ReplyReader {
       readText(candidate, part);
       return;
     }
-    out.flush(candidate.message);
-    candidate.inRun = false;
+    // A thought, or a signature by itself, may come in the middle of a word.
+    if (!isThought && !(isSigned(part) && part.children.length === 1)) {
+      out.flush(candidate.message);
+      candidate.inRun = false;
+    }
     if (call) readCall(candidate, call);
     else {
       if (isThought && streamed)

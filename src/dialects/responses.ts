@@ -81,19 +81,26 @@ const makeDelta: MakeDelta = (delta, sample, previous) => {
   return jsonFrame(type, { type, sequence_number: previous.numberOf("sequence_number"), ...members, delta, logprobs });
 };
 
+const MODELS_ITEM =
+  /_call$|^(?:reasoning|item_reference|compaction|program|program_output|mcp_list_tools|mcp_approval_request)$/;
+const MAX_PARALLEL_CALLS = 64;
+
 const isHosted = (item: JsonNode): boolean =>
   item.textOf("execution") === "server" || item.get("environment")?.textOf("type")?.startsWith("container") === true;
 
 export function responsesReader(out: ReplySink): ReplyReader {
   /** Parts whose deltas must not be restored, though their kind usually is. */
   const hosted = new Set<string>();
+  const hostedCalls: JsonNode[] = [];
   const announced = new Set<string>();
+  const finished = new Set<string>();
 
   function readContent(part: string, field: string, content: JsonNode | undefined): void {
     const type = content?.textOf("type");
     const form = type === "output_text" || type === "refusal" ? "prose" : "verbatim";
     out.whole(part, field, content?.get("text") ?? content?.get("refusal"), form);
     out.ignore(content?.get("logprobs"));
+    out.whole(part, `${field}.annotations`, content?.get("annotations"), "prose");
     for (const note of content?.list("annotations") ?? []) readSpan(out, part, field, note, "character");
   }
 
@@ -129,13 +136,15 @@ export function responsesReader(out: ReplySink): ReplyReader {
   function readItem(part: string, item: JsonNode | undefined): void {
     const type = item?.textOf("type") ?? "";
     announced.add(part);
+    out.identifyItem(item?.textOf("id"));
     if (!item || readCall(part, item, type)) return;
+    if (isHosted(item) && hostedCalls.push(item) > MAX_PARALLEL_CALLS) hostedCalls.shift();
     if (type === "message" || type === "reasoning") {
       for (const list of ["content", "summary"])
         for (const [n, content] of item.list(list).entries())
           if (content.textOf("type") !== "input_text") readContent(part, `${list}${n}`, content);
       if (type === "reasoning") out.ignore(item);
-    } else if (speaker(item) === "model") {
+    } else if (speaker(item, hostedCalls, hostedCalls.length) === "model") {
       hosted.add(part);
       if (type === "tool_search_output") readTools(item);
       out.whole(part, "item", item, "verbatim");
@@ -154,7 +163,7 @@ export function responsesReader(out: ReplySink): ReplyReader {
     if (/^(?:function|custom)$/.test(choice?.textOf("type") ?? ""))
       out.reference(choice?.get("name"), choice?.get("namespace"));
     for (const [n, item] of [...response.list("output"), ...response.list("data")].entries()) {
-      if (failed && item.has("call_id")) out.ignore(item);
+      if (failed && item.has("call_id") && !finished.has(String(n))) out.ignore(item);
       else readItem(String(n), item);
     }
   }
@@ -192,28 +201,31 @@ export function responsesReader(out: ReplySink): ReplyReader {
       else if (hosted.has(part) || type.startsWith("response.reasoning")) out.ignore(root);
       else readResponse(root.get("response"), type === "response.failed");
 
-      if (type === "response.output_item.done") out.close(part);
-      else if (type === "response.completed" || type === "response.incomplete" || type === "response.cancelled")
+      if (type === "response.output_item.done") {
+        finished.add(part);
+        out.close(part);
+      } else if (type === "response.completed" || type === "response.incomplete" || type === "response.cancelled")
         out.end();
       else if (type === "response.failed" || type === "error") out.fail();
     },
   };
 }
 
-function speaker(item: JsonNode): ReturnType<Dialect["speaker"]> {
+function speaker(item: JsonNode, history: readonly JsonNode[] = [], index = 0): ReturnType<Dialect["speaker"]> {
   if (item.kind === "string") return "user";
   if (item.has("role")) return speakerByRole(item);
   const type = item.textOf("type") ?? "item_reference";
-  const isModels =
-    /_call$|^(?:reasoning|item_reference|program|program_output|mcp_list_tools|mcp_approval_request)$/.test(type);
-  return isModels || isHosted(item) ? "model" : "other";
+  if (MODELS_ITEM.test(type) || isHosted(item)) return "model";
+  // The output of a shell that the provider ran is part of the reply, and only its call says so.
+  const recent = type === "shell_call_output" ? history.slice(Math.max(0, index - MAX_PARALLEL_CALLS), index) : [];
+  return recent.some((call) => isHosted(call) && call.textOf("call_id") === item.textOf("call_id")) ? "model" : "other";
 }
 
 export const responses: Dialect = {
   name: "responses",
   provider: "openai",
   path: /\/responses(?:\/[^/]+){0,2}$/,
-  nameRule: wordNames(64),
+  nameRule: { ...wordNames(64), maxInGroup: 128 },
   history: "input",
   body: compilePaths(RESPONSES_BODY),
   entry: compilePaths(RESPONSES_ENTRY),

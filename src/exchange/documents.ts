@@ -19,12 +19,20 @@ const MAX_LINES = 200_000;
 const BINARY_MAGIC = /^(?:%PDF-|\x89PNG|\xff\xd8\xff|GIF8|RIFF|OggS|fLaC|ID3)/;
 
 /** Whether bytes start like a file that holds no plain text. */
-export function looksBinary(bytes: Buffer): boolean {
+function looksBinary(bytes: Buffer): boolean {
   const head = bytes.subarray(0, SNIFF_BYTES);
   return BINARY_MAGIC.test(head.toString("latin1", 0, 8)) || head.some((byte) => byte < 7 || (byte > 13 && byte < 26));
 }
 
-export function looksUtf16(bytes: Buffer): boolean {
+/** Whether a file that starts like this is worth scanning. A terminal's log is text, control characters and all. */
+export function mayHoldText(head: Buffer): boolean {
+  if (BINARY_MAGIC.test(head.toString("latin1", 0, 8))) return false;
+  // The last character may be cut off.
+  const isValid = [0, 1, 2, 3].some((cut) => isUtf8(head.subarray(0, Math.max(head.length - cut, 1))));
+  return isValid || !looksBinary(head) || looksUtf16(head);
+}
+
+function looksUtf16(bytes: Buffer): boolean {
   const head = bytes.toString("latin1", 0, 16);
   return /^(?:\xff\xfe|\xfe\xff)|^\0?(?:[\t-~]\0){7}/.test(head);
 }
@@ -119,7 +127,7 @@ function* multipart(body: Buffer, contentType: string): Steps<Document[]> {
     documents.push({ start: headStart, end: start });
     const saysText = /^content-type:\s*(?:text\/|\S*json)/im.test(head) || !/filename|^content-type:/im.test(head);
     const saysMedia = /^content-type:\s*(?:image|audio|video)\//im.test(head);
-    if (isUtf8(content) && (saysText || !looksBinary(content)))
+    if (isUtf8(content) && (saysText || mayHoldText(content.subarray(0, SNIFF_BYTES))))
       for (const document of yield* textual(body, start, end, "anything", reading)) documents.push(document);
     else if (saysText || !(saysMedia || looksBinary(content))) throw notText("a text part of the request");
   }

@@ -7,7 +7,7 @@ import { holdsJson } from "../json/nesting.js";
 import type { JsonNode } from "../json/node.js";
 import type { ReplyPins } from "../replay/reply-pins.js";
 import type { Issued } from "../secrets/ledger.js";
-import { DIGITS, PREFIX } from "../secrets/placeholder.js";
+import { DIGITS, PREFIX, unfinishedFrom } from "../secrets/placeholder.js";
 import { type Form, type Permit, Restorer, type Swap } from "../secrets/restorer.js";
 import type { Call } from "./call.js";
 import type { Turn } from "./turn.js";
@@ -57,6 +57,8 @@ export class Lane {
   /** The source of the last object that was pinned. */
   settledSource: string | undefined;
   settledPieces = 0;
+  /** What the client had got when the reply broke off, if a tail was held then. */
+  withoutTail: string | undefined;
 
   constructor(part: Part, field: string, form: LaneForm) {
     this.field = field;
@@ -128,6 +130,13 @@ export class Lanes {
     this.#settle(lane, lane.wrote, edits, lane.form);
   }
 
+  /** A client that has left never gets the tail, and may keep what came before it. */
+  pinWithoutTail(lane: Lane): void {
+    const end = lane.form === "prose" ? unfinishedFrom(lane.wrote, lane.restorer?.swaps.at(-1)?.end ?? 0) : undefined;
+    if (!lane.restorer || !end || end === lane.wrote.length) return;
+    lane.withoutTail = this.#pins.text(lane.wrote.slice(0, end), lane.restorer.swaps, false);
+  }
+
   whole(lane: Lane, passing: Passing, node: JsonNode): void {
     if (node.kind !== "string") {
       const { source } = node;
@@ -170,8 +179,9 @@ export class Lanes {
   }
 
   #leaves(lane: Lane, passing: Passing, node: JsonNode, isNew: boolean): void {
+    const form = lane.form === "verbatim" || lane.form === "prose" ? lane.form : "text";
     const restore = (leaf: JsonNode, text: string, isJson: boolean): void => {
-      const swaps = this.#swaps(lane.part.call, text, lane.form === "verbatim" ? "verbatim" : isJson ? "json" : "text");
+      const swaps = this.#swaps(lane.part.call, text, isJson && form !== "verbatim" ? "json" : form);
       edit(passing, leaf, text, swaps);
       if (!isNew) return;
       this.#pins.text(text, swaps, isJson);

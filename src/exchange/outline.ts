@@ -1,5 +1,6 @@
 // The outline of an API request: its history entries and other members, their turns, and the tool names in them.
 // An entry whose bytes equal those of the conversation's last request is neither read nor scanned again.
+import { definitionUnlessCalledFromCode } from "../dialects/common.js";
 import type { Dialect, Role } from "../dialects/dialect.js";
 import { CoatcheckError } from "../errors.js";
 import { type Edit, lengthOf } from "../json/edits.js";
@@ -102,7 +103,7 @@ export function tag(paths: Paths<Role>, root: JsonNode): NameSite[] {
     else if (role === "namespace") {
       add("group", node.get("name"));
       for (const tool of node.list("tools"))
-        add(tool.has("allowed_callers") ? "fixed" : "definition", tool.get("name"), node.textOf("name"));
+        add(definitionUnlessCalledFromCode(tool), tool.get("name"), node.textOf("name"));
     } else {
       const group = owner.has("namespace") ? owner.get("namespace") : undefined;
       add(role, node, group?.text, group, callId(owner, outer));
@@ -124,11 +125,13 @@ function firstProse(node: JsonNode): string | undefined {
     const isShort = node.end - node.start <= TELLING_LENGTH;
     return isShort ? node.text : new StringCursor(node.bytes, node.start, node.end).take(TELLING_LENGTH);
   }
+  let blank: string | undefined;
   for (const child of node.children) {
     const text = firstProse(child);
-    if (text) return text;
+    if (text?.trim()) return text;
+    blank ||= text;
   }
-  return undefined;
+  return blank;
 }
 
 export function entriesOf(dialect: Dialect, body: JsonNode): readonly JsonNode[] {
@@ -137,13 +140,13 @@ export function entriesOf(dialect: Dialect, body: JsonNode): readonly JsonNode[]
   return history?.kind === "array" ? history.children : history ? [history] : [];
 }
 
-/** Reads a history up to the end of the first reply that says anything. */
+/** Reads a history up to the end of its first reply. */
 export class Opening {
   readonly #dialect: Dialect;
   #read = 0;
   done = false;
   userText: string | undefined;
-  readonly gist: Gist = {};
+  gist: Gist | undefined;
 
   constructor(dialect: Dialect) {
     this.#dialect = dialect;
@@ -151,21 +154,26 @@ export class Opening {
 
   /** May be called again as the list grows. */
   read(entries: readonly JsonNode[]): void {
-    const { gist } = this;
     for (; !this.done && this.#read < entries.length; this.#read++) {
       const entry = entries[this.#read] as JsonNode;
-      const speaker = this.#dialect.speaker(entry);
-      this.done = speaker !== "model" && Boolean(gist.callId || gist.callName || gist.text?.trim());
+      const speaker = this.#dialect.speaker(entry, entries, this.#read);
+      this.done = speaker !== "model" && this.gist !== undefined;
       if (this.done || speaker === "other" || (speaker === "user" && this.userText !== undefined)) continue;
       const call = tag(this.#dialect.entry, entry).find(({ role }) => role === "call");
       if (speaker === "user") this.userText = firstProse(entry) ?? "";
-      else {
-        const goesOn = this.#dialect.splitsReplies && !gist.callName && (gist.text?.length ?? 0) < TELLING_LENGTH;
-        if (!gist.text || goesOn) gist.text = (gist.text ?? "") + (firstProse(entry) ?? "");
-        gist.callId ||= call?.id ?? entry.textOf("call_id");
-        gist.callName ??= call?.name;
-      }
+      else this.#addToGist(entry, call);
     }
+  }
+
+  #addToGist(entry: JsonNode, call: NameSite | undefined): void {
+    this.gist ??= {};
+    const { gist } = this;
+    const text = gist.text ?? "";
+    const goesOn = this.#dialect.splitsReplies && !gist.callName && text.length < TELLING_LENGTH;
+    if (goesOn || text.trim() === "") gist.text = text + (firstProse(entry) ?? "");
+    gist.callId ||= call?.id ?? entry.textOf("call_id");
+    gist.callName ??= call?.name;
+    gist.itemId ??= entry.textOf("id");
   }
 }
 
@@ -272,7 +280,7 @@ export function* outline({ dialect, root, body, pins, hides, memo, turn: firstTu
   for (let i = 0; i < entries.length; i++) {
     let node = entries[i] as JsonNode;
     const old = memo?.entries[i];
-    const speaker = node.kind === "skipped" ? (old as Section).speaker : dialect.speaker(node);
+    const speaker = node.kind === "skipped" ? (old as Section).speaker : dialect.speaker(node, entries, i);
     if ((speaker === "model") !== (turn % 2 === 1)) turn++;
     let section = reused(node, old, turn);
     if (!section) {

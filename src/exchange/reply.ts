@@ -8,10 +8,10 @@ import type { Edit } from "../json/edits.js";
 import { Likeness } from "../json/likeness.js";
 import type { JsonNode } from "../json/node.js";
 import { JsonError, tryReadJson } from "../json/reader.js";
-import type { Gist } from "../replay/conversation.js";
 import { ReplyPins } from "../replay/reply-pins.js";
 import { DIGITS, PREFIX } from "../secrets/placeholder.js";
 import { Call } from "./call.js";
+import { Gists } from "./gists.js";
 import { Lane, Lanes, type Part, type Passing, SEEN, shiftedOffset } from "./lanes.js";
 import { Outbox } from "./outbox.js";
 import { nameCall, pinName, replaceName, resolveName } from "./reply-names.js";
@@ -41,8 +41,7 @@ export class Reply implements ReplySink {
   readonly #pins: ReplyPins;
   readonly #lanes: Lanes;
   readonly #parts = new Map<string, Part>();
-  /** The first call and the first prose of each choice. */
-  readonly #firsts = new Map<string, { call?: Call; prose?: Lane }>();
+  readonly #gists = new Gists();
   readonly #outbox: Outbox;
   #keptLength = 0;
   #passing = nothing();
@@ -104,20 +103,16 @@ export class Reply implements ReplySink {
     const wrote = this.#pins.take();
     if (!wrote && this.#isSaved) return undefined;
     this.#isSaved = true;
-    const gists = [...this.#firsts.values()].map(
-      ({ call, prose }): Gist => ({
-        callId: call?.id,
-        callName: call?.produced && call.name,
-        text: prose?.settled?.given,
-      }),
-    );
+    // A stateful reply with no output is a warm-up, and takes no turn.
+    const hasSpoken = this.#parts.size > 0 || (this.#id !== undefined && !this.#turn.thread.isStateful);
+    const gists = this.#gists.all(hasSpoken);
     return { id: this.#id, gists, wrote };
   }
 
   call(key: string, head: CallHead): void {
     const part = this.#part(key);
     part.call ??= new Call(this.#turn);
-    this.#first(key).call ??= part.call;
+    this.#gists.addCall(key, part.call);
     if (head.name) this.#reports++;
     nameCall(this.#turn, this.#passing, part.call, head);
   }
@@ -225,6 +220,10 @@ export class Reply implements ReplySink {
     this.#id ??= id;
   }
 
+  identifyItem(id: string | undefined): void {
+    this.#gists.itemId ??= id;
+  }
+
   transformations(node: JsonNode | undefined): void {
     const { report, thread } = this.#turn;
     if (node && !report.row.counts.prefix && /prefix/.test(node.source))
@@ -307,7 +306,11 @@ export class Reply implements ReplySink {
     const heldCalls = [...this.#parts.values()].filter(({ call, isHeld }) => call && isHeld);
     this.#outbox.drop(new Set(heldCalls), this.#passing);
     for (const { lanes } of heldCalls) lanes.clear();
-    for (const part of this.#parts.values()) if (part.isOpen) this.#release(part);
+    for (const part of this.#parts.values()) {
+      if (!part.isOpen) continue;
+      for (const lane of part.lanes.values()) this.#lanes.pinWithoutTail(lane);
+      this.#release(part);
+    }
   }
 
   #part(key: string): Part {
@@ -326,18 +329,15 @@ export class Reply implements ReplySink {
     this.#reports++;
     let lane = part.lanes.get(field);
     if (!lane) {
-      lane = new Lane(part, field, form === "text" && node.kind === "string" && part.call?.isScript ? "script" : form);
+      lane = new Lane(
+        part,
+        field,
+        form === "text" && field === "" && node.kind === "string" && part.call?.isScript ? "script" : form,
+      );
       part.lanes.set(field, lane);
-      if (form === "prose") this.#first(key).prose ??= lane;
+      if (form === "prose" && node.kind === "string") this.#gists.addProse(key, lane);
     }
     return lane;
-  }
-
-  #first(key: string): { call?: Call; prose?: Lane } {
-    const choice = key.slice(0, key.indexOf("/") + 1);
-    const first = this.#firsts.get(choice) ?? {};
-    this.#firsts.set(choice, first);
-    return first;
   }
 }
 

@@ -143,7 +143,7 @@ async function rewrite(engine: Engine, policy: Policy, request: Request, report:
   const isSearched = conversation?.searched?.ledger.deref() === ledger && conversation.searched.learned === learned;
   const exposed =
     pins.known && !isSearched && (mode === "hide" || mode === "block")
-      ? await runPaced(findExposed(body, hider, report))
+      ? await runPaced(findExposed([...(request.earlier ?? []), ...body], hider, report))
       : [];
   const hasPins = record.sent !== undefined || record.short !== undefined;
   await save(engine, request, used, exposed, api && hasPins ? pinWrites(logs, record) : [], report);

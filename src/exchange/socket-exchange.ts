@@ -4,7 +4,7 @@ import { plain } from "../dialects/plain.js";
 import { asCoatcheckError, CoatcheckError } from "../errors.js";
 import type { Frame } from "../framing/frame.js";
 import { NO_BYTES } from "../framing/framing.js";
-import { splice, whole } from "../json/edits.js";
+import { lengthOf, splice, whole } from "../json/edits.js";
 import type { JsonNode } from "../json/node.js";
 import { readJson } from "../json/reader.js";
 import type { ReplyRecord } from "../replay/conversation.js";
@@ -21,6 +21,8 @@ import type { Turn } from "./turn.js";
 
 const MAX_LANES = 1024;
 const MAX_WAITING = 256;
+const MAX_KEPT_FRAMES = 1024;
+const MAX_KEPT_BYTES = 4 << 20;
 
 interface Lane {
   /** Requests whose replies have not begun. */
@@ -28,8 +30,6 @@ interface Lane {
   stream: ReplyStream | undefined;
   /** Whether the stream's reply has ended, and has its row. */
   isOver: boolean;
-  /** The last input that was added to the stream's reply. */
-  steering: Turn | undefined;
   /** The gateway ended the reply, so the rest of it is dropped. */
   isMuted: boolean;
 }
@@ -44,8 +44,7 @@ function objectIn(message: Buffer): JsonNode | undefined {
 }
 
 /** What the store will hold under the id of a reply that is still being written. */
-function underWay(thread: Thread, waiting = thread.waiting): ReplyRecord {
-  const { savedUnder, logs, replyTurn: turn, opening, tools } = thread;
+function underWay({ savedUnder, logs, replyTurn: turn, opening, waiting, tools }: Thread): ReplyRecord {
   return { logs: [...(savedUnder ?? logs)], turn, empty: false, opening, waiting, tools };
 }
 
@@ -56,6 +55,8 @@ export class SocketExchange {
   readonly #engine: Engine;
   readonly #route: Route;
   readonly #lanes = new Map<string, Lane>();
+  /** The newest frames that went up. Later ones only refer to them, so exposed values must be looked for here. */
+  readonly #sent: Buffer[] = [];
   #account: Account;
   #lastTurn: Turn | undefined;
 
@@ -87,17 +88,20 @@ export class SocketExchange {
       const lane = this.#lane(streamId);
       if (lane.waiting.length >= MAX_WAITING)
         throw new CoatcheckError("busy", "too many requests wait on this connection. Wait for their replies.");
-      const steered = root?.textOf("type") === "response.steer" ? lane.stream?.turn.thread : undefined;
-      const follows = steered && underWay(steered, lane.steering?.thread.waiting);
+      const steered = /^response\.(?:steer|inject)$/.test(root?.textOf("type") ?? "")
+        ? lane.stream?.turn.thread
+        : undefined;
+      const follows = steered && underWay(steered);
       const turn = await this.#prepare(root ? route.dialect : plain, message, report, follows);
-      if (steered) lane.steering = turn;
+      // Until the first reply names the conversation, these pins wait with its own.
+      if (steered?.waiting) steered.waiting = turn.thread.waiting ?? steered.waiting;
       report.row.ms.added += performance.now() - began;
       report.row.status = 200;
       if (root?.textOf("type") === "response.create") {
         lane.waiting.push(turn);
         this.#lastTurn = turn;
       } else if (report.row.events.length > 0 || root?.has("input")) await record(this.#engine, route, report, turn);
-      return { up: whole(turn.body) };
+      return { up: this.#keep(whole(turn.body)) };
     } catch (cause) {
       const error = asCoatcheckError(cause);
       const failure = failureOf(error, route.dialect);
@@ -115,7 +119,7 @@ export class SocketExchange {
   async down(message: Buffer): Promise<Buffer[]> {
     const root = objectIn(message);
     if (!root) {
-      const restorer = new Restorer(this.#account.ledger, "raw", () => this.#route.upstream.mode !== "off");
+      const restorer = new Restorer(this.#account.ledger, "text", () => this.#route.upstream.mode !== "off");
       return [splice(message, restorer.push(message.toString("latin1"), true))];
     }
     const type = root.textOf("type") ?? "";
@@ -132,7 +136,7 @@ export class SocketExchange {
     if (isCreated || (isIdle && !isAside && lane.waiting.length > 0)) {
       out.push(...(await this.#end(lane)));
       lane.stream = new ReplyStream(this.#engine, lane.waiting.shift() ?? (await this.#successor(lane)));
-      [lane.isOver, lane.isMuted, lane.steering] = [false, false, undefined];
+      [lane.isOver, lane.isMuted] = [false, false];
     } else if (!lane.stream) {
       lane.stream = new ReplyStream(this.#engine, await this.#successor(lane));
       lane.isOver = true;
@@ -194,7 +198,7 @@ export class SocketExchange {
       thread: {
         ...last.thread,
         logs: last.thread.savedUnder ?? last.thread.logs,
-        waiting: lane.steering?.thread.waiting,
+        waiting: undefined,
         replyTurn: last.thread.replyTurn + 2,
       },
     };
@@ -213,9 +217,16 @@ export class SocketExchange {
         contentType: "text/plain",
         body,
         follows,
+        earlier: this.#sent,
       },
       report,
     );
+  }
+
+  #keep(sent: Buffer): Buffer {
+    this.#sent.push(sent);
+    while (this.#sent.length > MAX_KEPT_FRAMES || lengthOf(this.#sent) > MAX_KEPT_BYTES) this.#sent.shift();
+    return sent;
   }
 
   #lane(id = ""): Lane {
@@ -226,7 +237,7 @@ export class SocketExchange {
           if (old.waiting.length === 0 && !old.isMuted && (old.isOver || !old.stream)) this.#lanes.delete(key);
       if (this.#lanes.size >= MAX_LANES)
         throw new CoatcheckError("busy", `this connection has ${MAX_LANES} streams open. Wait for some to end.`);
-      lane = { waiting: [], stream: undefined, steering: undefined, isOver: false, isMuted: false };
+      lane = { waiting: [], stream: undefined, isOver: false, isMuted: false };
       this.#lanes.set(id, lane);
     }
     return lane;

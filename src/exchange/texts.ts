@@ -12,13 +12,13 @@ import { MAX_NESTED_LEVELS } from "../replay/reply-pins.js";
 import { isStructural } from "../replay/structural.js";
 import type { Passage } from "../secrets/hider.js";
 import { SLICE, type Steps } from "../steps.js";
-import { type Document, looksBinary, looksUtf16, readAsText, readPaced } from "./documents.js";
+import { type Document, mayHoldText, readAsText, readPaced } from "./documents.js";
 
 const NODES_PER_STEP = 1024;
 
 const MAX_REPEATED = 24;
 const NO_EDITS: readonly Edit[] = [];
-const MEDIA_HEAD = /^(data:[^,]{0,200};base64,)?([\w+/=\s-]*)$/;
+const MEDIA_HEAD = /^(data:[^,]{0,200};base64,)?([\w+/\s-]*)[=\s]*$/;
 /** Members whose text a plugin may edit. */
 const PROSE_MEMBERS = /^(?:text|content|output|system|instructions|system_instruction|input|prompt)$/;
 
@@ -47,6 +47,16 @@ export interface Slot {
   source: { edits: readonly Edit[] } | { key: string | undefined; bytes: Buffer; inner: Slot[] };
   /** For text in base64: what stands before the digits, and the text. */
   encoded?: { prefix: string; text: string; encode: (text: string) => Buffer; length: number };
+}
+
+/** What else is known of a string. */
+interface Setting {
+  /** The string that it was read from, if it is nested. */
+  outer?: JsonNode;
+  digest?: string;
+  encoded?: Slot["encoded"];
+  /** The member that holds it. */
+  name?: string;
 }
 
 export function* decode(node: JsonNode): Steps<Text> {
@@ -109,7 +119,7 @@ export class Texts {
     for (let visited = 1, node = stack.pop(); node; node = stack.pop()) {
       const owner = owners.pop();
       if (visited++ % NODES_PER_STEP === 0) yield;
-      if (node.keyStart >= 0 && !isStructural(node.key)) this.#add(slots, node.keyNode(), node.key, origin, outer);
+      if (node.keyStart >= 0 && !isStructural(node.key)) this.#add(slots, node.keyNode(), node.key, origin, { outer });
       if (node.tag === "sealed" || node.tag === "credential") continue;
       for (let i = node.children.length - 1; i >= 0; i--) {
         stack.push(node.children[i] as JsonNode);
@@ -124,7 +134,8 @@ export class Texts {
       const digest = isLong && origin.isPinned ? yield* this.#digests.ofLong(text) : undefined;
       if (level < MAX_NESTED_LEVELS && holdsJson(node.key, owner) && /^\s*[{[]/.test(text.slice(0)))
         if (yield* this.#addNested(slots, node, text.slice(0), origin, level, outer ?? node)) continue;
-      this.#add(slots, node, text, origin, outer, digest);
+      // An element goes by the name of its list.
+      this.#add(slots, node, text, origin, { outer, digest, name: node.keyStart < 0 ? owner : node.key });
     }
     return slots;
   }
@@ -191,16 +202,8 @@ export class Texts {
     return edits;
   }
 
-  #add(
-    slots: Slot[],
-    node: JsonNode,
-    text: Text,
-    origin: Origin,
-    outer?: JsonNode,
-    digest?: string,
-    encoded?: Slot["encoded"],
-  ): void {
-    const member = node.key !== "" && this.#detector.marks(node.key) ? node.key : undefined;
+  #add(slots: Slot[], node: JsonNode, text: Text, origin: Origin, { outer, digest, encoded, name }: Setting): void {
+    const member = name && this.#detector.marks(name) ? name : undefined;
     const repeat =
       origin.isPinned && !member && text.length <= MAX_REPEATED ? this.#repeatOf(text.slice(0)) : undefined;
     let sentKey: string | undefined;
@@ -276,11 +279,10 @@ export class Texts {
     const [, prefix = "", digits] =
       MEDIA_HEAD.exec(new StringCursor(node.bytes, node.start, node.end).take(1024)) ?? [];
     if (digits === undefined) return false;
-    const head = Buffer.from(digits, "base64");
-    if (looksBinary(head) && !looksUtf16(head)) return true;
+    if (!mayHoldText(Buffer.from(digits, "base64"))) return true;
     const whole = yield* decode(node);
     const { text, encode } = readAsText(Buffer.from(whole.slice(prefix.length), "base64"));
-    this.#add(slots, node, text, origin, undefined, undefined, { prefix, text, encode, length: whole.length });
+    this.#add(slots, node, text, origin, { encoded: { prefix, text, encode, length: whole.length } });
     return true;
   }
 }

@@ -25,6 +25,8 @@ export interface Request {
   body: Buffer;
   /** A reply under way that this request adds to. */
   follows?: ReplyRecord;
+  /** What went up before on the same connection. */
+  earlier?: readonly Buffer[];
 }
 
 /** A request that is ready to go up, and everything that its reply needs. */

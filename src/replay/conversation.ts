@@ -10,14 +10,24 @@ export interface Gist {
   callId?: string;
   callName?: string;
   text?: string;
+  /** Of its first item, which is all that a client may keep of a reply that the provider stores. */
+  itemId?: string;
 }
 
-/** The logs under which a conversation may be found, best first. Some clients drop call ids, so there are two. */
-export function logNames(digests: Digests, upstream: string, opening: string, gist: Gist): string[] {
+/**
+ * The logs under which a conversation may be found, best first; none before its first reply. Some clients drop call
+ * ids, so there are two. A reply with neither text nor a named call is told by its item, or by being blank.
+ */
+export function logNames(digests: Digests, upstream: string, opening: string, gist: Gist | undefined): string[] {
+  if (!gist) return [];
   const text = gist.text?.slice(0, TELLING_LENGTH).trim();
   const byContent = text ? `text:${digests.of(text)}` : gist.callName && `name:${gist.callName}`;
-  const marks = [gist.callId && `id:${gist.callId}`, byContent].filter(Boolean);
-  return marks.map((mark) => digests.of(`${upstream}\n${opening}\n${mark}`));
+  const marks = [
+    gist.callId && `id:${gist.callId}`,
+    ...(byContent ? [byContent] : [gist.itemId && `item:${gist.itemId}`]),
+  ];
+  if (!byContent && !gist.itemId) marks.push("blank");
+  return marks.filter(Boolean).map((mark) => digests.of(`${upstream}\n${opening}\n${mark}`));
 }
 
 export const replyLogName = (digests: Digests, upstream: string, id: string): string =>

@@ -30,9 +30,6 @@ export interface NameTable {
   resolve(produced: string, group?: string): Resolved;
 }
 
-/** Responses allows longer function names than namespaces. */
-const MAX_GROUP_LENGTH = 64;
-
 class Scope {
   readonly names: Spellings;
   readonly #prefix: string;
@@ -66,8 +63,8 @@ export function createNameTable(offered: readonly OfferedTool[], rule: NameRule,
   }
 
   const top = new Scope(topNames, rule, namespace ? `${MCP}${namespace}__` : "");
-  const groups = new Scope(groupNames, rule, "", Math.min(rule.maxLength, MAX_GROUP_LENGTH));
-  const scopes = new Map([...members].map(([group, names]) => [group, new Scope(names, rule)]));
+  const groups = new Scope(groupNames, rule);
+  const scopes = new Map([...members].map(([group, names]) => [group, new Scope(names, rule, "", rule.maxInGroup)]));
   const empty = new Scope(new Map(), rule);
 
   /** A deferred top-level function comes back in a group of its own name. */

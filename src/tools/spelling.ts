@@ -8,6 +8,8 @@ export interface NameRule {
   /** One legal later character. */
   rest: RegExp;
   maxLength: number;
+  /** For a name inside a group, if it may be longer. */
+  maxInGroup?: number;
 }
 
 export const MCP = "mcp__";

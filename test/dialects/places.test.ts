@@ -1,7 +1,7 @@
 // The places of a request: what is sealed, what only looks sealed, where tool names stand, and text inside base64.
 import { describe, expect, test } from "vitest";
 import { json, startScene } from "../support/transcript.js";
-import { githubToken } from "../support/values.js";
+import { githubToken, password } from "../support/values.js";
 
 const [MESSAGES, CHAT, RESPONSES] = ["/v1/messages", "/v1/chat/completions", "/v1/responses"];
 const [GEMINI, INTERACTIONS, CONVERSE] = [
@@ -264,6 +264,23 @@ test("a text document in UTF-16 does not go up unread", async () => {
   const data = Buffer.from(`\ufeffTOKEN=${githubToken()}\r\n`, "utf16le").toString("base64");
   const body = { contents: [{ parts: [{ inlineData: { mimeType: "text/plain", data } }] }] };
   expect((await (await startScene()).send(GEMINI, body)).seen?.text ?? "refused").not.toContain(data);
+});
+
+test("a terminal's log in base64, and text where base64 should be, are scanned", async () => {
+  const [scene, token] = [await startScene(), githubToken()];
+  const sent = async (file_data) => {
+    const { seen } = await scene.send(RESPONSES, { input: [{ content: [{ type: "input_file", file_data }] }] });
+    return JSON.parse(seen.text).input[0].content[0].file_data;
+  };
+  expect(atob(await sent(btoa(`\x1b[m\x0f\0 TOKEN=${token}\n`)))).toMatch(/TOKEN=CCK/);
+  expect(await sent(`PORT=1\nTOKEN=${token}\n`)).toMatch(/TOKEN=CCK/);
+});
+
+test("a member's name marks each value of its list, and each of its lines", async () => {
+  const values = [password(), password(), password()];
+  const body = { a: { password: [values[0]] }, b: { password: `${values[1]}\n${values[2]}` } };
+  const { seen } = await (await startScene()).send("/v1/notes", body);
+  expect(values.filter((value) => seen.text.includes(value))).toEqual([]);
 });
 
 test("a secret is found however its JSON is written", async () => {

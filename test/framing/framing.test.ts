@@ -68,10 +68,12 @@ describe.each([
       expect(() => relay(framing(), chunksOf(bytes, [size]))).toThrow("eventBytes");
   });
 
-  test.skipIf(name === "JSON Lines")("a stream that stops inside a frame is cut", () => {
-    const bytes = write([{ n: 1 }, { text: "a".repeat(40) }]);
-    expect(relay(framing(), [bytes.subarray(0, -20)])).toMatchObject({ cut: true, data: ['{"n":1}'] });
-  });
+  // JSON Lines are relayed whatever their last line holds.
+  if (name !== "JSON Lines")
+    test("a stream that stops inside a frame is cut", () => {
+      const bytes = write([{ n: 1 }, { text: "a".repeat(40) }]);
+      expect(relay(framing(), [bytes.subarray(0, -20)])).toMatchObject({ cut: true, data: ['{"n":1}'] });
+    });
 });
 
 test("SSE data over several lines is one payload", () => {

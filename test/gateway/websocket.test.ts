@@ -128,7 +128,7 @@ test("a value that went up in an earlier frame, and is recognised in a later one
   await provider.next();
   provider.send(...framesOf([text("Yes")]));
   await client.until();
-  client.send(create([user(`Use ${late}`), model(text("Yes")), user(`DB_PASSWORD=${late}`)]));
+  client.send({ ...create([user(`DB_PASSWORD=${late}`)]), previous_response_id: "r1" });
   await provider.next();
   provider.send(...framesOf([text("Yes")], "r2"));
   await client.until();
