@@ -5,7 +5,7 @@ import type { Config } from "../config/schema.js";
 import { createDetector } from "../detect/detector.js";
 import { canBeKnown, createKnownValues } from "../detect/known.js";
 import { traitsOf } from "../detect/named.js";
-import type { Traits } from "../detect/types.js";
+import type { Detector, Traits } from "../detect/types.js";
 import { CoatcheckError, codeOf } from "../errors.js";
 import { checkPlugin, type PluginEntry } from "../guard/plugins.js";
 import { createWall, type Wall } from "../guard/wall.js";
@@ -49,21 +49,31 @@ async function loadPlugin(named: Config["plugins"][number]): Promise<PluginEntry
   return { plugin: checkPlugin(plugin, `the default export of the plugin ${path}`), ...entry };
 }
 
+/** The key of an upstream has no home but the upstreams that it is for. */
+function providerKeys({ upstreams }: Config, env: NodeJS.ProcessEnv, detector: Detector): Map<string, Traits> {
+  const keys = new Map<string, Traits>();
+  for (const { url, apiKeyEnv: name } of Object.values(upstreams)) {
+    if (!name || !env[name]) continue;
+    for (const { value, traits } of traitsOf(detector, name, env[name], { force: true }))
+      keys.set(value, { ...traits, homes: [...new Set([...(keys.get(value)?.homes ?? []), new URL(url).hostname])] });
+  }
+  return keys;
+}
+
 export async function createPolicy(
   config: Config,
   { home, env, ownSecrets = [], variables = [], plugins = [] }: Surroundings,
 ): Promise<Policy> {
   const detector = await createDetector(config.secrets);
   const values = new Map<string, Traits>();
-  const providerKeys = Object.values(config.upstreams).flatMap(({ apiKeyEnv: name }) =>
-    name && env[name] ? [{ name, value: env[name] }] : [],
-  );
-  for (const secret of ownSecrets) values.set(secret, OWN_KEY);
-  for (const { name, value } of [...providerKeys, ...configuredValues(config.secrets, env)])
+  for (const { name, value } of configuredValues(config.secrets, env))
     for (const part of traitsOf(detector, name, value, { force: true })) values.set(part.value, part.traits);
   for (const { name, value } of variables)
     for (const part of traitsOf(detector, name, value))
       if (part.value.length >= MIN_KNOWN_LENGTH && canBeKnown(part.value)) values.set(part.value, part.traits);
+  const own = providerKeys(config, env, detector);
+  for (const secret of ownSecrets) own.set(secret, OWN_KEY);
+  for (const [value, traits] of own) values.set(value, traits);
 
   const standing = createKnownValues<Traits>();
   const areFew = values.size <= FEW_STANDING;
@@ -71,7 +81,14 @@ export async function createPolicy(
 
   return {
     config,
-    rules: { detector, standing, fewStanding: areFew ? values : undefined, allow: new Set(config.secrets.allow) },
+    rules: {
+      detector,
+      standing,
+      fewStanding: areFew ? values : undefined,
+      allow: new Set(config.secrets.allow),
+      own,
+      wall: config.wall,
+    },
     wall: await createWall(config.wall, home),
     plugins: [...(await Promise.all(config.plugins.map(loadPlugin))), ...plugins],
   };

@@ -25,6 +25,10 @@ export interface Rules {
   /** The same, in its place, when they are few enough for each ledger to take them in. */
   fewStanding?: ReadonlyMap<string, Traits>;
   allow: ReadonlySet<string>;
+  /** The gateway's own keys. No text changes what is known of them. */
+  own?: ReadonlyMap<string, Traits>;
+  /** The wall's settings, which say whether a later home or name would let a secret go further. */
+  wall?: { unknown: "log" | "withhold"; homes: Readonly<Record<string, unknown>> };
 }
 
 export interface Passage {
@@ -101,6 +105,8 @@ export class Hider {
   readonly #rules: Rules;
   readonly #ledger: Ledger;
   #short: KnownValues<string> | undefined;
+  /** Values from earlier requests that had no home when this one began. */
+  #homed: Set<Issued> | undefined;
   /** Values too short to be known outside this conversation, found in this request. */
   readonly foundShort = new Set<string>();
 
@@ -139,11 +145,10 @@ export class Hider {
     for (const finding of findings) {
       const value = passage.text.slice(finding.start, finding.end);
       if (this.#isAllowed(value)) continue;
-      const issued = this.#ledger.issue(value, finding, true);
+      const own = this.#rules.own?.get(value);
+      const issued = this.#ledger.issue(value, own ?? finding, true);
       passage.findings.push(finding);
-      // One password may open several hosts. Only its first request says which: later text may be the model's doing.
-      if (!issued.saved && finding.homes && issued.traits.category !== "private-key")
-        issued.traits.homes = [...new Set([...(issued.traits.homes ?? []), ...finding.homes])].slice(0, 32);
+      if (!own && (finding.homes || finding.name)) this.#label(issued, finding, passage.fromModel);
       if (value.length >= MIN_KNOWN_LENGTH || this.foundShort.has(issued.placeholder) || !canBeKnown(value)) continue;
       this.foundShort.add(issued.placeholder);
       this.#addShort(issued.placeholder);
@@ -207,6 +212,34 @@ export class Hider {
     const edits = runNow(this.masks(text));
     if (edits.length === 0) labels.texts.add(Buffer.from(text).toString());
     return spliceText(text, edits);
+  }
+
+  /**
+   * One password may open several hosts. Only the first request to give it a home says which: later text may be the
+   * model's doing, so it may narrow where a secret goes, and never widen it.
+   */
+  #label(issued: Issued, { name, homes }: Finding, fromModel: boolean): void {
+    const { placeholder, traits } = issued;
+    const { wall } = this.#rules;
+    const isKey = traits.category === "private-key";
+    if (!issued.saved && !issued.amended) {
+      this.#ledger.amend(issued, { name, homes: isKey ? undefined : homes });
+      return;
+    }
+    if (fromModel || !wall) return;
+    const isConfigured = (key: string | undefined): boolean => key !== undefined && Object.hasOwn(wall.homes, key);
+    const goesAnywhere =
+      wall.unknown === "log" &&
+      !isKey &&
+      !traits.homes?.length &&
+      ![placeholder, traits.name, traits.rule].some(isConfigured);
+    const isOpen = goesAnywhere || this.#homed?.has(issued);
+    if (goesAnywhere) {
+      this.#homed ??= new Set();
+      this.#homed.add(issued);
+    }
+    if (isOpen) this.#ledger.amend(issued, { name, homes });
+    else if (!isConfigured(name)) this.#ledger.amend(issued, { name });
   }
 
   *#claimsInSlices(passage: Passage): Steps<Claim[]> {

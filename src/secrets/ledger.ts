@@ -6,6 +6,7 @@ import { placeholderFor } from "./placeholder.js";
 
 /** Shorter values are known only in the conversation where they were found. */
 export const MIN_KNOWN_LENGTH = 6;
+const MAX_HOMES = 32;
 const VALUES_PER_RECORD = 500;
 /** A rough cost of one value beside its text: its entry and its share of the indexes. */
 const ENTRY_BYTES = 600;
@@ -30,11 +31,29 @@ export interface LedgerRecord {
 
 export interface Issued extends StoredValue {
   saved: boolean;
+  /** It had been saved when it gained a home or a name, so it is not new even while it is unsaved. */
+  amended?: boolean;
   /** The user called it a false alarm. */
   allowed: boolean;
   /** The user has been told that it went up in the clear. */
   exposed: boolean;
 }
+
+type Labels = Pick<Traits, "name" | "homes">;
+
+/** Adds the homes, and the name if there was none. Returns whether that changed anything. */
+function merge(traits: Traits, { name, homes = [] }: Labels): boolean {
+  const had = traits.homes ?? [];
+  const more = homes.filter((home) => !had.includes(home)).slice(0, Math.max(0, MAX_HOMES - had.length));
+  const isNamed = name !== undefined && traits.name === undefined;
+  // Copies, since a slice of a request would keep all of that request alive.
+  if (more.length > 0) traits.homes = [...had, ...structuredClone(more)];
+  if (isNamed) traits.name = structuredClone(name);
+  return more.length > 0 || isNamed;
+}
+
+const holdsAllOf = (stored: Labels, { name, homes = [] }: Labels): boolean =>
+  (name === undefined || stored.name !== undefined) && homes.every((home) => stored.homes?.includes(home));
 
 export class Ledger {
   readonly #key: Buffer;
@@ -92,6 +111,13 @@ export class Ledger {
     return this.#add(JSON.parse(JSON.stringify(stored)) as StoredValue, false);
   }
 
+  /** Gives a value more homes, or its first name. It is then saved again, so that every replica learns them. */
+  amend(issued: Issued, labels: Labels): void {
+    if (!merge(issued.traits, labels) || !issued.saved) return;
+    issued.saved = false;
+    issued.amended = true;
+  }
+
   /** Has `sightings` look for these values too, which spares a second pass over every text. */
   include(values: ReadonlyMap<string, unknown>): void {
     if (this.#included === values) return;
@@ -146,13 +172,14 @@ export class Ledger {
       if (!this.#byValue.has(value)) this.#byValue.set(value, issued);
       this.#nearMisses?.add(placeholder);
       this.bytes += ENTRY_BYTES + 2 * value.length;
-    }
+    } else if (saved) merge(issued.traits, traits);
     if (known && !issued.known) {
       issued.known = true;
       this.#known.add(value, value);
       this.learned++;
     }
-    if (known === issued.known) issued.saved = saved;
+    // An older record, read again, does not save what has been learned since.
+    if (known === issued.known && (!saved || holdsAllOf(traits, issued.traits))) issued.saved = saved;
     if (issued.saved) this.lost.delete(issued);
     return issued;
   }

@@ -82,6 +82,10 @@ export const keyNeeded = (why: string): CoatcheckError =>
     `${why} Give a key from "coatcheck keys create" as the API key, in the ${KEY_HEADER} header, or as the path prefix /k/KEY.`,
   );
 
+/** The store's own error names its address, which is not for strangers. */
+export const storeIsDown = (): CoatcheckError =>
+  new CoatcheckError("store", "the store does not answer. Check that it is up.");
+
 export class Callers {
   readonly #store: Store;
   readonly #salt: string;
@@ -102,7 +106,7 @@ export class Callers {
   async byKey(key: string): Promise<Identity> {
     const id = this.#digest(key);
     if (id === this.#localId) return { id, name: "local", hasKey: true, isAdmin: true };
-    const found = looksLikeKey(key) ? await this.#store.keys.find(key) : undefined;
+    const found = looksLikeKey(key) ? await this.#find(key) : undefined;
     if (!found) throw keyNeeded("that coatcheck key is not known here, or was revoked.");
     return { id: found.id, name: found.name, hasKey: true, isAdmin: found.admin };
   }
@@ -122,6 +126,15 @@ export class Callers {
           .replace(/^Bearer$/i, "");
     const id = credential ? this.#digest(`credential\n${credential}`) : NOBODY;
     return { id, name: id ? `credential ${id.slice(0, 6)}` : "nobody", hasKey: false, isAdmin: false };
+  }
+
+  /** Until its key is found, the caller of a shared gateway is a stranger. */
+  async #find(key: string): ReturnType<Store["keys"]["find"]> {
+    try {
+      return await this.#store.keys.find(key);
+    } catch (error) {
+      throw this.#localId === undefined ? storeIsDown() : error;
+    }
   }
 
   #digest(text: string): string {

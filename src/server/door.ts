@@ -22,6 +22,8 @@ export interface DoorOptions {
 export interface Entry {
   route: Route;
   refusal?: unknown;
+  /** The upstream's own key, if the gateway added it. */
+  providerKey?: string;
 }
 
 export class Door {
@@ -75,8 +77,8 @@ export class Door {
       const caller = await this.callers.identify(presented);
       route.caller = caller;
       if (!caller.hasKey && this.isShared) throw keyNeeded("this gateway needs a coatcheck key.");
+      const key = apiKeyEnv && this.env[apiKeyEnv];
       if (apiKeyEnv) {
-        const key = this.env[apiKeyEnv];
         if (!caller.hasKey)
           throw keyNeeded(`the upstream "${upstream.name}" is paid for by the gateway, so it needs a coatcheck key.`);
         if (!key)
@@ -88,7 +90,7 @@ export class Door {
       }
       if (isSigV4(presented.headers)) awsCredentials(this.env);
       route.headers = headersUp(presented.headers);
-      return { route };
+      return { route, providerKey: key };
     } catch (refusal) {
       return { route, refusal };
     }

@@ -9,6 +9,7 @@ import { runPaced } from "../steps.js";
 import type { Admitted } from "./admission.js";
 import type { Presented } from "./callers.js";
 import type { Door } from "./door.js";
+import { sendWithout } from "./echoed-key.js";
 
 const HTTP2_INTERNAL_ERROR = 2;
 
@@ -97,7 +98,7 @@ export async function relayHttp(
   response: ServerResponse,
 ): Promise<void> {
   const outlet = new ResponseOutlet(response);
-  const { route, refusal } = await door.enter(request.method ?? "GET", presented, "http");
+  const { route, refusal, providerKey } = await door.enter(request.method ?? "GET", presented, "http");
   const { limits } = door.engine.policy.config;
   let admitted: Admitted | undefined;
   const read = async (): Promise<Buffer> => {
@@ -112,7 +113,8 @@ export async function relayHttp(
     return unpacked;
   };
   try {
-    await exchange(door.engine, route, read, door.providers.sender(route, limits.silenceSeconds), outlet);
+    const send = door.providers.sender(route, limits.silenceSeconds);
+    await exchange(door.engine, route, read, providerKey ? sendWithout(providerKey, send) : send, outlet);
   } finally {
     admitted?.release();
     request.resume();

@@ -3,14 +3,10 @@ import { hash } from "node:crypto";
 import { plain } from "../dialects/plain.js";
 import { asCoatcheckError, CoatcheckError } from "../errors.js";
 import { failureOf } from "../exchange/failure.js";
-import { keyNeeded, type Presented } from "./callers.js";
+import { keyNeeded, type Presented, storeIsDown } from "./callers.js";
 import type { Door } from "./door.js";
 import { Metrics } from "./metrics.js";
 import { checkOrigin } from "./origin.js";
-
-/** The store's own error names its address, which is not for strangers. */
-const storeIsDown = (): CoatcheckError =>
-  new CoatcheckError("store", "the store does not answer. Check that it is up.");
 
 export class Operations {
   readonly #door: Door;

@@ -10,6 +10,7 @@ import type { Headers, Route } from "../exchange/transport.js";
 import type { Admitted } from "./admission.js";
 import type { Presented } from "./callers.js";
 import type { Door } from "./door.js";
+import { bodyWithout, headersWithout } from "./echoed-key.js";
 import { headersDown } from "./headers.js";
 import { isLoopback } from "./origin.js";
 import { providerFault } from "./provider.js";
@@ -212,7 +213,7 @@ export async function relaySocket(
 ): Promise<void> {
   const { engine } = door;
   const { limits } = engine.policy.config;
-  const { route, refusal } = await door.enter("GET", presented, "websocket");
+  const { route, refusal, providerKey = "" } = await door.enter("GET", presented, "websocket");
   let admitted: Admitted | undefined;
   const refused = (status: number, error?: CoatcheckError): void => {
     const report = newReport(engine, route, engine.memory.account(route.caller.id));
@@ -234,7 +235,12 @@ export async function relaySocket(
       );
     if (!provider) {
       refused(status);
-      return answer(socket, status, headersDown(headers), body as Buffer);
+      return answer(
+        socket,
+        status,
+        headersWithout(providerKey, headersDown(headers)),
+        bodyWithout(providerKey, body as Buffer),
+      );
     }
     const server = new WebSocketServer({
       noServer: true,

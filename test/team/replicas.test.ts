@@ -141,6 +141,9 @@ describe.skipIf(!hasRedis())("on Redis", () => {
     expect((await send(`${url}/healthz`)).status).toBe(200);
     expect(await send(`${url}/readyz`)).toMatchObject({ status: 503, text: expect.not.stringContaining("127.0.0.1") });
     expect(await chat(url, key, user(githubToken()))).toMatchObject({ status: 503, headers: { "retry-after": "1" } });
+    const stranger = await chat(url, newKey(), user("hello"));
+    expect(stranger.status).toBe(503);
+    expect(stranger.text).not.toMatch(/redis:|127\.0\.0\.1/);
     expect(provider.seen).toEqual([]);
     expect([await metrics(key), await metrics(newKey())]).toEqual([200, 503]);
 
