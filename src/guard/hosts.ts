@@ -5,7 +5,8 @@
 export const UNKNOWN = "\uffff";
 
 const MAX_HOST_LENGTH = 512;
-const TOO_LONG = "too-long.invalid";
+/** Stands for a host that was too long to read, or lay too far off. */
+export const TOO_LONG = "too-long.invalid";
 
 const LOCAL_SUFFIX = /\.(?:localhost|localdomain|local|internal|intranet|lan|home|corp|test|svc|home\.arpa)$/;
 const LOCAL_V4 =

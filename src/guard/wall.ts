@@ -5,8 +5,9 @@ import type { Traits } from "../detect/types.js";
 import { CoatcheckError } from "../errors.js";
 import { type Call, readCall } from "./calls.js";
 import { createDenyRule } from "./deny.js";
-import { Flow } from "./flow.js";
+import type { Flow } from "./flow.js";
 import { covers, hostsOf, isPublic } from "./hosts.js";
+import { readLink } from "./links.js";
 
 export type { Call };
 
@@ -114,13 +115,7 @@ export async function createWall(config: Config["wall"], home: string): Promise<
 
   return {
     judgeCall: (call, tickets) => (tickets.length > 0 ? judge(flowOf(call), tickets) : []),
-    judgeUrl(url, tickets) {
-      const flow = new Flow();
-      flow.expose(url);
-      flow.sendTo(url);
-      flow.carryUrlsIn(url);
-      return judge(flow, tickets);
-    },
+    judgeUrl: (url, tickets) => judge(readLink(url), tickets),
     runsInShell: (call, placeholder) => flowOf(call).inShell.has(placeholder),
     denies: rules.length > 0,
     deniedBy: (call) => rules.find((rule) => rule.matches(call))?.name,

@@ -74,19 +74,14 @@ export class Restorer {
     for (const { start, end } of placeholdersIn(text, (found) => this.#ledger.get(found) !== undefined)) {
       this.#follow(text.slice(followed, start));
       followed = start;
-      let url = this.#links?.url;
-      if (this.#links && url !== undefined) {
-        const ahead = text.slice(start, start + MAX_URL);
-        const urlEnd = this.#links.endIn(ahead, 0);
-        if (urlEnd === ahead.length && ahead.length < MAX_URL && !isLast) {
-          holdFrom = start;
-          break;
-        }
-        url += ahead.slice(0, urlEnd);
+      const urls = this.#links ? this.#links.urlsInto(text.slice(start, start + MAX_URL), isLast) : [];
+      if (!urls) {
+        holdFrom = start;
+        break;
       }
       settled = end;
       const issued = this.#ledger.get(text.slice(start, end)) as Issued;
-      if (!this.#permit(issued, url)) continue;
+      if (!(urls.length > 0 ? urls : [undefined]).every((url) => this.#permit(issued, url))) continue;
       const value =
         this.#form === "fragment" ? escapeString(issued.value) : (this.#place?.escape(issued.value) ?? issued.value);
       edits.push({ start, end, text: value });
