@@ -10,7 +10,7 @@ import { GENERAL_RULES } from "./rules.js";
 import { search } from "./search.js";
 import { FORMATS } from "./tokens.js";
 import type { Detector, Finding } from "./types.js";
-import { hostAround } from "./urls.js";
+import { hostsAround } from "./urls.js";
 import { isRandom } from "./words.js";
 
 type Finder = (text: string, member?: string) => Finding[];
@@ -82,11 +82,12 @@ const ASSIGNED_NAME =
 function withSurroundings(text: string, finding: Finding): Finding {
   if (finding.category !== "token" && finding.category !== "password") return finding;
   const name = finding.name ?? matchAt(ASSIGNED_NAME, text, finding.start)?.[1];
-  const host = hostAround(text, finding);
+  const hosts = hostsAround(text, finding);
   const { start, end, rule, category, homes } = finding;
   const placed: Finding = { start, end, rule, category };
   if (name && !mayBeSecret(name)) placed.name = name;
-  if (host || homes) placed.homes = host ? [...new Set([...(homes ?? []), host])] : homes;
+  if (hosts.length > 0) placed.homes = [...new Set([...(homes ?? []), ...hosts])];
+  else if (homes) placed.homes = homes;
   return placed;
 }
 

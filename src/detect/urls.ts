@@ -9,6 +9,8 @@ const MAX_URL = 4096;
 
 const HOST = "(\\[[\\da-fA-F:.]+\\]|[\\p{L}\\d_][\\p{L}\\d_.-]*|[$%{<][^\\s/@]*|(?=/))";
 const HOST_AFTER_AT = new RegExp(`${HOST}(?=$|[\\s:/?#,;"'\`)\\]}>\\\\<&|(])`, "uy");
+/** The members of a replica set or a cluster: `a.example.org:1,b.example.org:2`. */
+const HOST_LIST = /(?:(?:[\w.-]{1,253}|\[[\da-f:.]{2,45}\])(?::\d{1,5})?(?:,|(?=[\s/?"'`]|$))){2,32}(?<!,)/iy;
 const USER = /(?:[^\s:/?#"'`<>[\]\\{}]|\$?\{[^\s{}/]{1,64}\}){0,256}(?=[:@])/y;
 /** `host:8080/path@x` has a port, not a password. */
 const PORT = /(?:\d{2,5}|\$\{?\w+\}?|\{\w*\}|%[sd])(?:[/?,"'`\\]|;\w+=)/y;
@@ -25,7 +27,7 @@ export function readUrl(text: string, at: number, found: Finding[]): void {
   const passwordSign = hasPassword ? passwordEnd(text, colon + 1) : -1;
   const sign = passwordSign >= 0 ? passwordSign : start + `${user}${text[colon]}`.indexOf("@");
   if (text[sign] !== "@") return;
-  const homes = homesOf(matchAt(HOST_AFTER_AT, text, sign + 1)?.[1]);
+  const homes = homesOf(matchAt(HOST_LIST, text, sign + 1)?.[0] ?? matchAt(HOST_AFTER_AT, text, sign + 1)?.[1]);
   const password = passwordSign >= 0 ? text.slice(colon + 1, sign) : "";
   if (isSecret(password, "password", "certain"))
     found.push({ ...finding({ start: colon + 1, end: sign }, "connection-password"), ...homes });
@@ -59,24 +61,52 @@ export function readDsn(text: string, at: number, found: Finding[]): void {
   found.push({ ...finding({ start: at - password.length, end: at }, "connection-password"), ...homesOf(host) });
 }
 
-function homesOf(host: string | undefined): { homes?: string[] } {
-  return host && /^[\p{L}\d_[]/u.test(host) ? { homes: [host.toLowerCase().replace(/^\[|[\].]$/g, "")] } : {};
+/** One host or several with commas between. A template is no host, and nor is the port of `host,1433`. */
+function hostsIn(list = ""): string[] {
+  return list
+    .split(",")
+    .filter((host) => /^[\p{L}\d_[]/u.test(host) && !/^\d+$/.test(host))
+    .map((host) =>
+      host
+        .toLowerCase()
+        .replace(/:\d+$/, "")
+        .replace(/^\[|[\].]$/g, ""),
+    );
+}
+
+function homesOf(list: string | undefined): { homes?: string[] } {
+  const homes = hostsIn(list);
+  return homes.length > 0 ? { homes } : {};
 }
 
 /** How far from a value its host is looked for. */
 const HOST_REACH = 400;
+/** Not the user before an `@`, and not the fixed start of a templated name. */
+const URL_HOST = /^(?:[^\s/?#]*@)?([\w.-]+)(?![\w.*${%-]|[^\s/?#]*@)/;
 const HOST_SETTING =
-  /(?:^|[\s;"'])(?:host|hostname|server|data source|address|endpoint)=(?:tcp:|\w+:\/\/)?([a-z\d][\w.-]*)/i;
+  /(?:^|[\s;"'])(?:host|hostname|server|data source|address|[a-z]{0,8}endpoint)=(?:tcp:|\w+:\/\/)?([a-z\d][\w.-]*(?:,[\w.-]+(?![\w.=-]))*)/i;
+const AZURE_SERVICES = ["blob", "dfs", "file", "queue", "table"];
 
-/** The host of the URL or the `Server=…;Password=…` string that `span` stands in. */
-export function hostAround(text: string, { start, end }: Span): string | undefined {
+/** An Azure storage string names its hosts in two parts, and may leave the second out. */
+function azureHosts(settings: string): string[] {
+  const account = /\bAccountName=([a-z\d]+)(?![\w${%])/i.exec(settings)?.[1];
+  const suffix = /\bEndpointSuffix=([\w.-]+)/i.exec(settings)?.[1] ?? "core.windows.net";
+  if (account) return AZURE_SERVICES.flatMap((service) => hostsIn(`${account}.${service}.${suffix}`));
+  return /\bEndpointSuffix=\w/i.test(settings) ? hostsIn(suffix) : [];
+}
+
+/** The hosts of the URL or the `Server=…;Password=…` string that `span` stands in. */
+export function hostsAround(text: string, { start, end }: Span): string[] {
   const near = text.slice(Math.max(0, start - HOST_REACH), start);
   const before = near.slice(near.lastIndexOf("\n") + 1);
   const [after = ""] = text.slice(end, end + HOST_REACH).split("\n", 1);
+  const settings = `${before} ${after}`;
+  const hosts = /\bAccountKey=$/i.test(before) ? azureHosts(settings) : [];
   const scheme = before.lastIndexOf("://");
   if (scheme >= 0 && !/[\s"'<>]|\\n/.test(before.slice(scheme))) {
     const url = `${before.slice(scheme + 3)}*${after}`;
-    return homesOf(/^(?:[^\s/?#]*@)?([\w.-]+)(?![\w.*-])/.exec(url)?.[1]).homes?.[0];
+    const list = matchAt(HOST_LIST, url, /^[^\s/?#]*@/.exec(url)?.[0].length ?? 0)?.[0];
+    return [...hosts, ...hostsIn(list ?? URL_HOST.exec(url)?.[1])];
   }
-  return before.endsWith("=") ? homesOf(HOST_SETTING.exec(`${before} ${after}`)?.[1]).homes?.[0] : undefined;
+  return before.endsWith("=") ? [...hosts, ...hostsIn(HOST_SETTING.exec(settings)?.[1])] : [];
 }

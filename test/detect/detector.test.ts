@@ -29,6 +29,23 @@ describe("traits", () => {
     expect(detector.find(text)[0].homes).toContain("db.example.org");
   });
 
+  test.each([
+    ["mongodb://u:§@a.example.org,b.example.org/x", ["a.example.org", "b.example.org"]],
+    ["mongodb://u:§@a.example.org:27017,[2001:db8::1]:27018", ["a.example.org", "2001:db8::1"]],
+    ["jdbc:postgresql://a.example.org:1,b.example.org:2/x?password=§", ["a.example.org", "b.example.org"]],
+    ["host=a.example.org,b.example.org password=§", ["a.example.org", "b.example.org"]],
+    ["Server=a.example.org,1433;Password=§", ["a.example.org"]],
+    ["postgres://u:§@${DB_HOST}:5432/x", undefined],
+    ["postgres://u:§@$DB_HOST/x", undefined],
+    [
+      "AccountName=acme;AccountKey=§;EndpointSuffix=core.windows.net",
+      ["blob", "dfs", "file", "queue", "table"].map((service) => `acme.${service}.core.windows.net`),
+    ],
+    ["AccountKey=§;AccountEndpoint=https://a.example.org:443/", ["a.example.org"]],
+  ])("the homes of %s", (text, homes) => {
+    expect(detector.find(text.replace("§", password)).map((found) => found.homes)).toEqual([homes]);
+  });
+
   test("a URL elsewhere on the line is no home", () => {
     expect(detector.find(`see https://example.org/docs password=${password}`)[0].homes).toBeUndefined();
   });
