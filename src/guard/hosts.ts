@@ -18,9 +18,9 @@ const V4 = /^\d{1,3}(?:\.\d{1,3}){3}$/;
 /** Endings of file names that are not top-level domains. `.sh`, `.py` and `.zip` are both, so they are not here. */
 const FILE_ENDING =
   /\.(?:[a-z]|jsonl?|ya?ml|toml|ini|cfg|conf|env|txt|log|csv|xml|html?|css|[cm]?[jt]sx?|pem|key|crt|p12|tar|t?gz|xz|bin|dat|out|tmp|bak|lock|sql|db|pdf|png|jpe?g|gif|svg|sock|exe)$/;
-/** Where nothing says that a word is a host, its ending must: `user.name` and `row.id` are not. */
+/** Where nothing says that a word is a host, its ending must: `user.name`, `row.id` and `log.info` are not. */
 const LIKELY_DOMAIN =
-  /\.(?:com|net|org|edu|gov|io|dev|app|ai|co|me|xyz|biz|site|online|cloud|tech|fun|pro|live|example|invalid|ru|su|cn|tk|uk|de|fr|nl|eu|us|ca|au|jp|kr|br|ch|se|ir|ua|tv|ly|gg|ws|pw)$/;
+  /\.(?:com|net|org|edu|gov|io|dev|app|ai|co|me|xyz|biz|site|online|cloud|tech|fun|pro|live|example|invalid|ru|su|cn|tk|uk|de|fr|nl|eu|us|ca|au|jp|kr|br|ch|se|ir|ua|tv|ly|gg|ws|pw|club|shop|store|space|website|icu|vip|win|bid|buzz|lol|ninja|rocks|world|today|mobi|asia|cf|ga|gq|es|it|nz|za|mx|dk|fi|cz|hu|ro|tr|tw|hk|sg|vn|ar|be|il|kz)$|\.[^.]+\.(?:info|top|cc|to|in)$/;
 
 const SCHEME = /^(?:[a-z][a-z0-9+.:-]{0,40}:(?=\/\/)|(?:https?|wss?|ftp):(?=[/\\]|[^\d@]*(?:$|[/?#])))?[/\\]*/i;
 const URL_START = /(?<=[a-z0-9]):(?:\\?\/){2}/gi;

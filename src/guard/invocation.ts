@@ -2,6 +2,7 @@
 import {
   CLIENTS,
   COMMON_WORDS,
+  COPIERS,
   INTERPRETERS,
   namesClient,
   PREFIXES,
@@ -13,6 +14,10 @@ import type { Command } from "./shell-syntax.js";
 
 export const SOCKET = /^\/dev\/(?:tcp|udp)\/([^/]+)/;
 const ASSIGNMENT = /^[A-Za-z_]\w*=/;
+const TAKES_NO_PROGRAM = /^(?:git|gh|unzip|mkdir|cd|ls|rm|which)$/;
+/** `/usr/local/node` is a folder, and `/usr/local/bin/node` a program. */
+const isFolder = (word: string): boolean =>
+  INTERPRETERS.has(programOf(word)) && word.includes("/") && !/bin\/[^/]*$|^\.\/[^/]*$/.test(word);
 
 export const isKnown = (program: string): boolean =>
   CLIENTS.has(program) || SHELLS.has(program) || INTERPRETERS.has(program);
@@ -31,10 +36,10 @@ export function invocationOf(command: Command): Invocation {
   const { words } = command;
   let at = words.findIndex((word) => !isPrefix(word));
   const first = programOf(words[at] ?? "");
-  if (at >= 0 && !TEXT_TOOLS.has(first) && !isKnown(first) && first !== "git" && first !== "gh") {
+  if (at >= 0 && !TEXT_TOOLS.has(first) && !isKnown(first) && !TAKES_NO_PROGRAM.test(first) && !COPIERS.has(first)) {
     const wraps = PREFIXES.has(words[0] ?? "") || /^(?:timeout|xargs|busybox|nice|watch|uvx)$/.test(first);
     const isProgram = (name: string): boolean => isKnown(name) && name !== "." && (wraps || !COMMON_WORDS.has(name));
-    const inner = words.findIndex((word) => !ASSIGNMENT.test(word) && isProgram(programOf(word)));
+    const inner = words.findIndex((word) => !ASSIGNMENT.test(word) && !isFolder(word) && isProgram(programOf(word)));
     if (inner >= 0) at = inner;
   }
   if (at < 0) return { command, program: "", before: words, args: [] };
@@ -56,13 +61,26 @@ export function onlyHandlesText(invocation: Invocation): boolean {
   return TEXT_TOOLS.has(program);
 }
 
-/** The files that a text tool writes; an empty name for one that a patch names. */
+export const appliesPatch = ({ program }: Invocation): boolean => /patch|^git$/.test(program);
+
+/** The files that a text tool writes; an empty name for those that a patch names. */
 export function filesWritten(invocation: Invocation): string[] {
   const { program, args, command } = invocation;
   if (command.output && !command.output.startsWith("/dev/")) return [command.output];
   if (editsInPlace(invocation)) return args.slice(-1);
   if (/^(?:tee|sponge|\w+-content|out-file)$/.test(program)) return args.filter((word) => !/^(?:-|\/dev\/)/.test(word));
-  return /patch|^git$/.test(program) ? [""] : [];
+  return appliesPatch(invocation) ? [""] : [];
+}
+
+/** What a shell or an interpreter with no script on its command line runs: a file or module, or else its input. */
+export function operandOf(program: string, args: readonly string[]): string | undefined {
+  const isShell = SHELLS.has(program);
+  const operand = args.find((word, i) => {
+    if (isShell && /^[-+][a-z]*o$/i.test(args[i - 1] ?? "")) return false;
+    const asksVersion = /^--(?:version|help)$|^-V$/.test(word) || (word === "-v" && program === "node");
+    return !/^[-+]/.test(word) || asksVersion || (program === "python" && /^-m./.test(word));
+  });
+  return /^\/(?:dev\/stdin|(?:dev|proc\/self)\/fd\/0)$/.test(operand ?? "") ? undefined : operand;
 }
 
 /** The script that a shell or an interpreter is given on its command line, and its other arguments. */

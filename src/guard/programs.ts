@@ -7,6 +7,8 @@ export const TEXT_TOOLS = set(
   "echo printf cat tee sed awk grep egrep rg jq yq tr cut sort uniq head tail wc base64 envsubst sponge dd diff test [ [[ " +
     "patch apply_patch applypatch set-content add-content out-file write-output",
 );
+/** What these make holds the text of the files that they are given. */
+export const COPIERS = set("cp mv ln install tar zip 7z gzip bzip2 xz zstd gpg openssl xxd od base32 iconv rev");
 export const SHELLS = set("sh bash zsh dash ksh ash fish pwsh powershell cmd eval source . iex invoke-expression");
 export const INTERPRETERS = set("python node nodejs deno bun tsx ruby perl php lua rscript osascript");
 export const DATABASE_CLIENTS = set("psql pg_dump pg_restore mysql mysqldump mariadb redis-cli mongo mongosh");
@@ -25,6 +27,8 @@ export interface Client {
   routes?: RegExp;
   /** Whether what follows the first operand is a command to run there. */
   runs?: boolean;
+  /** Options that name a file with more destinations. */
+  lists?: RegExp;
 }
 
 const HTTP_VALUES =
@@ -34,12 +38,14 @@ const curl: Client = {
   short: "AbcCdDeEFHmoPQrtTuUwXyYzK",
   long: HTTP_VALUES,
   routes: /^(?:-x|--(?:url|proxy|preproxy|proxy1\.0|socks\w+(?:-hostname)?|resolve|connect-to|doh-url|mail-rcpt))$/,
+  lists: /^(?:-[sSLfk]{0,5}K|--config)/,
 };
 const wget: Client = {
   operands: "all",
   short: "OoaPUtTwiQ",
   long: HTTP_VALUES,
   routes: /^(?:-e|-B|--execute|--base)$/,
+  lists: /^(?:-[qc]{0,2}i|--input-file)/,
 };
 const httpie: Client = {
   operands: "first",

@@ -31,6 +31,16 @@ interface PendingDocument {
   expands: boolean;
 }
 
+/** Commands in parentheses or braces, from the pipeline that they begin in. */
+interface Group {
+  pipeline: number;
+  start: number;
+  isFed: boolean;
+}
+
+/** Each group in a pipeline is read a second time. */
+const MAX_PIPED_GROUPS = 32;
+const PIPE_AHEAD = /(?:[ \t]*\d?>&?[ \t]*[^\s|;&>]+){0,4}[ \t]*\|(?!\|)/y;
 const REDIRECTION = /(\d{0,2}|&)(<<<|<<-?|>>|>\||[<>]&|<>|[<>])(?!\()[ \t]*/y;
 const PLAIN = /[^\s;&|()<>'"`$\\]+/y;
 const PLAIN_IN_QUOTES = /[^"`$\\]+/y;
@@ -47,6 +57,7 @@ class Parser {
   #pipeline: Pipeline;
   #depth: number;
   #at = 0;
+  #pipedGroups = 0;
 
   constructor(text: string, variables: Variables, depth: number, pipeline: Pipeline = { commands: [], source: "" }) {
     this.#text = text;
@@ -64,8 +75,15 @@ class Parser {
     /** The depth at which `((` opened. Inside it, `<<` is a shift. */
     let arithmetic = closer && text[start] === "(" ? 0 : undefined;
     let piped = false;
+    const groups: Group[] = [];
+    const open = (): void => void groups.push({ pipeline: this.pipelines.length, start, isFed: piped });
+    const close = (): void => {
+      const group = groups.pop();
+      if (group && !closer && this.#joins(group)) start = group.start;
+    };
     const finish = (endsPipeline: boolean): void => {
       if (command.words.length + command.files.length > 0) this.#pipeline.commands.push(command);
+      this.#noteLoop(command.words);
       command = newCommand();
       if (!endsPipeline || closer) return;
       this.#pipeline.source += text.slice(start, this.#at);
@@ -86,16 +104,23 @@ class Parser {
       else if (text.startsWith("\\\n", this.#at)) this.#at += 2;
       else if (character === "#") this.#at = this.#lineEnd();
       else if (arithmetic === undefined && this.#redirection(command, closer)) piped = false;
-      else if (";&|()".includes(character) || ("<>".includes(character) && text[this.#at + 1] !== "(")) {
+      else if (character === "(" && /^(?:iex|invoke-expression)$/i.test(command.words.at(-1) ?? "")) {
+        this.#at++;
+        command.words.push(this.#substitution(")"));
+      } else if (";&|()".includes(character) || ("<>".includes(character) && text[this.#at + 1] !== "(")) {
         if (character === "(" && text[this.#at + 1] === "(") arithmetic ??= parentheses;
         if (character === "(") parentheses++;
+        if (character === "(") open();
         if (character === ")" && parentheses > 0 && --parentheses === arithmetic) arithmetic = undefined;
         piped = character === "|" && text[this.#at + 1] !== "|";
         finish(!piped);
         this.#at += character === "|" && /[|&]/.test(text[this.#at + 1] ?? "") ? 2 : 1;
+        if (character === ")") close();
       } else {
-        piped = false;
         const word = this.#word(closer);
+        if (word === "{") open();
+        if (word === "}" && command.words.length === 0) close();
+        piped = false;
         const name = ASSIGNMENT.exec(word)?.[1];
         if (name) this.#variables.set(name, word.slice(name.length + 1));
         command.words.push(word);
@@ -118,6 +143,22 @@ class Parser {
     }
     this.#at++;
     return out;
+  }
+
+  /** A group with a pipe before or after it is also one pipeline, together with the other side. */
+  #joins({ pipeline, isFed }: Group): boolean {
+    PIPE_AHEAD.lastIndex = this.#at;
+    if (!(isFed || PIPE_AHEAD.test(this.#text)) || this.#pipedGroups++ >= MAX_PIPED_GROUPS) return false;
+    this.#pipeline.commands = [...new Set(this.pipelines.slice(pipeline).flatMap(({ commands }) => commands))];
+    return true;
+  }
+
+  /** A loop's variable is unknown, but where it stands for a host, it may be any of the names in its list. */
+  #noteLoop(words: readonly string[]): void {
+    const [keyword, name, , ...items] = words[0] === "do" || words[0] === "then" ? words.slice(1) : words;
+    if (keyword !== "for" || !name) return;
+    const hosts = items.flatMap((item) => /^[\w.-]{1,253}\.[a-z]+(?=$|[:/])/i.exec(item)?.[0] ?? []);
+    if (hosts.length > 0) this.#variables.set(name, [UNKNOWN, ...hosts].join(","));
   }
 
   #match(pattern: RegExp): RegExpExecArray | null {
@@ -169,6 +210,10 @@ class Parser {
     const closer = character === "`" ? "`" : character !== '"' && next === "(" ? ")" : undefined;
     if (!closer) return character;
     if (closer === ")") this.#at++;
+    return this.#substitution(closer);
+  }
+
+  #substitution(closer: string): string {
     if (this.#depth >= MAX_NESTING) {
       // Too deep to follow: the rest counts as one command that nobody knows.
       this.#pipeline.commands.push(newCommand([UNKNOWN, this.#text.slice(this.#at)]));

@@ -1,27 +1,32 @@
 // Reads shell commands, and the code that they hand to interpreters, into a Flow. Text that only goes into a file is
 // not in play, unless the same call also runs that file or gives it to something that talks to the network.
+import { pathsOf, WrittenFiles } from "./files.js";
 import type { Flow } from "./flow.js";
 import { likelyHostsOf, UNKNOWN } from "./hosts.js";
 import {
+  appliesPatch,
   filesWritten,
   type Invocation,
   invocationOf,
   isKnown,
   onlyHandlesText,
+  operandOf,
   SOCKET,
   scriptOf,
 } from "./invocation.js";
 import { readLiterals } from "./literals.js";
+import { filesOfPatch } from "./patches.js";
 import {
   CLIENTS,
   type Client,
+  COPIERS,
   DATABASE_CLIENTS,
   INTERPRETERS,
   namesClient,
   readArguments,
   SHELLS,
 } from "./programs.js";
-import { type Command, MAX_NESTING, newCommand, type Pipeline, parseShell } from "./shell-syntax.js";
+import { MAX_NESTING, newCommand, type Pipeline, parseShell } from "./shell-syntax.js";
 import { Variables } from "./variables.js";
 
 const HOST_OPTION = /^--?(?:host|hostname|server|registry|endpoint|url|proxy|connect|address|addr|uri)$/;
@@ -33,23 +38,33 @@ const PROSE_OPTIONS = new Map([
   ["git", /^(?:-[a-z]?m|--message)$/],
   ["gh", /^(?:-[btnfF]|--(?:body|title|notes|description|field|raw-field|homepage))$/],
 ]);
-/** A file given to one of these is used on this machine. */
-const LOCAL_FILE_OPTION = /^(?:-i|--key|--cert|--cacert|--env-file)$/;
-const WRITES_FILE = /\.write(?:_text|lines)?\(|(?:write|append)File|file_put_contents|\.dump\(/;
+const STATEMENT_OPTION = /^(?:-[a-zA-Z]{0,3}[ce]|--(?:command|execute|eval))$/;
+const WRITES_FILE = /\.write(?:_text|lines)?\(|(?:write|append)File|file_put_contents|\.dump\(|\bfile=open\(/;
 const REACHES_OUT =
   /request|urllib|urlopen|http|fetch|socket|smtp|ftp|axios|curl|wget|subprocess|child_process|system|popen|exec|spawn|eval|connect|client|\bnet\b|\bdns\b/i;
+/** The name of a member or a keyword argument, which calls nothing. */
+const KEY = /[{,(]\s*[\w$]+\s*[:=](?!=)/g;
+/** A string where code expects a host, which may then have any ending. */
+const HOST_ARGUMENT =
+  /(?:(?:connect(?:ion)?|smtp(?:_ssl)?|ftp|telnet|socket(?:\.new|\.open)?|gethostbyname|getaddrinfo|dns\.\w{1,12})\({1,2}(?:\d{1,5}, ?)?|\bhost(?:name)?["']? ?[:=] ?)["'`]([\w-]+\.[\w.-]+)(?=["'`:])/gi;
 
-const baseName = (path: string): string => path.slice(Math.max(path.lastIndexOf("/"), path.lastIndexOf("@")) + 1);
+/** Leaves out the values of `option`, whether they are the next word or follow an `=`. */
+function without(words: readonly string[], option: RegExp, isKept = (_: string) => false): string[] {
+  const isValue = (word: string, i: number): boolean =>
+    option.test(words[i - 1] ?? "") || option.test(/^--[\w-]+(?==)/.exec(word)?.[0] ?? "");
+  return words.filter((word, i) => !isValue(word, i) || isKept(word));
+}
+
+/** A statement's web URLs are data, unless it runs a command or reaches another database. */
+const leavesDatabase = (statement: string): boolean =>
+  namesClient(statement) || /(?<!https?):\/\/|\bhost=|\bhttp_\w+\(/i.test(statement);
 
 export class ShellReader {
   readonly #flow: Flow;
   readonly #variables: Variables;
   /** How much more text may be read. Scripts inside scripts are read once for each level. */
   #room: number;
-  /** By file name, the pipelines that wrote to it. */
-  readonly #written = new Map<string, Pipeline[]>();
-  /** Those of them whose text has gone no further yet. */
-  readonly #stored = new Set<Pipeline>();
+  readonly #files = new WrittenFiles();
 
   constructor(flow: Flow, callLength: number) {
     this.#flow = flow;
@@ -71,9 +86,11 @@ export class ShellReader {
   readCode(text: string, depth = 0): void {
     const { literals, code } = readLiterals(text);
     const importsNetwork = literals.some(({ text }) => /^(?:node:)?(?:https?|net|dns|tls|child_process)$/.test(text));
-    if (WRITES_FILE.test(code) && !REACHES_OUT.test(code) && !importsNetwork) return;
+    if (WRITES_FILE.test(code) && !REACHES_OUT.test(code.replace(KEY, " ")) && !importsNetwork) return;
     this.#flow.expose(text);
     this.#flow.sendToUrlsIn(code);
+    for (const [, host] of text.matchAll(HOST_ARGUMENT))
+      if (!/\.sqlite3?$|\.duckdb$/.test(host as string)) this.#flow.sendTo(host as string);
     for (const literal of literals) {
       this.#flow.hint(literal.text);
       this.#flow.sendToUrlsIn(literal.text);
@@ -94,20 +111,17 @@ export class ShellReader {
     const invocations = commands.map(invocationOf);
     const texts = invocations.filter(onlyHandlesText);
     const files = texts.length === commands.length ? texts.flatMap(filesWritten) : [];
-    for (const name of new Set(files.map(baseName))) {
-      const writers = this.#written.get(name) ?? [];
-      writers.push(pipeline);
-      this.#written.set(name, writers);
-    }
     if (files.length > 0) {
-      this.#stored.add(pipeline);
+      this.#files.add(files, pipeline);
+      if (texts.some(appliesPatch)) this.#storePatches(texts);
       return;
     }
+    if (invocations.some(({ program }) => COPIERS.has(program))) this.#files.add(commands.flatMap(pathsOf), pipeline);
 
     // A lone shell or interpreter decides for itself what is in play: its script may only write a file.
     const [first] = invocations;
     const delegates = commands.length === 1 && first && isKnown(first.program) && !CLIENTS.has(first.program);
-    if (!delegates) flow.expose(source);
+    if (!delegates) for (const text of [source, ...commands.flatMap(({ input }) => input)]) flow.expose(text);
     const destinations = flow.destinations;
     const textSet = new Set(texts);
     let runsInput = false;
@@ -124,32 +138,33 @@ export class ShellReader {
       for (const { args, command } of texts)
         for (const text of [args.join(" "), ...command.input]) this.readText(text, depth + 1);
     }
-    if (flow.destinations > destinations && this.#written.size > 0)
-      for (const command of commands) this.#sendFiles(command);
+    // What is read into a variable can go wherever the rest of the call leads.
+    const fillsVariable = invocations.some(
+      ({ program, command }) =>
+        program === "read" ||
+        (/^(?:|export|declare|local|eval)$/.test(program) && command.words.some((word) => word.includes(UNKNOWN))),
+    );
+    if (flow.destinations > destinations || fillsVariable)
+      for (const writer of this.#files.take(commands.flatMap(pathsOf))) flow.expose(writer.source);
   }
 
-  #sendFiles({ words, files }: Command): void {
-    const paths = words.filter((_, i) => !LOCAL_FILE_OPTION.test(words[i - 1] ?? ""));
-    for (const path of [...paths, ...files]) {
-      const name = baseName(path.slice(path.lastIndexOf("=") + 1));
-      if (name === "" || name === UNKNOWN) continue;
-      for (const { source } of this.#takeWriters(name)) this.#flow.expose(source);
-    }
+  #storePatches(invocations: readonly Invocation[]): void {
+    for (const { path, text } of invocations
+      .flatMap(({ args, command }) => [...args, ...command.input])
+      .flatMap(filesOfPatch))
+      this.#files.add([path], { commands: [{ ...newCommand(), input: [text] }], source: text });
   }
 
   /** A script that this call wrote is read when the call also runs it. */
   #runFile(path: string, program: string, depth: number): void {
     const isShell = SHELLS.has(program) && !/\.(?:py|[cm]?js|ts|rb|pl|php)$/.test(path);
-    for (const { words, input } of this.#takeWriters(baseName(path)).flatMap(({ commands }) => commands)) {
+    for (const { words, input } of this.#files.take([path]).flatMap(({ commands }) => commands)) {
       const text = input.length > 0 ? input.join("\n") : words.slice(1).join(" ");
-      if (isShell) this.readText(text, depth + 1);
+      // A sourced `.env` file puts its values in play, but its URLs are only settings.
+      if (/^(?:source|\.)$/.test(program) && !namesClient(text)) this.#flow.expose(text);
+      else if (isShell) this.readText(text, depth + 1);
       else this.readCode(text, depth + 1);
     }
-  }
-
-  /** Each pipeline is handed out once, however many files it wrote. */
-  #takeWriters(name: string): Pipeline[] {
-    return (this.#written.get(name)?.splice(0) ?? []).filter((writer) => this.#stored.delete(writer));
   }
 
   /** Returns whether it runs, as code, what the rest of its pipeline gives it. */
@@ -178,8 +193,11 @@ export class ShellReader {
     for (const word of destinations)
       for (const part of /^\S*:\/\//.test(word) ? [word] : word.split(/\s+/)) flow.sendTo(part);
     const takesMore =
-      before.some((word) => /^(?:xargs|parallel)$/.test(word)) || args.some((word) => /^(?:-K|--config)$/.test(word));
-    if (destinations.length === 0 || takesMore) flow.sendToComputed();
+      before.some((word) => /^(?:xargs|parallel)$/.test(word)) || args.some((word) => client.lists?.test(word));
+    if (destinations.length === 0 || takesMore) {
+      flow.sendToComputed();
+      for (const { source } of this.#files.take(takesMore ? [...args, ...command.files] : [])) this.#giveUp(source);
+    }
     if (client.runs) for (const text of [remote.join(" "), ...command.input]) this.readText(text, depth + 1);
   }
 
@@ -187,33 +205,37 @@ export class ShellReader {
     const flow = this.#flow;
     const words = command.words.slice(before.length);
     const prose = PROSE_OPTIONS.get(program);
-    this.#readUnknown(prose ? words.filter((_, i) => !prose.test(words[i - 1] ?? "")) : words, depth);
+    if (DATABASE_CLIENTS.has(program)) this.#readUnknown(without(words, STATEMENT_OPTION, leavesDatabase), depth);
+    else this.#readUnknown(prose ? without(words, prose) : words, depth);
     if (words[0]?.includes("/")) this.#runFile(words[0], "sh", depth);
     if (DATABASE_CLIENTS.has(program))
       for (const [i, word] of args.entries())
         if (word.startsWith("-h")) flow.sendTo(word.slice(2) || (args[i + 1] ?? ""));
     const logsIn = /^(?:docker|podman|helm)$/.test(program) && args.includes("login");
-    if (logsIn || program.startsWith("mongo") || program.includes(UNKNOWN))
+    if (logsIn || args[0] === "s_client" || program.startsWith("mongo") || program.includes(UNKNOWN))
       for (const word of args) flow.addHosts(likelyHostsOf(word));
   }
 
   #readRunner({ command, program, args }: Invocation, depth: number): boolean {
     const isShell = SHELLS.has(program);
     const { script, rest } = scriptOf(program, args);
-    const operand = rest.find((word) => !word.startsWith("-"));
+    const operand = operandOf(program, rest);
     const readsInput = script === "" && (operand === undefined || rest.includes("-") || rest.includes("-s"));
 
     for (const text of [script, ...(readsInput ? command.input : [])]) {
       if (isShell) this.readText(text, depth + 1);
       else this.readCode(text, depth + 1);
     }
-    // Sourcing a `.env` file sends nothing by itself.
-    if (operand && !/^(?:source|\.)$/.test(program)) this.#runFile(operand, program, depth);
+    const onlyChecks = isShell && args[0] === "-n";
+    for (const path of readsInput ? command.files : [operand])
+      if (path && path !== command.output && !onlyChecks) this.#runFile(path, program, depth);
     if (!readsInput) for (const text of command.input) this.#flow.expose(text);
     for (const file of command.files) this.#flow.expose(file);
     this.#readUnknown(rest, depth);
     return (
-      (readsInput && command.input.length === 0) || script.startsWith(UNKNOWN) || (script === "" && operand === UNKNOWN)
+      (readsInput && command.input.every((text) => text.trimStart().startsWith(UNKNOWN))) ||
+      script.startsWith(UNKNOWN) ||
+      (script === "" && operand === UNKNOWN)
     );
   }
 
