@@ -1,38 +1,21 @@
 // The outline of an API request: its history entries and other members, their turns, and the tool names in them.
 // An entry whose bytes equal those of the conversation's last request is neither read nor scanned again.
-import { definitionUnlessCalledFromCode } from "../dialects/common.js";
-import type { Dialect, Role } from "../dialects/dialect.js";
+import type { Dialect } from "../dialects/dialect.js";
 import { CoatcheckError } from "../errors.js";
 import { type Edit, lengthOf } from "../json/edits.js";
 import type { JsonNode } from "../json/node.js";
-import { type Paths, visitPaths } from "../json/paths.js";
 import type { Skipper } from "../json/reader.js";
-import { StringCursor } from "../json/string.js";
-import { type Gist, TELLING_LENGTH } from "../replay/conversation.js";
 import { type Pins, PREAMBLE } from "../replay/pins.js";
-import type { Spelling } from "../replay/reply-pins.js";
 import type { Steps } from "../steps.js";
 import { readPaced } from "./documents.js";
+import type { Opening } from "./opening.js";
+import { type NameSite, tag } from "./roles.js";
 
 /** A rough cost of one section beside its bytes. */
 const SECTION_BYTES = 400;
 const SECTIONS_PER_STEP = 64;
 
 type Speaker = ReturnType<Dialect["speaker"]>;
-
-/** Offsets count from the start of the section. */
-export interface NameSite {
-  role: "definition" | "fixed" | "reference" | "call" | "result" | "group";
-  start: number;
-  end: number;
-  name: string;
-  group?: string;
-  /** Where the group is written beside the name. */
-  groupSpan?: [number, number];
-  id?: string;
-  /** How the model spelled it. */
-  produced?: Spelling;
-}
 
 /** One history entry, or one other member of the body. Nothing here refers to the tree that was read. */
 export interface Section {
@@ -69,49 +52,6 @@ export interface Outline {
   replyTurn: number;
 }
 
-function callId(owner: JsonNode, outer: JsonNode): string | undefined {
-  return (
-    owner.textOf("call_id") ??
-    owner.textOf("toolUseId") ??
-    owner.textOf("tool_call_id") ??
-    owner.textOf("id") ??
-    outer.textOf("id")
-  );
-}
-
-/** Tags each node with its role, and returns the name sites, counted from the start of the body. */
-export function tag(paths: Paths<Role>, root: JsonNode): NameSite[] {
-  const sites: NameSite[] = [];
-  const add = (role: NameSite["role"], node?: JsonNode, group?: string, groupNode?: JsonNode, id?: string): void => {
-    if (node?.kind !== "string") return;
-    const groupSpan: NameSite["groupSpan"] =
-      groupNode?.kind === "string" ? [groupNode.start, groupNode.end] : undefined;
-    sites.push({
-      role,
-      start: node.start,
-      end: node.end,
-      name: node.text as string,
-      group,
-      groupSpan,
-      id,
-      produced: undefined,
-    });
-  };
-  visitPaths(paths, root, (role, node, owner, outer) => {
-    if (role === "sealed" || role === "credential" || role === "media" || role === "prose" || role === "model")
-      node.tag = role;
-    else if (role === "namespace") {
-      add("group", node.get("name"));
-      for (const tool of node.list("tools"))
-        add(definitionUnlessCalledFromCode(tool), tool.get("name"), node.textOf("name"));
-    } else {
-      const group = owner.has("namespace") ? owner.get("namespace") : undefined;
-      add(role, node, group?.text, group, callId(owner, outer));
-    }
-  });
-  return sites;
-}
-
 function relative(site: NameSite, to: number): NameSite {
   site.start -= to;
   site.end -= to;
@@ -119,62 +59,10 @@ function relative(site: NameSite, to: number): NameSite {
   return site;
 }
 
-function firstProse(node: JsonNode): string | undefined {
-  if (node.kind === "string") {
-    if (node.tag !== "prose") return undefined;
-    const isShort = node.end - node.start <= TELLING_LENGTH;
-    return isShort ? node.text : new StringCursor(node.bytes, node.start, node.end).take(TELLING_LENGTH);
-  }
-  let blank: string | undefined;
-  for (const child of node.children) {
-    const text = firstProse(child);
-    if (text?.trim()) return text;
-    blank ||= text;
-  }
-  return blank;
-}
-
 export function entriesOf(dialect: Dialect, body: JsonNode): readonly JsonNode[] {
   const history = dialect.history ? body.get(dialect.history) : undefined;
   if (history?.kind === "string") history.tag = "prose";
   return history?.kind === "array" ? history.children : history ? [history] : [];
-}
-
-/** Reads a history up to the end of its first reply. */
-export class Opening {
-  readonly #dialect: Dialect;
-  #read = 0;
-  done = false;
-  userText: string | undefined;
-  gist: Gist | undefined;
-
-  constructor(dialect: Dialect) {
-    this.#dialect = dialect;
-  }
-
-  /** May be called again as the list grows. */
-  read(entries: readonly JsonNode[]): void {
-    for (; !this.done && this.#read < entries.length; this.#read++) {
-      const entry = entries[this.#read] as JsonNode;
-      const speaker = this.#dialect.speaker(entry, entries, this.#read);
-      this.done = speaker !== "model" && this.gist !== undefined;
-      if (this.done || speaker === "other" || (speaker === "user" && this.userText !== undefined)) continue;
-      const call = tag(this.#dialect.entry, entry).find(({ role }) => role === "call");
-      if (speaker === "user") this.userText = firstProse(entry) ?? "";
-      else this.#addToGist(entry, call);
-    }
-  }
-
-  #addToGist(entry: JsonNode, call: NameSite | undefined): void {
-    this.gist ??= {};
-    const { gist } = this;
-    const text = gist.text ?? "";
-    const goesOn = this.#dialect.splitsReplies && !gist.callName && text.length < TELLING_LENGTH;
-    if (goesOn || text.trim() === "") gist.text = text + (firstProse(entry) ?? "");
-    gist.callId ||= call?.id ?? entry.textOf("call_id");
-    gist.callName ??= call?.name;
-    gist.itemId ??= entry.textOf("id");
-  }
 }
 
 /** A member's name is part of its section: it is scanned too. */

@@ -6,7 +6,8 @@ import { runPaced } from "../steps.js";
 import { type Document, documentsOf } from "./documents.js";
 import type { Engine } from "./engine.js";
 import type { Conversation } from "./memory.js";
-import { entriesOf, Opening, type Outline, outline, Shortcut } from "./outline.js";
+import { Opening } from "./opening.js";
+import { entriesOf, type Outline, outline, Shortcut } from "./outline.js";
 import type { Report } from "./report.js";
 import type { Request } from "./turn.js";
 

@@ -37,7 +37,8 @@ export async function save(
   const unsaved = [...new Set([...values, ...exposed, ...account.ledger.lost])].filter(({ saved }) => !saved);
   const limit = engine.policy.config.limits.valuesPerCaller;
   if (unsaved.length > 0 && account.ledger.size > limit) {
-    account.ledger.apply({ forgotten: unsaved.map(({ placeholder }) => placeholder) });
+    const added = unsaved.filter(({ amended }) => !amended);
+    account.ledger.apply({ forgotten: added.map(({ placeholder }) => placeholder) });
     throw new CoatcheckError(
       "busy",
       `this caller would have more than ${limit} stored values. Forget some with coatcheck secrets forget, or raise limits.valuesPerCaller.`,
