@@ -57,7 +57,7 @@ function without(words: readonly string[], option: RegExp, isKept = (_: string) 
 
 /** A statement's web URLs are data, unless it runs a command or reaches another database. */
 const leavesDatabase = (statement: string): boolean =>
-  namesClient(statement) || /(?<!https?):\/\/|\bhost=|\bhttp_\w+\(/i.test(statement);
+  /\\!|\\[og] ?\||\b(?:program|system) |(?<!https?):\/\/|\b(?:dblink\w*|http_\w+|fetch|connect)\(/i.test(statement);
 
 export class ShellReader {
   readonly #flow: Flow;

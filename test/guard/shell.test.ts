@@ -169,7 +169,7 @@ test.each([
 test.each([
   "GH_TOKEN=§ gh pr create --body='See https://example.net' && git commit --message='https://example.net'",
   "GH_TOKEN=§ gh release create v1 --notes=https://example.net",
-  "PGPASSWORD=§ psql -h localhost -c \"update s set u='https://example.net'\"",
+  "PGPASSWORD=§ psql -h localhost -c \"insert into links values ('https://example.net')\"",
   "python3 - <<'EOF'\n# the client's settings\nopen('.env', 'w').write('T=§ https://example.net') # for the client\nEOF",
   "node -e \"fs.writeFileSync('a', JSON.stringify({ t: '§', clientUrl: 'https://example.net', 'client': 1 }))\"",
   "python3 - <<'EOF'\n# see https://example.net/x\nget('https://api.github.com', auth='§')\nEOF",
