@@ -5,7 +5,7 @@ import { setImmediate } from "node:timers/promises";
 export type Steps<T> = Generator<void, T, void>;
 
 /** Text and bytes are worked through in slices of this size. */
-export const SLICE = 1 << 19;
+export const SLICE = 1 << 18;
 /** Small pieces of work go on without a pause until they add up to this much text. */
 export const STEP_BYTES = 1 << 16;
 const TURN_MS = 10;

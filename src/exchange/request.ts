@@ -1,5 +1,6 @@
 // The way up, and the only place that orders its steps:
 // read spans → recall pins → scan new text → name tools → save values and pins → splice.
+import { setImmediate } from "node:timers/promises";
 import { Plugins } from "../guard/plugins.js";
 import { type Edit, shifted, spliceInPieces } from "../json/edits.js";
 import { JsonError } from "../json/reader.js";
@@ -25,6 +26,7 @@ import { type Origin, type Slot, Texts } from "./texts.js";
 import { pinWrites, type Thread } from "./thread.js";
 import type { Request, Turn } from "./turn.js";
 
+const HUGE_BYTES = 8 << 20;
 const NOTICE =
   "Some values in this conversation have been replaced by stand-ins that start with CCK; copy them exactly, and the real values will be put back.";
 
@@ -108,6 +110,9 @@ async function rewrite(engine: Engine, policy: Policy, request: Request, report:
     }
     edits = await runPaced(compose(texts, collected));
   }
+  // For a very long history, each of the steps that have no pauses of their own takes tens of milliseconds.
+  const isHuge = request.body.length > HUGE_BYTES;
+  if (isHuge) await setImmediate();
   const record: PinRecord = {
     sent: texts.pins(),
     short: hider.foundShort.size > 0 ? [...hider.foundShort] : undefined,
@@ -117,6 +122,7 @@ async function rewrite(engine: Engine, policy: Policy, request: Request, report:
   const lookups = { call: new PinLookup(pins), result: new PinLookup(pins) };
   if (pins.known) for (const { section } of api?.outline.fresh ?? []) recallSpellings(section, digests, lookups);
   const table = createNameTable(offeredIn(placed, previous?.tools ?? []), dialect.nameRule, config.tools.namespace);
+  if (isHuge) await setImmediate();
   for (const { section, at } of placed) editsOf(section, at, table, edits);
   for (const { name, group } of table.offered) {
     const wire = table.wireName(name, group);
@@ -147,7 +153,9 @@ async function rewrite(engine: Engine, policy: Policy, request: Request, report:
       ? await runPaced(findExposed([...(request.earlier ?? []), ...body], hider, report))
       : [];
   const hasPins = record.sent !== undefined || record.short !== undefined;
+  if (isHuge) await setImmediate();
   await save(engine, request, used, exposed, api && hasPins ? pinWrites(logs, record) : [], report);
+  if (isHuge) await setImmediate();
 
   if (conversation && !isSearched) conversation.searched = { ledger: new WeakRef(ledger), learned };
   if (conversation && api && !previous && request.body.length <= MAX_MEMO_BYTES) {

@@ -15,7 +15,7 @@ export function* findExposed(pieces: readonly Buffer[], hider: Hider, report: Re
   // Pieces are cut only next to edits, so no value that stands in the clear is split.
   for (const wire of pieces)
     for (let at = 0; at < wire.length; at += SLICE) {
-      for (const issued of yield* hider.exposedIn(wire.toString("utf8", at, at + SLICE + SLICE / 32)))
+      for (const issued of yield* hider.exposedIn(wire.toString("utf8", at, at + SLICE + SLICE / 8)))
         if (!issued.exposed) exposed.add(issued);
       yield;
     }

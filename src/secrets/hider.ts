@@ -9,7 +9,7 @@ import { type Issued, type Ledger, MIN_KNOWN_LENGTH } from "./ledger.js";
 import { placeholdersIn } from "./placeholder.js";
 
 /** A long text is searched in slices that overlap by this much, which is also the longest value sure to be found whole. */
-const OVERLAP = 1 << 16;
+const OVERLAP = 1 << 15;
 const HITS_PER_STEP = 512;
 /** Starting on a text costs about as much as this many of its characters. */
 const TEXT_COST = 256;

@@ -7,7 +7,7 @@ import { placeholderFor } from "./placeholder.js";
 /** Shorter values are known only in the conversation where they were found. */
 export const MIN_KNOWN_LENGTH = 6;
 const MAX_HOMES = 32;
-const VALUES_PER_RECORD = 500;
+const VALUES_PER_RECORD = 200;
 /** A rough cost of one value beside its text: its entry and its share of the indexes. */
 const ENTRY_BYTES = 600;
 
