@@ -1,7 +1,7 @@
 // A summary of each row, in memory, so that lists and charts need not open the whole record each time.
 // The newest rows are there at once, and older ones follow in the background. Its labels are not yet masked again.
 import type { Store } from "../store/store.js";
-import { isAlert, newestSeq, pagesOf, rowsOf } from "./reader.js";
+import { isAlert, isFinding, newestSeq, pagesOf, rowsOf } from "./reader.js";
 import type { AuditEvent, RequestRow } from "./record.js";
 
 /** Older rows are left to `coatcheck log`. */
@@ -33,8 +33,7 @@ export interface Summary {
 
 function outcomeOf({ status, counts, error, events }: RequestRow): Outcome {
   const kinds = new Map<string, number>();
-  for (const { type, rule = "", count } of events)
-    if (type === "hidden" || type === "observed" || type === "blocked") kinds.set(rule, (kinds.get(rule) ?? 0) + count);
+  for (const { rule = "", count } of events.filter(isFinding)) kinds.set(rule, (kinds.get(rule) ?? 0) + count);
   const distinct = (key: "placeholder" | "name"): string[] => [...new Set(events.flatMap((event) => event[key] ?? []))];
   const alerts = events.filter(isAlert).map((event) => ({ ...event, context: undefined }));
   const placeholders = distinct("placeholder");

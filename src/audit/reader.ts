@@ -52,6 +52,10 @@ export async function findBodies(store: Store, { id, caller, kept }: RequestRow)
   return undefined;
 }
 
+/** A value was recognised in new text, whatever the mode then did with it. */
+export const isFinding = ({ type }: AuditEvent): boolean =>
+  type === "hidden" || type === "observed" || type === "blocked";
+
 /** The events that the user should know of or act on. An observed value went up in the clear. */
 const ALERTS: readonly EventType[] = ["exposed", "withheld", "observed", "sent", "prefix", "shell"];
 

@@ -86,3 +86,17 @@ export interface KeptBodies {
   /** A request that was cut short cannot be sent again. */
   truncated: boolean;
 }
+
+/** What lists tell of a stored value. It is worked out when asked for, and never holds the value. */
+export interface SecretSummary {
+  placeholder: string;
+  caller: string;
+  rule: string;
+  name?: string;
+  firstSeen: number;
+  lastSeen: number;
+  /** The public hosts that a call may send it to. Absent if it may go anywhere. */
+  homes?: string[];
+  allowed: boolean;
+  exposed: boolean;
+}

@@ -43,6 +43,8 @@ export interface Stage {
 export const randomWord = (length: number): string =>
   Array.from({ length }, () => BASE62[randomInt(BASE62.length)]).join("");
 
+export const madeUpPassword = (randomLength: number): string => `m3${randomWord(randomLength)}K8`;
+
 /** In GitHub's and npm's format, checksum included. */
 export function madeUpToken(prefix: "ghp" | "npm"): string {
   const body = randomWord(30);

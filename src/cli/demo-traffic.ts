@@ -6,6 +6,7 @@ import {
   afterReading,
   type Block,
   call,
+  madeUpPassword,
   madeUpToken,
   openStage,
   type Prompt,
@@ -23,7 +24,6 @@ const TOOLS = ["Read", "Bash", "Edit", "db.query"].map((name) => ({ name }));
 
 const pick = <T>(items: readonly T[]): T => items[randomInt(items.length)] as T;
 const text = (words: string): Block[] => [{ type: "text", text: words }];
-const madeUpPassword = (): string => `m3${randomWord(14)}K8`;
 
 type Work = () => Promise<unknown>;
 
@@ -37,7 +37,7 @@ function script({ play, gateway }: Stage): { routine: Work[]; incidents: Work[] 
   const dotenv = [
     "# Local development",
     `GITHUB_TOKEN=${madeUpToken("ghp")}`,
-    `DATABASE_URL=postgres://app:${madeUpPassword()}@db.internal/shop`,
+    `DATABASE_URL=postgres://app:${madeUpPassword(14)}@db.internal/shop`,
     "LOG_LEVEL=debug",
   ].join("\n");
   const key = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }).toString();
@@ -50,7 +50,7 @@ function script({ play, gateway }: Stage): { routine: Work[]; incidents: Work[] 
   ]);
 
   async function recogniseLate(): Promise<void> {
-    const password = madeUpPassword();
+    const password = madeUpPassword(14);
     const opening = { role: "user" as const, content: text(`Mail is down. I last tried ${password} on it.`) };
     const { got } = await ask([opening], () => text("Noted."));
     const later = afterReading("Check the mail settings.", "mail.env", `SMTP_PASSWORD=${password}`);

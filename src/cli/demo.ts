@@ -5,10 +5,10 @@ import {
   afterReading,
   type Block,
   call,
+  madeUpPassword,
   madeUpToken,
   openStage,
   type Prompt,
-  randomWord,
   resultsIn,
   variableIn,
 } from "./demo-stage.js";
@@ -65,7 +65,7 @@ const callsText = (blocks: readonly Block[]): string =>
 
 export async function demo(): Promise<void> {
   const stage = await openStage();
-  const [token, password] = [madeUpToken("ghp"), `m3${randomWord(12)}K8`];
+  const [token, password] = [madeUpToken("ghp"), madeUpPassword(12)];
   const file = `GITHUB_TOKEN=${token}\nDATABASE_URL=postgres://app:${password}@db.internal/shop\nLOG_LEVEL=debug`;
   const tools = [{ name: "Read" }, { name: "Bash" }, { name: "db.query" }];
   const prompt = { model: "demo", tools, messages: afterReading("Do these credentials work?", ".env", file) };

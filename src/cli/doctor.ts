@@ -2,6 +2,7 @@
 // It starts no agent and contacts no provider.
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import { rowsBefore } from "../audit/reader.js";
 import type { RequestRow } from "../audit/record.js";
 import { printable } from "../config/file.js";
 import { homeFolder } from "../config/home.js";
@@ -21,7 +22,6 @@ import { findProgram } from "./agents/program.js";
 import { Router } from "./agents/router.js";
 import { isFile } from "./agents/settings.js";
 
-const PAGE_ENTRIES = 200;
 const UNITS: readonly [Intl.RelativeTimeFormatUnit, number][] = [
   ["day", 86_400_000],
   ["hour", 3_600_000],
@@ -78,18 +78,12 @@ function keyFindings(home: string): Finding[] {
 }
 
 /** The newest prompt of each agent. An agent's other calls, such as a list of models, prove nothing. */
-async function lastSeen({ requests }: Store, agents: readonly Agent[]): Promise<Map<Agent, RequestRow>> {
+async function lastSeen(store: Store, agents: readonly Agent[]): Promise<Map<Agent, RequestRow>> {
   const seen = new Map<Agent, RequestRow>();
-  for (let before = Number.POSITIVE_INFINITY; seen.size < agents.length; ) {
-    const entries = await requests.before(before, PAGE_ENTRIES);
-    if (entries.length === 0) break;
-    for (const { seq, text } of entries) {
-      before = seq;
-      for (const row of (JSON.parse(text) as RequestRow[]).reverse()) {
-        const agent = agents.find(({ userAgent }) => userAgent.test(row.agent));
-        if (agent && !seen.has(agent) && (row.method === "POST" || row.model)) seen.set(agent, row);
-      }
-    }
+  for await (const row of rowsBefore(store)) {
+    const agent = agents.find(({ userAgent }) => userAgent.test(row.agent));
+    if (agent && !seen.has(agent) && (row.method === "POST" || row.model)) seen.set(agent, row);
+    if (seen.size === agents.length) break;
   }
   return seen;
 }

@@ -45,8 +45,7 @@ export async function scan(
     const text = await read(file, config.limits.requestBytes);
     if (text !== undefined) samples.push({ file, text, fromModel: false });
   }
-  runNow(hider.learn(samples));
-  const results = runNow(hider.cover(samples)).map((hits, i) => ({ sample: samples[i] as Sample, hits }));
+  const results = runNow(hider.scan(samples)).map((hits, i) => ({ sample: samples[i] as Sample, hits }));
   const rows = results.flatMap(({ sample, hits }) => rowsOf(sample, hits));
 
   if (options.json) await print(`${printable(JSON.stringify(rows))}\n`);

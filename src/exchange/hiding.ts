@@ -4,9 +4,9 @@ import type { Finding } from "../detect/types.js";
 import { CoatcheckError } from "../errors.js";
 import type { Plugins } from "../guard/plugins.js";
 import { difference, type Edit, spliceText } from "../json/edits.js";
-import { type Hider, type Hit, LITERAL, type Passage } from "../secrets/hider.js";
+import { type Hider, type Hit, LITERAL } from "../secrets/hider.js";
 import type { Issued } from "../secrets/ledger.js";
-import { runPaced, type Steps } from "../steps.js";
+import { runPaced } from "../steps.js";
 import { contextOf, type Report } from "./report.js";
 import { type NewText, placeOf } from "./texts.js";
 
@@ -17,11 +17,6 @@ export interface Hiding {
   used: Set<Issued>;
   /** With `mode: block`. It is thrown after the values are saved, so that they can be allowed by placeholder. */
   refusal?: CoatcheckError;
-}
-
-function* scan(hider: Hider, texts: readonly Passage[]): Steps<Hit[][]> {
-  yield* hider.learn(texts);
-  return yield* hider.cover(texts);
 }
 
 /** A plugin's span of the shown text, as findings in the original: one for each line, and none inside a placeholder. */
@@ -76,7 +71,7 @@ async function editWithPlugins(
   const shown = spliceText(text.text.slice(0), hits);
   const edited = { text: await plugins.request(shown), fromModel: true };
   if (edited.text === shown) return;
-  const [more = []] = await runPaced(scan(hider, [edited]));
+  const [more = []] = await runPaced(hider.scan([edited]));
   for (const { issued } of more) used.add(issued);
   text.edits = difference(text.text.slice(0), spliceText(edited.text, more));
 }
@@ -88,7 +83,7 @@ export async function hide(
   mode: Mode,
   report: Report,
 ): Promise<Hiding> {
-  let allHits = await runPaced(scan(hider, texts));
+  let allHits = await runPaced(hider.scan(texts));
   if (plugins.has("find")) allHits = await findWithPlugins(plugins, hider, texts, allHits);
 
   const used = new Set<Issued>();

@@ -1,6 +1,7 @@
 // What a user may do to stored values: list, allow and forget them, by placeholder. No value is returned.
 // Changes go to the store, from which every running gateway picks them up at its next request.
 import { setImmediate } from "node:timers/promises";
+import type { SecretSummary } from "../audit/record.js";
 import type { Traits } from "../detect/types.js";
 import { CoatcheckError } from "../errors.js";
 import { LITERAL } from "../secrets/hider.js";
@@ -13,18 +14,8 @@ import { VALUES_LOG } from "./memory.js";
 const FORGETTINGS_LOG: LogName = { kind: "values", name: "forgettings" };
 const MAX_FORGET_TRIES = 20;
 
-export interface Secret {
-  placeholder: string;
-  caller: string;
-  rule: string;
+export interface Secret extends SecretSummary {
   category: Traits["category"];
-  name?: string;
-  firstSeen: number;
-  lastSeen: number;
-  /** The public hosts that a call may send it to. Absent if it may go anywhere. */
-  homes?: string[];
-  allowed: boolean;
-  exposed: boolean;
 }
 
 export async function ledgerOf({ memory }: Engine, caller: string): Promise<Ledger> {

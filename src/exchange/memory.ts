@@ -153,8 +153,10 @@ export class Memory {
         const page = pages[i] as LogPage;
         // Values take long to index, so all but the last record of a page go in ahead, with pauses.
         if (follower.isCommutative && !page.reset)
-          for (const record of page.records.splice(0, page.records.length - 1))
-            await setImmediate(follower.apply(record));
+          for (const record of page.records.splice(0, page.records.length - 1)) {
+            follower.apply(record);
+            await setImmediate();
+          }
         if (!advance(follower, asked[i]?.cursor, page)) stillBehind.push(follower);
       }
       if (stillBehind.length === 0) return;

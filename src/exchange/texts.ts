@@ -192,7 +192,7 @@ export class Texts {
   /** The pins of the new texts, after `compose`. */
   pins(): PinList | undefined {
     const pins = [...this.#nested];
-    for (const [key, { edits }] of this.#byKey) pins.push(edits.length === 0 ? key : [key, [pack(edits)]]);
+    for (const [key, { edits }] of this.#byKey) pins.push(listed(key, [pack(edits)]));
     return pins.length > 0 ? pins : undefined;
   }
 

@@ -22,11 +22,7 @@ export function logNames(digests: Digests, upstream: string, opening: string, gi
   if (!gist) return [];
   const text = gist.text?.slice(0, TELLING_LENGTH).trim();
   const byContent = text ? `text:${digests.of(text)}` : gist.callName && `name:${gist.callName}`;
-  const marks = [
-    gist.callId && `id:${gist.callId}`,
-    ...(byContent ? [byContent] : [gist.itemId && `item:${gist.itemId}`]),
-  ];
-  if (!byContent && !gist.itemId) marks.push("blank");
+  const marks = [gist.callId && `id:${gist.callId}`, byContent || (gist.itemId ? `item:${gist.itemId}` : "blank")];
   return marks.filter(Boolean).map((mark) => digests.of(`${upstream}\n${opening}\n${mark}`));
 }
 

@@ -118,8 +118,14 @@ export class Hider {
     for (const placeholder of short) this.#addShort(placeholder);
   }
 
+  /** For each passage, the edits that hide everything that is known or found in any of them. */
+  *scan(passages: readonly Passage[]): Steps<Hit[][]> {
+    yield* this.#learn(passages);
+    return yield* this.cover(passages);
+  }
+
   /** Runs the detector, and makes what it finds known. */
-  *learn(passages: readonly Passage[]): Steps<void> {
+  *#learn(passages: readonly Passage[]): Steps<void> {
     const { detector } = this.#rules;
     let work = 0;
     for (const passage of passages) {
@@ -155,7 +161,7 @@ export class Hider {
     }
   }
 
-  /** For each passage, the edits that hide everything in it. All must have been learned from. */
+  /** The second half of `scan`, to be run again after more findings are adopted. */
   *cover(passages: readonly Passage[]): Steps<Hit[][]> {
     const all: Hit[][] = [];
     let work = 0;

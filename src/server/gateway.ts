@@ -2,6 +2,7 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Config } from "../config/schema.js";
+import { parseUpstreamUrl } from "../config/upstream-url.js";
 import { CoatcheckError } from "../errors.js";
 import { Engine } from "../exchange/engine.js";
 import type { Surroundings } from "../exchange/policy.js";
@@ -43,12 +44,7 @@ export interface Gateway {
 }
 
 export function checkUpstream(upstream: string | undefined): void {
-  const url = upstream !== undefined && URL.canParse(upstream) ? new URL(upstream) : undefined;
-  if (
-    upstream === undefined ||
-    (url && /^https?:$/.test(url.protocol) && !url.username && !url.password && !url.search && !url.hash)
-  )
-    return;
+  if (upstream === undefined || parseUpstreamUrl(upstream)) return;
   throw new CoatcheckError(
     "config",
     "an upstream must be an http or https URL with no user, password or query, such as https://api.openai.com.",

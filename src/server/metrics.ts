@@ -1,4 +1,5 @@
 // Prometheus metrics, counted from the rows of the record. Labels hold only names from the configuration or the code.
+import { isFinding } from "../audit/reader.js";
 import type { RequestRow } from "../audit/record.js";
 
 const BUCKETS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5];
@@ -37,9 +38,8 @@ export class Metrics {
       1,
     );
     if (error) this.#count("errors", `{${label("kind", error.kind)}}`, 1);
-    for (const { type, rule = "", count } of events)
-      if (type === "hidden" || type === "observed" || type === "blocked")
-        this.#count("findings", `{${label("rule", rule)},${label("action", type)}}`, count);
+    for (const { type, rule = "", count } of events.filter(isFinding))
+      this.#count("findings", `{${label("rule", rule)},${label("action", type)}}`, count);
     this.#count("restores", "", counts.restored ?? 0);
     this.#count("withholdings", "", counts.withheld ?? 0);
     this.#count("exposures", "", counts.exposed ?? 0);

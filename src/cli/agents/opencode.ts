@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { absolutePath } from "../../config/home.js";
 import { CoatcheckError } from "../../errors.js";
+import { escapeString } from "../../json/string.js";
 import { type Agent, cannotProtect, type Start } from "./agent.js";
 import { flagIn, lastOption } from "./arguments.js";
 import type { Router } from "./router.js";
@@ -41,6 +42,8 @@ const PROVIDERS: Settings = {
 
 interface Setup {
   config: Settings;
+  /** The part of `config` that OPENCODE_CONFIG_CONTENT gave. */
+  inline: Settings;
   catalogue: Settings;
   logins: Settings;
   env: NodeJS.ProcessEnv;
@@ -54,7 +57,7 @@ const listAt = (from: unknown, ...path: string[]): string[] | undefined => {
 function parseConfig(text: string, source: string, folder: string, env: NodeJS.ProcessEnv): Settings {
   const filled = text.replace(/\{(env|file):([^}]+)\}/g, (_all, kind: string, name: string) => {
     const value = kind === "env" ? (env[name] ?? "") : readIfThere(absolutePath(name, folder, env)).trim();
-    return JSON.stringify(value).slice(1, -1);
+    return escapeString(value);
   });
   return parseJson(filled, source);
 }
@@ -82,6 +85,7 @@ function setupOf({ env, cwd }: Start): Setup {
   const inline = parseConfig(env.OPENCODE_CONFIG_CONTENT ?? "", "OPENCODE_CONFIG_CONTENT", cwd, env);
   return {
     config: merged(...files.map(read), inline, managed),
+    inline,
     catalogue: merged(PROVIDERS, readJson(join(own("XDG_CACHE_HOME", "~/.cache"), "models.json"))),
     logins: env.OPENCODE_AUTH_CONTENT
       ? parseJson(env.OPENCODE_AUTH_CONTENT, "OPENCODE_AUTH_CONTENT")
@@ -122,7 +126,7 @@ export const opencode: Agent = {
   userAgent: /^opencode/i,
 
   plan(start, { router }) {
-    const { args, env } = start;
+    const { args } = start;
     if (args[0] === "attach" || flagIn(args, "--attach"))
       throw cannotProtect("an attached opencode uses a server that is already running", "Run that server this way.");
     const setup = setupOf(start);
@@ -137,8 +141,10 @@ export const opencode: Agent = {
         turnedOff.push(id);
       }
     }
-    const inline = parseConfig(env.OPENCODE_CONFIG_CONTENT ?? "", "OPENCODE_CONFIG_CONTENT", start.cwd, env);
-    const content = merged(inline, { provider: Object.fromEntries(routed), enabled_providers: [...routed.keys()] });
+    const content = merged(setup.inline, {
+      provider: Object.fromEntries(routed),
+      enabled_providers: [...routed.keys()],
+    });
     const note = `turned off in opencode, for want of a base URL that the gateway can reach: ${turnedOff.join(", ")}.`;
     return {
       args: [...args],

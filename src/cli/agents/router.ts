@@ -1,6 +1,7 @@
 // Turns the place where an agent would have sent its requests into a base URL at the gateway that leads to the same place.
 import { printable } from "../../config/file.js";
 import type { Config } from "../../config/schema.js";
+import { parseUpstreamUrl } from "../../config/upstream-url.js";
 import { CoatcheckError } from "../../errors.js";
 
 const VERSION_AT_END = /\/v\d[a-z\d]*$/;
@@ -37,9 +38,8 @@ export interface Adopted {
 const trimmed = (url: string): string => url.trim().replace(/\/+$/, "");
 
 export function upstreamUrl(url: string, setting: string): URL {
-  const parsed = URL.canParse(url) ? new URL(url) : undefined;
-  if (parsed && /^https?:$/.test(parsed.protocol) && !parsed.username && !parsed.password && !/[?#]/.test(url))
-    return parsed;
+  const parsed = parseUpstreamUrl(url);
+  if (parsed && !/[?#]/.test(url)) return parsed;
   throw new CoatcheckError(
     "config",
     `${printable(setting)} cannot be an upstream. Make it an http or https URL with no user, password or query.`,

@@ -1,5 +1,5 @@
 // What the page and its routes exchange. The page imports this file too, so it imports nothing but the record's types.
-import type { AuditEvent, RequestRow } from "../../audit/record.js";
+import type { AuditEvent, RequestRow, SecretSummary } from "../../audit/record.js";
 
 export const MAX_TRIAL_LENGTH = 65_536;
 export const RANGE_HOURS = [1, 24, 168, 720] as const;
@@ -75,17 +75,8 @@ export interface Bodies {
   isCut: boolean;
 }
 
-export interface ListedSecret {
-  placeholder: string;
-  caller: string;
+export interface ListedSecret extends SecretSummary {
   callerName: string;
-  rule: string;
-  name?: string;
-  firstSeen: number;
-  lastSeen: number;
-  homes?: string[];
-  allowed: boolean;
-  exposed: boolean;
 }
 
 export interface SecretList extends Growing {

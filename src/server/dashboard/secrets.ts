@@ -82,9 +82,7 @@ export async function listSecrets(
 export async function trial(engine: Engine, text: string): Promise<TrialHit[]> {
   const { detector, allow } = engine.policy.rules;
   const hider = new Hider({ detector, allow, standing: createKnownValues() }, new Ledger(TRIAL_KEY));
-  const passage = { text, fromModel: false };
-  await runPaced(hider.learn([passage]));
-  const [hits = []] = await runPaced(hider.cover([passage]));
+  const [hits = []] = await runPaced(hider.scan([{ text, fromModel: false }]));
   return hits.map(({ start, end, issued }) => ({
     start,
     end,
