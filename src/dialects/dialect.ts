@@ -25,7 +25,9 @@ export type Role =
   | "call"
   | "result"
   /** An object that offers `tools` under its own `name`. */
-  | "namespace";
+  | "namespace"
+  /** A tool of the provider's that brings functions which the request does not list. */
+  | "toolset";
 
 /** `verbatim` is never restored: reasoning, and calls that the provider runs itself. */
 export type LaneForm = Exclude<Form, "raw" | "fragment"> | "verbatim";

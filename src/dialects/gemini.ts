@@ -17,6 +17,7 @@ const BODY: PathTable<Role> = {
   "toolConfig.functionCallingConfig.allowedFunctionNames.*": "reference",
   ...under("tools.*", {
     "functionDeclarations.*.name": "definition",
+    computerUse: "toolset",
     "mcpServers.*.streamableHttpTransport.headers": "credential",
     "{exaAiSearch,parallelAiSearch}.apiKey": "credential",
     "googleMaps.authConfig": "credential",

@@ -9,6 +9,7 @@ const BODY: PathTable<Role> = {
   model: "model",
   "{previous_interaction_id,cached_content,continuation_token}": "sealed",
   "tools.*[type=function].name": "definition",
+  "tools.*[type=computer_use]": "toolset",
   "tools.*[type=mcp_server].headers": "credential",
   "generation_config.tool_choice.allowed_tools.tools.*": "reference",
   "environment.env": "credential",

@@ -1,7 +1,7 @@
 // Writes a request's tool names in their wire form.
 import type { Edit } from "../json/edits.js";
 import { type Digests, nameKey, type PinLookup } from "../replay/pins.js";
-import type { NameTable, OfferedTool } from "../tools/names.js";
+import { createNameTable, type NameRule, type NameTable, type OfferedTool } from "../tools/names.js";
 import type { Outline, Section } from "./outline.js";
 
 /** Finds how the model spelled the calls of one section. A result goes by the spelling of its call, a turn earlier. */
@@ -23,13 +23,22 @@ export function recallSpellings(
   }
 }
 
-export function offeredIn(placed: Outline["placed"], earlier: readonly OfferedTool[]): OfferedTool[] {
+/** `earlier`: the tools of the reply that this request continues. */
+export function nameTableOf(
+  placed: Outline["placed"],
+  earlier: readonly OfferedTool[],
+  rule: NameRule,
+  namespace: string | undefined,
+): NameTable {
   const offered = new Map(earlier.map((tool) => [`${tool.group}\n${tool.name}`, tool]));
+  let hasUnlisted = false;
   for (const { section } of placed)
-    for (const { role, name, group } of section.sites)
+    for (const { role, name, group } of section.sites) {
+      hasUnlisted ||= role === "toolset";
       if (role === "definition" || role === "fixed")
         offered.set(`${group}\n${name}`, { name, group, fixed: role === "fixed" });
-  return [...offered.values()];
+    }
+  return createNameTable([...offered.values()], rule, namespace, hasUnlisted);
 }
 
 /** Adds a section's edits to `into`, counted from the start of the body. */
@@ -42,6 +51,7 @@ export function editsOf({ edits, sites }: Section, base: number, table: NameTabl
       into.push({ start: start + base, end: end + base, text: JSON.stringify(to) });
   };
   for (const { role, start, end, name, group, groupSpan, produced } of sites) {
+    if (role === "toolset") continue;
     const wire = role === "group" ? table.wireGroup(name) : (produced?.name ?? table.wireName(name, group));
     rename(start, end, name, wire);
     // A deferred top-level function is its own namespace.

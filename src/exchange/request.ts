@@ -9,13 +9,12 @@ import { Hider } from "../secrets/hider.js";
 import type { Issued } from "../secrets/ledger.js";
 import { runPaced, STEP_BYTES, type Steps } from "../steps.js";
 import { createMender, strictEdits } from "../tools/mend.js";
-import { createNameTable } from "../tools/names.js";
 import { refusalOf } from "./documents.js";
 import type { Engine } from "./engine.js";
 import { hide } from "./hiding.js";
 import { MAX_MEMO_BYTES } from "./memory.js";
 import { mapModel } from "./models.js";
-import { editsOf, offeredIn, recallSpellings } from "./naming.js";
+import { editsOf, nameTableOf, recallSpellings } from "./naming.js";
 import { detach, type Section } from "./outline.js";
 import type { Policy } from "./policy.js";
 import { type Recalled, recall } from "./recall.js";
@@ -121,7 +120,7 @@ async function rewrite(engine: Engine, policy: Policy, request: Request, report:
   const placed = api?.outline.placed ?? [];
   const lookups = { call: new PinLookup(pins), result: new PinLookup(pins) };
   if (pins.known) for (const { section } of api?.outline.fresh ?? []) recallSpellings(section, digests, lookups);
-  const table = createNameTable(offeredIn(placed, previous?.tools ?? []), dialect.nameRule, config.tools.namespace);
+  const table = nameTableOf(placed, previous?.tools ?? [], dialect.nameRule, config.tools.namespace);
   if (isHuge) await setImmediate();
   for (const { section, at } of placed) editsOf(section, at, table, edits);
   for (const { name, group } of table.offered) {

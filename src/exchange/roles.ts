@@ -7,7 +7,7 @@ import type { Spelling } from "../replay/reply-pins.js";
 
 /** Offsets count from the start of the body, until a section takes it in. */
 export interface NameSite {
-  role: "definition" | "fixed" | "reference" | "call" | "result" | "group";
+  role: "definition" | "fixed" | "reference" | "call" | "result" | "group" | "toolset";
   start: number;
   end: number;
   name: string;
@@ -50,6 +50,7 @@ export function tag(paths: Paths<Role>, root: JsonNode): NameSite[] {
   visitPaths(paths, root, (role, node, owner, outer) => {
     if (role === "sealed" || role === "credential" || role === "media" || role === "prose" || role === "model")
       node.tag = role;
+    else if (role === "toolset") sites.push({ role, start: node.start, end: node.end, name: "" });
     else if (role === "namespace") {
       add("group", node.get("name"));
       for (const tool of node.list("tools"))

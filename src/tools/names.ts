@@ -48,7 +48,13 @@ class Scope {
   }
 }
 
-export function createNameTable(offered: readonly OfferedTool[], rule: NameRule, namespace?: string): NameTable {
+/** With `hasUnlisted`, a name that is not offered may be one of the provider's own, and so gets no prefix. */
+export function createNameTable(
+  offered: readonly OfferedTool[],
+  rule: NameRule,
+  namespace?: string,
+  hasUnlisted = false,
+): NameTable {
   const topNames = new Map<string, boolean>();
   const groupNames = new Map<string, boolean>();
   const members = new Map<string, Map<string, boolean>>();
@@ -71,6 +77,12 @@ export function createNameTable(offered: readonly OfferedTool[], rule: NameRule,
   const isDeferred = (name: string, group: string): boolean =>
     name === group && topNames.has(name) && !members.get(group)?.has(name);
 
+  function wireName(name: string, group?: string): string {
+    if (group !== undefined && !isDeferred(name, group)) return (scopes.get(group) ?? empty).names.spell(name);
+    const isUnlisted = hasUnlisted && !topNames.has(name) && !top.names.toClient.has(name) && top.names.isLegal(name);
+    return isUnlisted ? name : top.names.spell(name);
+  }
+
   function resolveInGroup(produced: string, wireGroup: string): Resolved {
     const group = groups.read(wireGroup);
     const member = scopes.get(group.name)?.read(produced);
@@ -87,8 +99,7 @@ export function createNameTable(offered: readonly OfferedTool[], rule: NameRule,
   return {
     offered,
     isLegal: (name) => top.names.isLegal(name),
-    wireName: (name, group) =>
-      (group === undefined || isDeferred(name, group) ? top : (scopes.get(group) ?? empty)).names.spell(name),
+    wireName,
     wireGroup: (group) => (topNames.has(group) && !members.has(group) ? top : groups).names.spell(group),
     resolve: (produced, group) => (group === undefined ? top.read(produced) : resolveInGroup(produced, group)),
   };

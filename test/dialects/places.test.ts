@@ -224,6 +224,31 @@ describe("tool names", () => {
     expect(JSON.parse(seen.text)).toEqual(NAMES[path](isGoogle ? /"name":"(\w+)"/.exec(seen.text)[1] : WIRE));
   });
 
+  test.each([
+    [
+      GEMINI,
+      (own) => ({
+        tools: [{ functionDeclarations: [{ name: own }] }, { computer_use: {} }],
+        contents: [
+          { role: "model", parts: [own, "click_at"].map((name) => ({ functionCall: { name } })) },
+          { role: "user", parts: [own, "click_at"].map((name) => ({ functionResponse: { name } })) },
+        ],
+      }),
+    ],
+    [
+      INTERACTIONS,
+      (own) => ({
+        tools: [{ type: "function", name: own }, { type: "computer_use" }],
+        input: ["function_call", "function_result"].flatMap((type) =>
+          [own, "click_at"].map((name) => ({ type, name })),
+        ),
+      }),
+    ],
+  ])("%s: computer use's own functions get no namespace", async (path, bodyOf) => {
+    const { seen } = await (await startScene({ tools: { namespace: "work" } })).send(path, bodyOf("save"));
+    expect(JSON.parse(seen.text)).toEqual(bodyOf("mcp__work__save"));
+  });
+
   test("Responses' echoes and (namespace, name) pairs come back under the client's names", async () => {
     const answer = (name) => {
       const { tools, tool_choice, input } = NAMES[RESPONSES](name);
