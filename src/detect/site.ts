@@ -1,7 +1,8 @@
 // A name in its place, and the ways to take a value for it. Each returns whether it reported a secret.
-import { endOf } from "./characters.js";
+import { endOf, matchAt } from "./characters.js";
 import { judge, judgeCredential, type Named } from "./judge.js";
 import { bareAt, quotedAt, type Surroundings } from "./literals.js";
+import { senseOf } from "./names.js";
 import type { Finding, Span } from "./types.js";
 import { type Footing, JUDGED_LENGTH } from "./values.js";
 
@@ -18,9 +19,17 @@ const MAX_VALUE = 1024 * 1024;
 const MIN_PIECE = 16;
 const CONTINUATION = /\s{0,80}[+.\\]?\s{0,80}/y;
 
+const NEXT_VARIABLE = /(?<=\w[ \t]{1,8})([A-Z][A-Z\d_]{2,63})=[^=\s]/y;
+
+/** In `export DB_PW API_TOKEN=…`, what follows the first name is not its value, and is read under its own name. */
+function isNextVariable(text: string, at: number): boolean {
+  const name = matchAt(NEXT_VARIABLE, text, at)?.[1];
+  return name !== undefined && (senseOf(name) ?? "hint") !== "hint";
+}
+
 export function take(site: Site, span: Span, footing: Footing): boolean {
   const secret = judge(site.text, span, site, footing);
-  return secret !== undefined && site.found.push(secret) > 0;
+  return secret !== undefined && !isNextVariable(site.text, span.start) && site.found.push(secret) > 0;
 }
 
 /** `at` is -1 where the link before the value is missing. */
