@@ -5,7 +5,7 @@ import { linesOf, matchAt } from "./characters.js";
 import { readCookies } from "./cookies.js";
 import { judge } from "./judge.js";
 import { merge } from "./merge.js";
-import { senseOf } from "./names.js";
+import { marksSecret, senseOf } from "./names.js";
 import { GENERAL_RULES } from "./rules.js";
 import { search } from "./search.js";
 import { FORMATS } from "./tokens.js";
@@ -45,11 +45,6 @@ const labelOf = (member = ""): string | undefined =>
   /phone|mobile|fax|whatsapp|ssn|social|cpf|bsn|burgerservice|aadha|^(?:tel|cell|sin)$/i.test(member)
     ? member
     : undefined;
-
-function marksSecret(member: string): boolean {
-  const sense = senseOf(member);
-  return sense !== undefined && sense !== "hint";
-}
 
 function readMember(text: string, name: string, found: Finding[]): void {
   const sense = senseOf(name);

@@ -69,6 +69,12 @@ export function senseOf(name: string): Sense | undefined {
   return sense ?? undefined;
 }
 
+/** Whether a name says that its value is secret, and does not just hint at it. */
+export function marksSecret(name: string): boolean {
+  const sense = senseOf(name);
+  return sense !== undefined && sense !== "hint";
+}
+
 /** Whether a name is plainly not a secret's: `username`, `host`, `ca.crt`. */
 export const isAboutSomething = (name: string): boolean => ABOUT.has(wordsOf(name).at(-1) ?? "");
 

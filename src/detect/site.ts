@@ -2,7 +2,7 @@
 import { endOf, matchAt } from "./characters.js";
 import { judge, judgeCredential, type Named } from "./judge.js";
 import { bareAt, quotedAt, type Surroundings } from "./literals.js";
-import { senseOf } from "./names.js";
+import { marksSecret } from "./names.js";
 import type { Finding, Span } from "./types.js";
 import { type Footing, JUDGED_LENGTH } from "./values.js";
 
@@ -24,7 +24,7 @@ const NEXT_VARIABLE = /(?<=\w[ \t]{1,8})([A-Z][A-Z\d_]{2,63})=[^=\s]/y;
 /** In `export DB_PW API_TOKEN=…`, what follows the first name is not its value, and is read under its own name. */
 function isNextVariable(text: string, at: number): boolean {
   const name = matchAt(NEXT_VARIABLE, text, at)?.[1];
-  return name !== undefined && (senseOf(name) ?? "hint") !== "hint";
+  return name !== undefined && marksSecret(name);
 }
 
 export function take(site: Site, span: Span, footing: Footing): boolean {

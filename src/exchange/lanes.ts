@@ -5,6 +5,7 @@ import type { Frame } from "../framing/frame.js";
 import { difference, type Edit, editsInString, setString, spliceText } from "../json/edits.js";
 import { holdsJson } from "../json/nesting.js";
 import type { JsonNode } from "../json/node.js";
+import { escapeString } from "../json/string.js";
 import type { ReplyPins } from "../replay/reply-pins.js";
 import type { Issued } from "../secrets/ledger.js";
 import { DIGITS, PREFIX, unfinishedFrom } from "../secrets/placeholder.js";
@@ -116,7 +117,7 @@ export class Lanes {
     const sample = lane.passing?.root;
     if (!tail || !node || !makeDelta || !sample) return;
     if (lane.passing === passing)
-      passing.edits.push({ start: node.end - 1, end: node.end - 1, text: JSON.stringify(tail).slice(1, -1) });
+      passing.edits.push({ start: node.end - 1, end: node.end - 1, text: escapeString(tail) });
     else passing.before = [...(passing.before ?? []), makeDelta(tail, sample, previous() ?? sample)];
   }
 

@@ -2,6 +2,7 @@
 // bracket and never guesses at a value, since a completed `rm -rf /tmp/bui` is a call that nobody wrote.
 import type { JsonNode } from "../json/node.js";
 import { JsonError, readJson } from "../json/reader.js";
+import { escapeString } from "../json/string.js";
 
 const FENCE = /^\s*`+[a-z]*/i;
 const TOKEN = /\s*([{}[\]:,"'“]|[^\s{}[\]:,"'“]+)/y;
@@ -24,7 +25,7 @@ export function parseJson(text: string): JsonNode | undefined {
 /** A backslash that begins no JSON escape was meant as a backslash, as in `\d` or `C:\Users`. */
 function quote(body: string): string {
   const mended = body.replace(/\\(?:["\\/bfnrt']|u[0-9a-fA-F]{4})|[^ !#-[\]-\uffff]/g, (found) => {
-    if (found.length === 1) return JSON.stringify(found).slice(1, -1);
+    if (found.length === 1) return escapeString(found);
     return found === "\\'" ? "'" : found;
   });
   return `"${mended}"`;
