@@ -1,4 +1,5 @@
 // `coatcheck serve`: the gateway, with one line for each request.
+import { Batch } from "../audit/batch.js";
 import type { RequestRow } from "../audit/record.js";
 import { homeFolder } from "../config/home.js";
 import { loadConfig } from "../config/load.js";
@@ -54,11 +55,15 @@ export async function serve({ port, host, upstream, config: file }: ServeOptions
     upstream,
   });
   const { isTTY } = process.stdout;
-  const say = (event: string, message: string): void =>
+  const logged = new Batch((rows) => print(rows.map(jsonLine).join("\n")));
+  const say = (event: string, message: string): void => {
+    logged.flush();
     print(isTTY ? message : JSON.stringify({ event, time: Date.now(), message }));
+  };
   // A closed pipe must not take the gateway with it.
   process.stdout.on("error", () => {});
-  gateway.engine.listeners.add((row) => print(isTTY ? linesOf(row).join("\n") : jsonLine(row)));
+  gateway.engine.listeners.add(isTTY ? (row) => print(linesOf(row).join("\n")) : logged.add);
+  process.on("exit", logged.flush);
 
   process.on("SIGHUP", async () => {
     try {
@@ -76,4 +81,5 @@ export async function serve({ port, host, upstream, config: file }: ServeOptions
   const drainSeconds = (await stopped) === "SIGTERM" ? gateway.engine.policy.config.server.drainSeconds : 0;
   if (drainSeconds > 0) say("draining", `Letting replies finish, for up to ${drainSeconds} s.`);
   await gateway.close(drainSeconds);
+  logged.flush();
 }

@@ -48,7 +48,9 @@ export function encodedTexts(text: string, runs: Span[]): EncodedText[] {
   for (const run of runs) {
     if (run.end - run.start < MIN_ENCODED || run.start < done) continue;
     const from = text[run.start - 1] === "\\" ? run.start + 1 : run.start;
-    for (const { 0: digits, index } of text.slice(from, run.end).matchAll(ENCODED)) {
+    const inRun = text.slice(from, run.end);
+    for (let match = matchAt(ENCODED, inRun, 0); match; match = ENCODED.exec(inRun)) {
+      const { 0: digits, index } = match;
       // A diff's sign may stand before it.
       const start = from + index + Number(/^[+-]/.test(digits));
       const head = text.slice(start, start + MIN_ENCODED - 4);

@@ -43,8 +43,8 @@ export function judge(text: string, span: Span, named: Named, footing: Footing):
 
   // A list of settings is read name by name.
   if (/[;&][a-z_]{2,}=/.test(value) && /^[a-z_]{2,}=/.test(value)) return undefined;
-  if (!isSecret(value.replace(/^\(([\w-]{16,})\)$/, "$1"), sense, footing) || isHarmless(value, named))
-    return undefined;
+  const judged = /^\([\w-]{16,}\)$/.test(value) ? value.slice(1, -1) : value;
+  if (!isSecret(judged, sense, footing) || isHarmless(value, named)) return undefined;
   return finding(bare, named.rule ?? assignedRule(sense), name);
 }
 

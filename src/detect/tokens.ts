@@ -114,7 +114,9 @@ function tokenAt(text: string, at: number, entry: Entry): Finding | undefined {
   if (isAt(ALPHANUMERIC, text, end) && isAt(ALPHANUMERIC, text, end - 1)) return undefined;
   const body = token.slice(-JUDGED_LENGTH).slice(token === whole ? entry.prefix.length : 0);
   if ((isExample(body) || oddness(body) < 0.18) && !checksum?.(token)) return undefined;
-  return { start: end - token.length, end, rule: id, category: "token", ...(homes.length > 0 && { homes }) };
+  const found: Finding = { start: end - token.length, end, rule: id, category: "token" };
+  if (homes.length > 0) found.homes = homes;
+  return found;
 }
 
 function conventionalAt(text: string, at: number): Finding | undefined {

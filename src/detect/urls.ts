@@ -99,7 +99,9 @@ function azureHosts(settings: string): string[] {
 export function hostsAround(text: string, { start, end }: Span): string[] {
   const near = text.slice(Math.max(0, start - HOST_REACH), start);
   const before = near.slice(near.lastIndexOf("\n") + 1);
-  const [after = ""] = text.slice(end, end + HOST_REACH).split("\n", 1);
+  const ahead = text.slice(end, end + HOST_REACH);
+  const lineEnd = ahead.indexOf("\n");
+  const after = lineEnd < 0 ? ahead : ahead.slice(0, lineEnd);
   const settings = `${before} ${after}`;
   const hosts = /\bAccountKey=$/i.test(before) ? azureHosts(settings) : [];
   const scheme = before.lastIndexOf("://");

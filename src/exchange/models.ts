@@ -1,3 +1,4 @@
+import { percentDecoded } from "../detect/views.js";
 import { type Edit, setString } from "../json/edits.js";
 import type { JsonNode } from "../json/node.js";
 import type { Request } from "./turn.js";
@@ -11,9 +12,7 @@ export function mapModel(
 ): { path: string; model?: string; isMapped: boolean } {
   const node = root?.get("model");
   const [start = 0, end = 0] = dialect.modelInPath?.exec(path)?.indices?.[1] ?? [];
-  const inPath = path
-    .slice(start, end)
-    .replace(/%([\da-f]{2})/gi, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)));
+  const inPath = start === end ? "" : percentDecoded(path, { start, end }).text;
   const wireOf = (name: string | undefined): string | undefined =>
     name && Object.hasOwn(models, name) ? models[name] : undefined;
   const [forBody, forPath] = [wireOf(node?.text), wireOf(inPath)];

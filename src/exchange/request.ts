@@ -153,7 +153,7 @@ async function rewrite(engine: Engine, policy: Policy, request: Request, report:
       : [];
   const hasPins = record.sent !== undefined || record.short !== undefined;
   if (isHuge) await setImmediate();
-  await save(engine, request, used, exposed, api && hasPins ? pinWrites(logs, record) : [], report);
+  await save(engine, request, used, exposed, api && hasPins && logs.length > 0 ? pinWrites(logs, record) : [], report);
   if (isHuge) await setImmediate();
 
   if (conversation && !isSearched) conversation.searched = { ledger: new WeakRef(ledger), learned };

@@ -12,6 +12,13 @@ export interface Edit {
 
 export const byStart = (a: Edit, b: Edit): number => a.start - b.start || a.end - b.end;
 
+/** They mostly are in order already, and finding that out costs much less than a sort. */
+function inOrder(edits: readonly Edit[]): readonly Edit[] {
+  for (let i = 1; i < edits.length; i++)
+    if (byStart(edits[i - 1] as Edit, edits[i] as Edit) > 0) return edits.toSorted(byStart);
+  return edits;
+}
+
 /** The edits may come in any order, and must not overlap. With none, the same buffer comes back. */
 export function splice(bytes: Buffer, edits: readonly Edit[]): Buffer {
   if (edits.length === 0) return bytes;
@@ -20,7 +27,7 @@ export function splice(bytes: Buffer, edits: readonly Edit[]): Buffer {
   const out = Buffer.allocUnsafe(length);
   let from = 0;
   let to = 0;
-  for (const { start, end, text } of edits.toSorted(byStart)) {
+  for (const { start, end, text } of inOrder(edits)) {
     // An overlap would leave part of `out` unwritten, and old memory in it.
     if (start < from || end < start || end > bytes.length) throw new RangeError("edits overlap");
     to += bytes.copy(out, to, from, start);
@@ -37,11 +44,12 @@ const MAX_PIECE_BYTES = 1 << 20;
 
 /** What `splice` gives, in pieces that share the long unchanged stretches with the original. */
 export function* spliceInPieces(bytes: Buffer, edits: readonly Edit[]): Steps<Buffer[]> {
+  if (bytes.length > 0 && bytes.length < UNCOPIED_BYTES) return [splice(bytes, edits)];
   const pieces: Buffer[] = [];
   let group: Edit[] = [];
   let from = 0;
   let edited = 0;
-  for (const edit of [...edits.toSorted(byStart), undefined]) {
+  for (const edit of [...inOrder(edits), undefined]) {
     const next = edit?.start ?? bytes.length;
     if (next < edited) throw new RangeError("edits overlap");
     const isFar = next - edited >= UNCOPIED_BYTES;
@@ -130,8 +138,9 @@ export function inText(bytes: Buffer, edits: readonly Edit[]): Edit[] {
   return edits.map((edit) => ({ start: seek(edit.start), end: seek(edit.end), text: edit.text }));
 }
 
+/** `by` is often -0, a float. One float in a `start` or an `end` has V8 box those of every span from then on. */
 export const shifted = (edits: readonly Edit[], by: number): Edit[] =>
-  edits.map(({ start, end, text }) => ({ start: start + by, end: end + by, text }));
+  edits.map(({ start, end, text }) => ({ start: (start + by) | 0, end: (end + by) | 0, text }));
 
 const isLowSurrogate = (code: number): boolean => code >= 0xdc00 && code <= 0xdfff;
 

@@ -32,9 +32,11 @@ export function decodeString(bytes: Buffer, start: number, end: number): string 
   return short ?? (JSON.parse(bytes.toString("utf8", start, end)) as string);
 }
 
+const NEEDS_NO_ESCAPES = /^[ !#-[\]-~]*$/;
+
 /** `text` as the inside of a JSON string. */
 export function escapeString(text: string): string {
-  return JSON.stringify(text).slice(1, -1);
+  return NEEDS_NO_ESCAPES.test(text) ? text : JSON.stringify(text).slice(1, -1);
 }
 
 /** Walks forward through one token, keeping its place in the bytes and in the decoded text together. */

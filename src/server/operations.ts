@@ -1,5 +1,6 @@
 // The routes for whoever runs the gateway: /healthz, /readyz and /metrics.
 import { hash } from "node:crypto";
+import { Batch } from "../audit/batch.js";
 import { plain } from "../dialects/plain.js";
 import { asCoatcheckError, CoatcheckError } from "../errors.js";
 import { failureOf } from "../exchange/failure.js";
@@ -12,13 +13,16 @@ export class Operations {
   readonly #door: Door;
   readonly #draining: AbortSignal;
   readonly #metrics = new Metrics();
+  readonly #uncounted = new Batch((rows) => {
+    for (const row of rows) this.#metrics.observe(row);
+  });
   /** Digests of the admin keys that have read the metrics. They go on doing so while the store is down. */
   readonly #scrapers = new Set<string>();
 
   constructor(door: Door, draining: AbortSignal) {
     this.#door = door;
     this.#draining = draining;
-    door.engine.listeners.add((row) => this.#metrics.observe(row));
+    door.engine.listeners.add(this.#uncounted.add);
   }
 
   handles(path: string): boolean {
@@ -60,6 +64,7 @@ export class Operations {
     const { engine, admission, isShared } = this.#door;
     if (!isShared) checkOrigin(presented.headers, engine.policy.config.server.allowedHosts);
     else if (!(await this.#isAdmin(presented))) throw keyNeeded("the metrics of a shared gateway need an admin key.");
+    this.#uncounted.flush();
     return this.#metrics.render([
       ["coatcheck_requests_in_flight", "Requests and WebSocket connections under way.", admission.requests],
       ["coatcheck_held_bytes", "Bytes of request bodies in memory.", admission.bytes],

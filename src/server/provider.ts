@@ -147,7 +147,10 @@ class PendingAnswer implements Answer, Dispatcher.DispatchHandler {
 
 export class Providers {
   readonly #env: NodeJS.ProcessEnv;
-  #dispatcher: Promise<Dispatcher> | undefined;
+  #loading: Promise<Dispatcher> | undefined;
+  #dispatcher: Dispatcher | undefined;
+  /** The last upstream's URL, taken apart. */
+  #last: { base: string; origin: string; prefix: string } | undefined;
 
   constructor(env: NodeJS.ProcessEnv) {
     this.#env = env;
@@ -157,14 +160,18 @@ export class Providers {
     return async (path, body) => {
       const outgoing = { base: upstream.url, target: path + query, method, headers, body };
       if (isSigV4(headers)) outgoing.headers = await signAgain(outgoing, this.#env);
-      return this.#send(outgoing, silenceSeconds);
+      this.#loading ??= this.#connect();
+      this.#dispatcher ??= await this.#loading;
+      return this.#send(this.#dispatcher, outgoing, silenceSeconds);
     };
   }
 
-  async #send({ base, target, method, headers, body }: Outgoing, silenceSeconds: number): Promise<Answer> {
-    this.#dispatcher ??= this.#connect();
-    const dispatcher = await this.#dispatcher;
-    const { origin, pathname } = new URL(base);
+  #send(dispatcher: Dispatcher, { base, target, method, headers, body }: Outgoing, silenceSeconds: number): Answer {
+    if (this.#last?.base !== base) {
+      const { origin, pathname } = new URL(base);
+      this.#last = { base, origin, prefix: pathname === "/" ? "" : pathname };
+    }
+    const { origin, prefix } = this.#last;
     const answer = new PendingAnswer();
     const sent = Object.assign({}, headers);
     if (sent["accept-encoding"]) sent["accept-encoding"] = readableEncodings(sent["accept-encoding"]);
@@ -172,7 +179,7 @@ export class Providers {
     dispatcher.dispatch(
       {
         origin,
-        path: (pathname === "/" ? "" : pathname) + target || "/",
+        path: prefix + target || "/",
         method,
         headers: sent,
         // undici takes any iterable of buffers, though its types leave that out.
@@ -186,7 +193,7 @@ export class Providers {
   }
 
   async close(): Promise<void> {
-    await (await this.#dispatcher)?.destroy();
+    await (await this.#loading)?.destroy();
   }
 
   /** undici takes a while to load, so it waits for the first request. */

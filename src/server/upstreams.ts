@@ -13,6 +13,7 @@ const BUILT_IN = new Map([
   ["vertex", "https://aiplatform.googleapis.com"],
   ["bedrock", "https://bedrock-runtime.us-east-1.amazonaws.com"],
 ]);
+const FIRST_SEGMENT = /\/([^/]*)/;
 const VERSION = /^\/v\d[a-z\d]*(?=\/|$)/;
 
 export interface Destination {
@@ -60,7 +61,7 @@ export function destinationOf(
 ): Destination {
   const configured = (name: string): Config["upstreams"][string] | undefined =>
     Object.hasOwn(config.upstreams, name) ? config.upstreams[name] : undefined;
-  const first = requested.split("/", 2)[1] ?? "";
+  const first = FIRST_SEGMENT.exec(requested)?.[1] ?? "";
   const isNamed = BUILT_IN.has(first) || configured(first) !== undefined;
   let path = isNamed ? requested.slice(first.length + 1) || "/" : requested;
   const dialect = dialectFor(path);

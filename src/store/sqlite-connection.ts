@@ -13,7 +13,7 @@ const LONGEST_PAUSE_MS = 16;
 // the tables are not ours.
 const [MISMATCH, BUSY, CORRUPT, FULL, PROTOCOL, NOT_A_DATABASE] = [1, 5, 11, 13, 15, 26];
 
-type Value = string | number | Buffer;
+export type Value = string | number | Buffer;
 
 /** node:sqlite gives a Uint8Array; libsql a Buffer or an ArrayBuffer. */
 export type Blob = Uint8Array | ArrayBuffer;
@@ -22,6 +22,7 @@ interface Statement {
   run(...values: (Value | Value[])[]): { changes: number };
   all(...values: (Value | Value[])[]): unknown[];
   get(...values: (Value | Value[])[]): unknown;
+  iterate(...values: (Value | Value[])[]): unknown;
 }
 
 interface Database {
@@ -44,6 +45,8 @@ export interface Connection {
   read<T>(work: (sql: Sql) => T): Promise<T>;
   /** One transaction, which outlives the process once this resolves. */
   write<T>(work: (sql: Sql) => T): Promise<T>;
+  /** The same for one statement, which is a transaction by itself. */
+  writeOne(sql: string, values: Value[]): Promise<unknown>;
   /** The same, and it outlives a power cut too. */
   writeDurably<T>(work: (sql: Sql) => T): Promise<T>;
   /** Empties the write-ahead log, which holds earlier copies of the pages that were overwritten. */
@@ -91,13 +94,11 @@ export function connect(path: string): Connection {
     return result;
   }
 
-  // Even one statement takes the lock through exec. libsql leaves a prepared statement that met a lock unfinished,
-  // and no later write on the connection would commit.
   function transact<T>(work: (sql: Sql) => T): T {
-    database.exec("BEGIN IMMEDIATE");
+    sql.run("BEGIN IMMEDIATE", []);
     try {
       const result = work(sql);
-      database.exec("COMMIT");
+      sql.run("COMMIT", []);
       hasWritten = true;
       return result;
     } catch (error) {
@@ -113,6 +114,11 @@ export function connect(path: string): Connection {
   return {
     read: (work) => patiently(work),
     write: (work) => inTurn(() => transact(work)),
+    writeOne: (text, values) =>
+      inTurn(() => {
+        sql.run(text, values);
+        hasWritten = true;
+      }),
     writeDurably: (work) =>
       inTurn(() => {
         database.exec("PRAGMA synchronous = FULL");
@@ -161,7 +167,17 @@ function openFile(path: string): { database: Database; sql: Sql } {
   const bound = (values: Value[]): (Value | Value[])[] => (spreads ? values : [values]);
   const sql: Sql = {
     exec: (text) => database.exec(text),
-    run: (text, values) => prepared(text).run(...bound(values)).changes,
+    run(text, values) {
+      const statement = prepared(text);
+      try {
+        return statement.run(...bound(values)).changes;
+      } catch (error) {
+        // libsql leaves a statement that met a lock unfinished, and no later write on the connection would commit.
+        // It has no call to reset one, but an iterator that is never advanced does just that.
+        if (!spreads) statement.iterate(values);
+        throw error;
+      }
+    },
     all: <Row>(text: string, values: Value[] = []) => prepared(text).all(...bound(values)) as Row[],
     get: <Row>(text: string, values: Value[]) => prepared(text).get(...bound(values)) as Row | undefined,
   };
