@@ -17,6 +17,8 @@ export const MAX_MEMO_BYTES = 32 * MIB;
 const MEMOS_BYTES = 64 * MIB;
 const IDLE_MS = 24 * 3600 * 1000;
 const EMPTY_BYTES = 4096;
+/** What is cached is booked at this multiple of its size, so that it need not be weighed again at every request. */
+const HEADROOM = 1.125;
 
 export const VALUES_LOG: LogName = { kind: "values", name: "values" };
 /** The caller without a key or a credential. Nothing is stored for it. */
@@ -35,6 +37,7 @@ export class Account implements Follower {
   readonly log = VALUES_LOG;
   readonly isCommutative = true;
   cursor = "";
+  weight = 0;
   readonly caller: string;
   readonly ledger: Ledger;
   readonly digests: Digests;
@@ -58,6 +61,7 @@ export class Conversation implements Follower {
   readonly log: LogName;
   readonly isCommutative = false;
   cursor = "";
+  weight = 0;
   pins = new Pins();
   /** The ledger, and how many values it had learned, when this conversation was last searched for exposed ones. */
   searched: { ledger: WeakRef<Ledger>; learned: number } | undefined;
@@ -76,15 +80,22 @@ export class Conversation implements Follower {
 }
 
 /** lru-cache weighs a value once, and refuses one that outweighs the whole cache. */
-function keep<T extends object>(cache: LRUCache<string, T>, key: string, value: T, bytes: number): void {
+function keep<T extends { weight: number }>(cache: LRUCache<string, T>, key: string, value: T, bytes: number): void {
+  if (bytes <= value.weight && cache.get(key) === value) return;
+  value.weight = Math.ceil(bytes * HEADROOM);
   cache.delete(key);
-  cache.set(key, value, { size: Math.min(bytes + EMPTY_BYTES, cache.maxSize / 2) });
+  cache.set(key, value, { size: Math.min(value.weight + EMPTY_BYTES, cache.maxSize / 2) });
 }
 
 export class Memory {
   readonly #store: Store;
   readonly #keys: [Buffer, Buffer];
-  readonly #accounts = new LRUCache<string, Account>({ maxSize: ACCOUNTS_BYTES, ttl: IDLE_MS, ttlResolution: 60_000 });
+  readonly #accounts = new LRUCache<string, Account>({
+    maxSize: ACCOUNTS_BYTES,
+    ttl: IDLE_MS,
+    ttlResolution: 60_000,
+    updateAgeOnGet: true,
+  });
   readonly #conversations: LRUCache<string, Conversation>;
   readonly #memos = new LRUCache<string, Memo>({ maxSize: MEMOS_BYTES });
   /** Of a conversation that was new to us. Many are never seen again, and must not push out those that go on. */

@@ -1,15 +1,16 @@
 // Writes a request's tool names in their wire form.
 import type { Edit } from "../json/edits.js";
-import { type Digests, nameKey, type PinLookup } from "../replay/pins.js";
+import { type Digests, nameKey, PinLookup, type Pins } from "../replay/pins.js";
 import { createNameTable, type NameRule, type NameTable, type OfferedTool } from "../tools/names.js";
 import type { Outline, Section } from "./outline.js";
 
-/** Finds how the model spelled the calls of one section. A result goes by the spelling of its call, a turn earlier. */
-export function recallSpellings(
-  section: Section,
-  digests: Digests,
-  lookups: Record<"call" | "result", PinLookup>,
-): void {
+/** Finds how the model spelled the calls in the new sections. A result goes by the spelling of its call, a turn earlier. */
+export function recallSpellings({ fresh }: Outline, digests: Digests, pins: Pins): void {
+  const lookups = { call: new PinLookup(pins), result: new PinLookup(pins) };
+  for (const { section } of fresh) recallIn(section, digests, lookups);
+}
+
+function recallIn(section: Section, digests: Digests, lookups: Record<"call" | "result", PinLookup>): void {
   const { sites, turn } = section;
   for (const site of sites) {
     if (site.role !== "call" && site.role !== "result") continue;

@@ -95,7 +95,21 @@ export function detach({ fresh, placed }: Outline): number {
   return lengthOf([...held]) + SECTION_BYTES * placed.length;
 }
 
-/** Steps over the history entries that the memo holds, once the opening has shown which conversation this is. */
+/** Reads a member that was stepped over after all. */
+function* readMember(body: JsonNode, index: number): Steps<void> {
+  const { bytes, start, end, key, keyStart, keyEnd } = body.children[index] as JsonNode;
+  body.children[index] = Object.assign(yield* readPaced(bytes, start, end), { key, keyStart, keyEnd });
+}
+
+/** For whatever looks inside the system text or the tools. */
+export function* readAllMembers(body: JsonNode): Steps<void> {
+  for (const [i, { kind }] of body.children.entries()) if (kind === "skipped") yield* readMember(body, i);
+}
+
+/**
+ * Once the opening has shown which conversation this is, steps over the history entries that the memo holds, and over
+ * the lists that follow the history, such as the tools.
+ */
 export class Shortcut {
   memo: Memo | undefined;
   readonly #history: string | undefined;
@@ -108,16 +122,20 @@ export class Shortcut {
     this.#findMemo = findMemo;
   }
 
-  readonly skip: Skipper = (_root, array, offset) => {
+  readonly skip: Skipper = (parent, offset) => {
+    const { bytes, children } = parent;
+    const section = parent.kind === "object" ? this.memo?.members[children.length - 1] : this.#entry(parent, offset);
+    return section && standsAt(bytes, offset, section) ? offset + section.end - section.start : undefined;
+  };
+
+  #entry(array: JsonNode, offset: number): Section | undefined {
     if (array.key !== this.#history) return undefined;
     if (!this.#opening.done) {
       this.#opening.read(array.children);
       if (this.#opening.done) this.memo = this.#findMemo();
     }
-    const section = this.memo?.entries[array.children.length];
-    const isSame = section && array.bytes[offset] === 0x7b && standsAt(array.bytes, offset, section);
-    return isSame ? offset + section.end - section.start : undefined;
-  };
+    return array.bytes[offset] === 0x7b ? this.memo?.entries[array.children.length] : undefined;
+  }
 }
 
 export interface OutlineSource {
@@ -151,9 +169,10 @@ export function* outline({ dialect, root, body, pins, hides, memo, turn: firstTu
     result.placed.push({ section, at: start });
     return section;
   };
+  const isCurrent = (old: Section | undefined, turn: number): old is Section =>
+    isUsable && old?.turn === turn && old.revision === pins.revision(turn) + pins.revision(turn - 1);
   const reused = (node: JsonNode, old: Section | undefined, turn: number): Section | undefined => {
-    if (!isUsable || old?.turn !== turn || old.revision !== pins.revision(turn) + pins.revision(turn - 1))
-      return undefined;
+    if (!isCurrent(old, turn)) return undefined;
     const at = startOf(node);
     if (node.kind !== "skipped" && (node.end - at !== old.end - old.start || !standsAt(node.bytes, at, old)))
       return undefined;
@@ -181,6 +200,8 @@ export function* outline({ dialect, root, body, pins, hides, memo, turn: firstTu
   result.replyTurn = turn | 1;
 
   const history = dialect.history ? body.get(dialect.history) : undefined;
+  for (const [i, { kind }] of body.children.entries())
+    if (kind === "skipped" && !isCurrent(memo?.members[i - 1], PREAMBLE)) yield* readMember(body, i);
   const sites = tag(dialect.body, body);
   if (root !== body) for (const member of root.children) if (member.key === "model") member.tag = "model";
   for (const node of membersDownTo(root, body)) {

@@ -34,7 +34,9 @@ export async function save(
   report: Report,
 ): Promise<void> {
   if (account.caller === NOBODY) return;
-  const unsaved = [...new Set([...values, ...exposed, ...account.ledger.lost])].filter(({ saved }) => !saved);
+  const found = [...values, ...exposed, ...account.ledger.lost].filter(({ saved }) => !saved);
+  if (found.length + exposed.length + pins.length === 0) return;
+  const unsaved = [...new Set(found)];
   const limit = engine.policy.config.limits.valuesPerCaller;
   if (unsaved.length > 0 && account.ledger.size > limit) {
     const added = unsaved.filter(({ amended }) => !amended);
@@ -48,7 +50,7 @@ export async function save(
   if (exposed.length > 0)
     records.push(JSON.stringify({ exposed: exposed.map(({ placeholder }) => placeholder) } satisfies LedgerRecord));
   const writes = [...records.map((record) => ({ ...VALUES_LOG, record })), ...pins];
-  if (writes.length > 0) await report.timeStore(() => engine.store.append(account.caller, writes));
+  await report.timeStore(() => engine.store.append(account.caller, writes));
   for (const issued of unsaved) issued.saved = true;
   for (const issued of exposed) issued.exposed = true;
   account.ledger.lost.clear();

@@ -18,8 +18,11 @@ export class JsonError extends Error {
   }
 }
 
-/** Asked before each element of an array that is a member of the root. Returns where the element ends, to step over it. */
-export type Skipper = (root: JsonNode, array: JsonNode, offset: number) => number | undefined;
+/**
+ * Asked before each array that is a member of the root, with the offset of its name, and before each element of one.
+ * Returns where the value ends, to step over it.
+ */
+export type Skipper = (parent: JsonNode, offset: number) => number | undefined;
 
 const LONG_STRING = 96;
 const MAX_DECODED_AT_ONCE = 1 << 20;
@@ -191,7 +194,8 @@ export class JsonReader {
 
     const first = bytes[at];
     const inArray = parent?.kind === "array";
-    const skipTo = inArray && open.length === 2 ? this.#skip?.(open[0] as JsonNode, parent, at) : undefined;
+    const maySkip = inArray ? open.length === 2 : open.length === 1 && first === OPEN_ARRAY;
+    const skipTo = maySkip ? this.#skip?.(parent as JsonNode, keyStart) : undefined;
     let node: JsonNode;
     this.#at = at + 1;
     if (skipTo !== undefined) {

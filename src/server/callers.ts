@@ -76,6 +76,17 @@ export function addProviderKey({ headers, keyHeader }: Presented, dialect: Diale
   headers[name] = name === "authorization" ? `Bearer ${key}` : key;
 }
 
+/** Every credential that a request holds, each once. */
+function credentialOf(headers: Headers, query: string): string {
+  // A signature differs each time; the access key's id does not.
+  if (isSigV4(headers)) return /Credential=([^/]+)/.exec(String(headers.authorization))?.[1] ?? "";
+  const given: string[] = [];
+  for (const name of CREDENTIAL_HEADERS) if (headers[name] !== undefined) given.push(withoutScheme(headers[name]));
+  if (query !== "") given.push(KEY_PARAMETER.exec(query)?.[2] ?? "");
+  const all = given.length === 1 ? (given[0] as string) : [...new Set(given)].join("");
+  return /^Bearer$/i.test(all) ? "" : all;
+}
+
 export const keyNeeded = (why: string): CoatcheckError =>
   new CoatcheckError(
     "unauthorized",
@@ -113,17 +124,7 @@ export class Callers {
 
   async identify({ key, headers, query }: Presented): Promise<Identity> {
     if (key !== undefined) return this.byKey(key);
-    // A signature differs each time; the access key's id does not.
-    const credential = isSigV4(headers)
-      ? (/Credential=([^/]+)/.exec(String(headers.authorization))?.[1] ?? "")
-      : [
-          ...new Set([
-            ...CREDENTIAL_HEADERS.map((name) => withoutScheme(headers[name])),
-            KEY_PARAMETER.exec(query)?.[2] ?? "",
-          ]),
-        ]
-          .join("")
-          .replace(/^Bearer$/i, "");
+    const credential = credentialOf(headers, query);
     const id = credential ? this.#digest(`credential\n${credential}`) : NOBODY;
     return { id, name: id ? `credential ${id.slice(0, 6)}` : "nobody", hasKey: false, isAdmin: false };
   }

@@ -84,11 +84,16 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   setMaxListeners(0, draining.signal);
   const operations = new Operations(door, draining.signal);
   const dashboard = new Dashboard(engine, { token, callers: door.callers });
-  const running = new Set<Promise<unknown>>();
-  const track = (work: Promise<unknown>, abandon: () => void): void => {
-    const tracked: Promise<unknown> = work.catch(abandon).then(() => running.delete(tracked));
-    running.add(tracked);
-  };
+  let running = 0;
+  async function track(work: Promise<unknown>, connection: { destroy(): void }): Promise<void> {
+    running++;
+    try {
+      await work;
+    } catch {
+      connection.destroy();
+    }
+    running--;
+  }
 
   let listener: Listener;
   try {
@@ -110,14 +115,14 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
           : dashboard.handles(presented.path)
             ? dashboard.answer(presented, request, response)
             : relayHttp(door, presented, request, response);
-        track(work, () => response.destroy());
+        void track(work, response);
       },
       upgrade(request, socket, head) {
         const presented = present(request.url ?? "/", request.headers);
         const work = import("./websocket.js").then(({ relaySocket }) =>
           relaySocket(door, presented, request, socket, head, draining.signal),
         );
-        track(work, () => socket.destroy());
+        void track(work, socket);
       },
     });
   } catch (error) {
@@ -126,7 +131,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   }
 
   async function settled(ms: number): Promise<void> {
-    for (const deadline = Date.now() + ms; running.size > 0 && Date.now() < deadline; ) await sleep(10);
+    for (const deadline = Date.now() + ms; running > 0 && Date.now() < deadline; ) await sleep(10);
   }
 
   const url = `${config.server.tls ? "https" : "http"}://${host.includes(":") ? `[${host}]` : host}:${listener.port}`;

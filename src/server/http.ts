@@ -4,6 +4,7 @@ import { CoatcheckError } from "../errors.js";
 import { decompress, requestTooLarge } from "../exchange/decompress.js";
 import { exchange } from "../exchange/exchange.js";
 import type { Headers, Outlet } from "../exchange/transport.js";
+import { NO_BYTES } from "../framing/framing.js";
 import { joinInSteps } from "../json/edits.js";
 import { runPaced } from "../steps.js";
 import type { Admitted } from "./admission.js";
@@ -37,7 +38,8 @@ class ResponseOutlet implements Outlet {
   head(status: number, headers: Headers): void {
     if (this.isGone) return;
     this.#response.writeHead(status, headers);
-    if (headers["content-length"] === undefined && !this.#response.stream) this.#response.flushHeaders();
+    // Unlike `flushHeaders`, this sends the head in one packet with whatever is written in the same tick.
+    if (headers["content-length"] === undefined && !this.#response.stream) this.#response.write(NO_BYTES);
   }
 
   write(bytes: Buffer): Promise<void> | undefined {

@@ -1,6 +1,6 @@
 // AES-256-GCM. A sealed record is: version (1 byte), random nonce (12), ciphertext, tag (16).
 // Its place is authenticated with it, so a record that is copied to another caller or log does not open.
-import { createCipheriv, createDecipheriv, createHmac, type KeyObject, randomBytes } from "node:crypto";
+import { type CipherGCM, createCipheriv, createDecipheriv, createHmac, type KeyObject, randomBytes } from "node:crypto";
 import { damaged, tooNew } from "./problems.js";
 
 export const KEY_BYTES = 32;
@@ -10,20 +10,26 @@ const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 const BODY_START = VERSION.length + NONCE_BYTES;
 
-// One call for many nonces: each call costs a sixth of sealing a small record.
-const NONCES_PER_DRAW = 256;
-let nonces = Buffer.alloc(0);
+// Setting up a cipher is most of the cost of a small record, and much cheaper when several are set up in a row.
+const CIPHERS_PER_DRAW = 32;
+const unused = new WeakMap<KeyObject, { nonce: Buffer; cipher: CipherGCM }[]>();
 
-function nextNonce(): Buffer {
-  if (nonces.length === 0) nonces = randomBytes(NONCE_BYTES * NONCES_PER_DRAW);
-  const nonce = nonces.subarray(0, NONCE_BYTES);
-  nonces = nonces.subarray(NONCE_BYTES);
-  return nonce;
+/** Each has a random nonce of its own, and is handed out once. */
+function nextCipher(key: KeyObject): { nonce: Buffer; cipher: CipherGCM } {
+  const next = unused.get(key)?.pop();
+  if (next) return next;
+  const nonces = randomBytes(NONCE_BYTES * CIPHERS_PER_DRAW);
+  const drawn = Array.from({ length: CIPHERS_PER_DRAW }, (_, i) => {
+    const nonce = nonces.subarray(i * NONCE_BYTES, (i + 1) * NONCE_BYTES);
+    return { nonce, cipher: createCipheriv("aes-256-gcm", key, nonce) };
+  });
+  unused.set(key, drawn);
+  return nextCipher(key);
 }
 
 export function seal(key: KeyObject, place: string, text: string): Buffer {
-  const nonce = nextNonce();
-  const cipher = createCipheriv("aes-256-gcm", key, nonce).setAAD(Buffer.from(place));
+  const { nonce, cipher } = nextCipher(key);
+  cipher.setAAD(Buffer.from(place));
   return Buffer.concat([VERSION, nonce, cipher.update(text, "utf8"), cipher.final(), cipher.getAuthTag()]);
 }
 

@@ -62,8 +62,10 @@ function mendWhole(offer: Offer, body: Buffer): { body: Buffer; cutOff: boolean 
 }
 
 /** `request` is the client's, with its own names. Undefined when recovery, repair and strict schemas are all off. */
+export const isMending = ({ recover, repair, strict }: Config["tools"]): boolean => recover || repair || strict;
+
 export function createMender(options: Config["tools"], request: JsonNode, table: NameTable): Mender | undefined {
-  if (!options.recover && !options.repair && !options.strict) return undefined;
+  if (!isMending(options)) return undefined;
   const offer = new Offer(options, request, table);
   return {
     stream: () => createStreamMender(offer),

@@ -1,16 +1,12 @@
 // Reading the function tools of a Chat request and their JSON schemas.
 import type { JsonNode } from "../json/node.js";
-import { readJson } from "../json/reader.js";
 import { objectAt } from "./chat-calls.js";
 
 export const DEFINITIONS = ["$defs", "definitions"];
 
 /** The `function` object of each tool. */
 export function functionsOf(request: JsonNode): JsonNode[] {
-  return request
-    .list("tools")
-    .map((tool) => (tool.kind === "skipped" ? readJson(tool.bytes, tool.start, tool.end) : tool))
-    .flatMap((tool) => objectAt(tool, "function") ?? []);
+  return request.list("tools").flatMap((tool) => objectAt(tool, "function") ?? []);
 }
 
 export function typesOf(schema: JsonNode): (string | undefined)[] {
