@@ -9,10 +9,12 @@ const STRUCTURAL = /\\(?:["nt]|u00[0-7])/y;
 /** The inside of each string that has such escapes and one of the `cues`, which are in order. */
 export function escapedStrings(text: string, cues: { at: number }[]): View[] {
   const views: View[] = [];
-  let [cue, done] = [0, 0];
+  let cue = 0;
+  let done = 0;
   for (let at = cues.length > 0 ? text.indexOf("\\") : -1; at >= 0; at = text.indexOf("\\", Math.max(at + 1, done))) {
     if (!matchAt(STRUCTURAL, text, at)) continue;
-    let [start, end] = [at, at];
+    let start = at;
+    let end = at;
     while (start > done && !isEdge(text, start - 1)) start--;
     while (end < text.length && !isEdge(text, end)) end++;
     done = end;

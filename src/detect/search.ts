@@ -125,7 +125,9 @@ function lookAhead(runs: Span[]): (at: number) => boolean {
 }
 
 function readRuns(text: string, runs: Span[], found: Finding[]): void {
-  let [wordEnd, keyEnd, nameEnd] = [0, 0, 0];
+  let wordEnd = 0;
+  let keyEnd = 0;
+  let nameEnd = 0;
   for (const run of runs) {
     const { start, end } = run;
     if (start >= keyEnd) keyEnd = readBareKey(text, run, found);

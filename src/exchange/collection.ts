@@ -20,7 +20,8 @@ export function* collect(
 ): Steps<void> {
   let work = 0;
   for (const { section, node, label } of api?.outline.fresh ?? []) {
-    const [before, counted] = [texts.pinned, texts.lookup.counted];
+    const before = texts.pinned;
+    const { counted } = texts.lookup;
     const origin = { label, root: node, turn: section.turn, fromModel: section.speaker === "model", isPinned: true };
     const slots = yield* texts.collect(node, origin);
     section.texts = Math.max(texts.pinned - before, slots.length);

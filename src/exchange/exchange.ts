@@ -216,7 +216,11 @@ class HttpExchange {
     const outlet = this.#outlet;
     const { dialect } = this.#turn;
     const stream = new ReplyStream(this.#engine, this.#turn, areAnswers);
-    const encode = (frames: readonly Frame[]): Buffer => join(frames.map((frame) => framing.encode(frame)));
+    const encode = (frames: readonly Frame[]): Buffer => {
+      const pieces: Buffer[] = [];
+      for (const frame of frames) pieces.push(framing.encode(frame));
+      return join(pieces);
+    };
     this.wrote = stream.reply;
     this.#begin();
     try {

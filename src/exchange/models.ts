@@ -11,14 +11,17 @@ export function mapModel(
   edits: Edit[],
 ): { path: string; model?: string; isMapped: boolean } {
   const node = root?.get("model");
-  const [start = 0, end = 0] = dialect.modelInPath?.exec(path)?.indices?.[1] ?? [];
-  const inPath = start === end ? "" : percentDecoded(path, { start, end }).text;
+  const found = dialect.modelInPath?.exec(path)?.indices?.[1];
+  const span = found && { start: found[0], end: found[1] };
+  const inPath = span ? percentDecoded(path, span).text : "";
   const wireOf = (name: string | undefined): string | undefined =>
     name && Object.hasOwn(models, name) ? models[name] : undefined;
-  const [forBody, forPath] = [wireOf(node?.text), wireOf(inPath)];
+  const forBody = wireOf(node?.text);
+  const forPath = wireOf(inPath);
   if (node && forBody && !edits.some((edit) => edit.start < node.end && edit.end > node.start))
     edits.push(setString(node, forBody));
-  const mapped = forPath ? path.slice(0, start) + encodeURIComponent(forPath) + path.slice(end) : path;
+  const mapped =
+    span && forPath ? path.slice(0, span.start) + encodeURIComponent(forPath) + path.slice(span.end) : path;
   return {
     path: mapped,
     model: forPath ? inPath : (node?.text ?? (inPath || undefined)),

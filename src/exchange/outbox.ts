@@ -44,7 +44,7 @@ export class Outbox {
 
   /** Ends an event: it goes out once its steps have run. */
   send(passing: Passing): void {
-    const [held] = this.#waiting;
+    const held = this.#waiting[0];
     if (!held) {
       this.#emit(passing);
       return;

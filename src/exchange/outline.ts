@@ -87,8 +87,10 @@ export function detach({ fresh, placed }: Outline): number {
   let at = 0;
   for (const { section } of fresh) {
     const length = section.bytes.copy(copy, at, section.start, section.end);
-    [section.bytes, section.start, section.end] = [copy, at, at + length];
+    section.bytes = copy;
+    section.start = at;
     at += length;
+    section.end = at;
   }
   const held = new Set<Buffer>();
   for (const { section } of placed) held.add(section.bytes);
@@ -153,11 +155,11 @@ export function* outline({ dialect, root, body, pins, hides, memo, turn: firstTu
   const isUsable = memo?.pins === pins && memo.hides === hides;
   const result: Outline = { entries: [], members: [], placed: [], fresh: [], replyTurn: 0 };
   const fresh = (node: JsonNode, label: string, turn: number, speaker: Speaker, sites: NameSite[]): Section => {
-    const [start, end] = [startOf(node), node.end];
+    const start = startOf(node);
     const section = {
       bytes: node.bytes,
       start,
-      end,
+      end: node.end,
       turn,
       speaker,
       revision: pins.revision(turn) + pins.revision(turn - 1),
@@ -200,8 +202,8 @@ export function* outline({ dialect, root, body, pins, hides, memo, turn: firstTu
   result.replyTurn = turn | 1;
 
   const history = dialect.history ? body.get(dialect.history) : undefined;
-  for (const [i, { kind }] of body.children.entries())
-    if (kind === "skipped" && !isCurrent(memo?.members[i - 1], PREAMBLE)) yield* readMember(body, i);
+  for (let i = 1; i < body.children.length; i++)
+    if (body.children[i]?.kind === "skipped" && !isCurrent(memo?.members[i - 1], PREAMBLE)) yield* readMember(body, i);
   const sites = tag(dialect.body, body);
   if (root !== body) for (const member of root.children) if (member.key === "model") member.tag = "model";
   for (const node of membersDownTo(root, body)) {

@@ -33,7 +33,11 @@ export async function recall({ memory }: Engine, request: Request, report: Repor
     return digest;
   };
   const ownLogs = (): string[] => logNames(digests, upstream, openingDigest() ?? "", opening.gist);
-  const shortcut = new Shortcut(dialect, opening, () => memory.memo(ownLogs()));
+  let shortcutLogs: string[] | undefined;
+  const shortcut = new Shortcut(dialect, opening, () => {
+    shortcutLogs = ownLogs();
+    return memory.memo(shortcutLogs);
+  });
   const isApi = dialect.history !== undefined;
   const documents = await runPaced(documentsOf(request.body, request.contentType, isApi, shortcut.skip));
 
@@ -50,7 +54,9 @@ export async function recall({ memory }: Engine, request: Request, report: Repor
   const previous = named ?? request.follows;
   const candidates = previous?.logs.length
     ? previous.logs
-    : logNames(digests, upstream, previous?.opening ?? openingDigest() ?? "", opening.gist);
+    : previous?.opening !== undefined
+      ? logNames(digests, upstream, previous.opening, opening.gist)
+      : (shortcutLogs ?? ownLogs());
   const conversation = await report.timeStore(() => memory.open(account, candidates));
   const logs = previous?.logs.length || !conversation ? candidates : [conversation.log.name];
   const pins = conversation?.pins ?? new Pins();

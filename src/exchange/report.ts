@@ -39,7 +39,8 @@ const copy = (text: string): string => Buffer.from(text).toString();
 /** The text around one of its edits, with all of them applied. */
 export function contextOf(text: Text, edits: readonly Edit[], index: number): string {
   const { start, end } = edits[index] as Edit;
-  let [first, last] = [index, index];
+  let first = index;
+  let last = index;
   while (first > 0 && (edits[first - 1] as Edit).end > start - CONTEXT) first--;
   while (last + 1 < edits.length && (edits[last + 1] as Edit).start < end + CONTEXT) last++;
   const from = Math.max(0, Math.min(start - CONTEXT, (edits[first] as Edit).start));

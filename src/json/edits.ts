@@ -57,7 +57,8 @@ export function* spliceInPieces(bytes: Buffer, edits: readonly Edit[]): Steps<Bu
       const to = isFar ? edited : next;
       if (to > from || group.length > 0) pieces.push(splice(bytes.subarray(from, to), shifted(group, -from)));
       if (isFar) pieces.push(bytes.subarray(edited, next));
-      [group, from] = [[], next];
+      group = [];
+      from = next;
       yield;
     }
     if (edit) group.push(edit);
@@ -92,14 +93,19 @@ export function spliceText(text: string, edits: readonly Edit[]): string {
   return out + text.slice(from);
 }
 
+/** Not `map`: once compiled, that makes another kind of array, and V8 then compiles all its readers again. */
+function moved(edits: readonly Edit[], seek: (position: number) => number): Edit[] {
+  const result: Edit[] = [];
+  for (const { start, end, text } of edits) result.push({ start: seek(start), end: seek(end), text });
+  return result;
+}
+
 /** Turns ordered edits of a string's decoded text into edits of its bytes. */
 export function editsInString(node: JsonNode, edits: readonly Edit[]): Edit[] {
   const cursor = new StringCursor(node.bytes, node.start, node.end);
-  return edits.map(({ start, end, text }) => ({
-    start: cursor.seek(start),
-    end: cursor.seek(end),
-    text: escapeString(text),
-  }));
+  const inString = moved(edits, (position) => cursor.seek(position));
+  for (const edit of inString) edit.text = escapeString(edit.text);
+  return inString;
 }
 
 /** Replaces a whole value with a string. */
@@ -123,7 +129,7 @@ export function inBytes(text: string, edits: readonly Edit[]): Edit[] {
     position = target;
     return offset;
   };
-  return edits.map((edit) => ({ start: seek(edit.start), end: seek(edit.end), text: edit.text }));
+  return moved(edits, seek);
 }
 
 /** The same edits, given in byte offsets, in the offsets of the decoded text. */
@@ -135,12 +141,11 @@ export function inText(bytes: Buffer, edits: readonly Edit[]): Edit[] {
     offset = target;
     return position;
   };
-  return edits.map((edit) => ({ start: seek(edit.start), end: seek(edit.end), text: edit.text }));
+  return moved(edits, seek);
 }
 
 /** `by` is often -0, a float. One float in a `start` or an `end` has V8 box those of every span from then on. */
-export const shifted = (edits: readonly Edit[], by: number): Edit[] =>
-  edits.map(({ start, end, text }) => ({ start: (start + by) | 0, end: (end + by) | 0, text }));
+export const shifted = (edits: readonly Edit[], by: number): Edit[] => moved(edits, (position) => (position + by) | 0);
 
 const isLowSurrogate = (code: number): boolean => code >= 0xdc00 && code <= 0xdfff;
 

@@ -6,21 +6,22 @@ export type JsonKind = "object" | "array" | "string" | "scalar" | "skipped";
 
 const NO_CHILDREN: JsonNode[] = [];
 
+// The fields are only declared: real ones cost every node a call before its constructor.
 export class JsonNode {
-  readonly bytes: Buffer;
-  readonly kind: JsonKind;
+  declare readonly bytes: Buffer;
+  declare readonly kind: JsonKind;
   /** The span includes quotes and brackets. */
-  readonly start: number;
-  end: number;
+  declare readonly start: number;
+  declare end: number;
   /** Members or elements, in order. Scalars in an array are left out: token lists hold millions. */
-  readonly children: JsonNode[];
+  declare readonly children: JsonNode[];
   /** For a member of an object: its decoded name, and the span of that name. */
-  key = "";
-  keyStart = -1;
-  keyEnd = -1;
+  declare key: string;
+  declare keyStart: number;
+  declare keyEnd: number;
   /** Free for whoever walks the tree. */
-  tag: string | undefined = undefined;
-  decoded: string | undefined = undefined;
+  declare tag: string | undefined;
+  declare decoded: string | undefined;
 
   constructor(bytes: Buffer, kind: JsonKind, start: number, end: number) {
     this.bytes = bytes;
@@ -28,6 +29,11 @@ export class JsonNode {
     this.start = start;
     this.end = end;
     this.children = kind === "object" || kind === "array" ? [] : NO_CHILDREN;
+    this.key = "";
+    this.keyStart = -1;
+    this.keyEnd = -1;
+    this.tag = undefined;
+    this.decoded = undefined;
   }
 
   /** The member of this name; the last one, as in `JSON.parse`. */

@@ -52,7 +52,12 @@ export function listed(key: string, pin: Pin): PinList[number] {
   return pin.length === 1 && pin[0]?.length === 0 ? key : [key, pin];
 }
 
-const unlisted = (entry: PinList[number]): [string, Pin] => (typeof entry === "string" ? [entry, UNCHANGED] : entry);
+function addPins(list: PinList, pins: Map<string, Pin>, replaces: boolean): void {
+  for (const entry of list) {
+    const key = typeof entry === "string" ? entry : entry[0];
+    if (replaces || !pins.has(key)) pins.set(key, typeof entry === "string" ? UNCHANGED : entry[1]);
+  }
+}
 
 export function unpack(packed: Packed): Edit[] {
   const edits: Edit[] = [];
@@ -120,8 +125,8 @@ export class Pins {
       this.sent.delete(NOTICE_KEY);
       for (let earlier = PREAMBLE; earlier < turn; earlier++) this.#replies.set(earlier, this.revision(earlier) + 1);
     }
-    for (const [key, pin] of sent.map(unlisted)) if (beginsAnew || !this.sent.has(key)) this.sent.set(key, pin);
-    for (const [key, pin] of wrote.map(unlisted)) this.wrote.set(key, pin);
+    addPins(sent, this.sent, beginsAnew);
+    addPins(wrote, this.wrote, true);
     for (const placeholder of short) this.short.add(placeholder);
     if (turn !== undefined) this.#replies.set(turn, this.revision(turn) + 1);
     this.bytes += size + PIN_BYTES * (this.sent.size + this.wrote.size - before);

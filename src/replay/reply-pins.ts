@@ -26,12 +26,14 @@ function nestedJson(text: string): JsonNode | undefined {
 
 /** The edits that undo `edits`, in the offsets of their result. */
 function inverse(text: string, edits: readonly Edit[]): Edit[] {
+  const back: Edit[] = [];
   let shift = 0;
-  return edits.map((edit) => {
+  for (const edit of edits) {
     const start = edit.start + shift;
     shift += edit.text.length - (edit.end - edit.start);
-    return { start, end: start + edit.text.length, text: text.slice(edit.start, edit.end) };
-  });
+    back.push({ start, end: start + edit.text.length, text: text.slice(edit.start, edit.end) });
+  }
+  return back;
 }
 
 export class ReplyPins {

@@ -40,7 +40,8 @@ export function present(target: string, given: Headers): Presented {
   const ownHeader = given[KEY_HEADER];
   const headers: Headers = {};
   const mark = target.indexOf("?");
-  let [path, query] = mark < 0 ? [target, ""] : [target.slice(0, mark), target.slice(mark)];
+  let path = mark < 0 ? target : target.slice(0, mark);
+  let query = target.slice(path.length);
   let key = ownHeader === undefined ? undefined : String(ownHeader);
   let keyHeader: string | undefined;
   const prefix = /^\/k\/([^/]*)/.exec(path);

@@ -71,7 +71,8 @@ class PendingAnswer implements Answer, Dispatcher.DispatchHandler {
       return undefined;
     }
     const bytes = this.#chunks.length === 1 ? (this.#chunks[0] as Buffer) : Buffer.concat(this.#chunks, this.#size);
-    [this.#chunks, this.#size] = [[], 0];
+    this.#chunks = [];
+    this.#size = 0;
     (this.#decoder ?? this.#controller)?.resume();
     return bytes;
   }

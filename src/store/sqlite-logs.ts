@@ -87,8 +87,8 @@ export function sqliteLogs(connection: Connection, idle: IdleLimits): Omit<Data,
       return pages;
     },
     async append(writes): Promise<void> {
-      const [only] = writes;
-      if (only && writes.length === 1) await connection.writeOne(on(only.id).insert, rowOf(only.id, only.sealed));
+      const only = writes.length === 1 && writes[0];
+      if (only) await connection.writeOne(on(only.id).insert, rowOf(only.id, only.sealed));
       else
         await connection.write((sql) => {
           for (const { id, sealed } of writes) sql.run(on(id).insert, rowOf(id, sealed));
