@@ -61,9 +61,9 @@ function mendWhole(offer: Offer, body: Buffer): { body: Buffer; cutOff: boolean 
   return { body: splice(body, edits), cutOff };
 }
 
-/** `request` is the client's, with its own names. Undefined when recovery, repair and strict schemas are all off. */
 export const isMending = ({ recover, repair, strict }: Config["tools"]): boolean => recover || repair || strict;
 
+/** `request` is the client's, with its own names. Undefined when recovery, repair and strict schemas are all off. */
 export function createMender(options: Config["tools"], request: JsonNode, table: NameTable): Mender | undefined {
   if (!isMending(options)) return undefined;
   const offer = new Offer(options, request, table);

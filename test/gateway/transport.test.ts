@@ -148,6 +148,17 @@ describe("a client that leaves", () => {
   });
 });
 
+test.each([
+  ["HEAD", 200],
+  ["DELETE", 204],
+  ["GET", 304],
+])("an answer without a body, to %s with status %i, comes back without one", async (method, status) => {
+  const scene = await startScene();
+  const answer = (_, response) => response.writeHead(status, { etag: "a" }).end();
+  const reply = await scene.send("/v1/files/1", undefined, { method, answer });
+  expect([reply.status, reply.headers.get("etag"), reply.text, reply.broken]).toEqual([status, "a", "", false]);
+});
+
 test("headers and each event are passed on before the next one comes", async () => {
   const scene = await startScene();
   const begun = held((to) => beginStream(to).flushHeaders());

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { editsInString, splice, spliceInPieces, spliceText } from "../../src/json/edits.js";
 import { LongText } from "../../src/json/long-text.js";
 import { JsonReader, MAX_DEPTH, readJson, tryReadJson } from "../../src/json/reader.js";
+import { escapeString } from "../../src/json/string.js";
 import { runNow } from "../../src/steps.js";
 
 const SEEDED = { seed: 1, numRuns: 3000 };
@@ -61,6 +62,37 @@ test("splicing in pieces gives the same bytes as splicing whole", () => {
       expect(Buffer.concat(runNow(spliceInPieces(bytes, edits))).equals(splice(bytes, edits))).toBe(true);
     }),
     { ...SEEDED, numRuns: 200 },
+  );
+});
+
+test("edits give the same bytes in any order, in a short text too", () => {
+  const step = fc.tuple(fc.integer({ min: 1, max: 9 }), fc.nat(5), fc.string());
+  const shuffled = fc.array(step, { maxLength: 6 }).chain((steps) => {
+    let end = 0;
+    const edits = steps.map(([gap, length, text]) => {
+      end += gap + length;
+      return { start: end - length, end, text };
+    });
+    return fc.tuple(fc.constant(edits), fc.shuffledSubarray(edits, { minLength: edits.length }));
+  });
+  const text = "0123456789".repeat(9);
+  fc.assert(
+    fc.property(shuffled, ([ordered, edits]) => {
+      expect(Buffer.concat(runNow(spliceInPieces(Buffer.from(text), edits))).toString()).toBe(
+        spliceText(text, ordered),
+      );
+    }),
+    SEEDED,
+  );
+});
+
+test("a string is escaped as JSON.stringify does it", () => {
+  const unit = fc.oneof(fc.nat(0x80), fc.nat(0xffff)).map((code) => String.fromCharCode(code));
+  fc.assert(
+    fc.property(fc.string({ unit, maxLength: 4 }), (text) => {
+      expect(`"${escapeString(text)}"`).toBe(JSON.stringify(text));
+    }),
+    SEEDED,
   );
 });
 

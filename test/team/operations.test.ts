@@ -67,6 +67,14 @@ test("metrics count requests, findings, withholdings, pin hits and times, and ho
   expect(text).not.toMatch(new RegExp(`${token}|CCK|first`));
 });
 
+test("the line of a request that has just ended is written before the gateway stops", async () => {
+  const { gateway, url, key } = await startTeam();
+  for (const words of ["one", "two"]) await chat(url, key, user(words));
+  await gateway.kill("SIGINT");
+  const lines = gateway.stdout.trim().split("\n");
+  expect(lines.map((line) => JSON.parse(line).event)).toEqual(["listening", "request", "request"]);
+});
+
 test("trace headers go up as they came", async () => {
   const { provider, url, key } = await startTeam();
   const headers = {
