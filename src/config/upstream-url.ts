@@ -2,7 +2,7 @@
 
 /** Undefined unless it is an http or https URL with no user, password, query or fragment. */
 export function parseUpstreamUrl(text: string): URL | undefined {
-  if (!URL.canParse(text)) return undefined;
+  if (!URL.canParse(text) || /[?#]/.test(text)) return undefined;
   const url = new URL(text);
-  return /^https?:$/.test(url.protocol) && !url.username && !url.password && !url.search && !url.hash ? url : undefined;
+  return /^https?:$/.test(url.protocol) && !url.username && !url.password ? url : undefined;
 }

@@ -39,7 +39,7 @@ const trimmed = (url: string): string => url.trim().replace(/\/+$/, "");
 
 export function upstreamUrl(url: string, setting: string): URL {
   const parsed = parseUpstreamUrl(url);
-  if (parsed && !/[?#]/.test(url)) return parsed;
+  if (parsed) return parsed;
   throw new CoatcheckError(
     "config",
     `${printable(setting)} cannot be an upstream. Make it an http or https URL with no user, password or query.`,
