@@ -13,7 +13,7 @@ const LONGEST_PAUSE_MS = 16;
 // the tables are not ours.
 const [MISMATCH, BUSY, CORRUPT, FULL, PROTOCOL, NOT_A_DATABASE] = [1, 5, 11, 13, 15, 26];
 
-export type Value = string | number | Buffer;
+type Value = string | number | Buffer;
 
 /** node:sqlite gives a Uint8Array; libsql a Buffer or an ArrayBuffer. */
 export type Blob = Uint8Array | ArrayBuffer;
@@ -22,7 +22,6 @@ interface Statement {
   run(...values: (Value | Value[])[]): { changes: number };
   all(...values: (Value | Value[])[]): unknown[];
   get(...values: (Value | Value[])[]): unknown;
-  iterate(...values: (Value | Value[])[]): unknown;
 }
 
 interface Database {
@@ -45,8 +44,6 @@ export interface Connection {
   read<T>(work: (sql: Sql) => T): Promise<T>;
   /** One transaction, which outlives the process once this resolves. */
   write<T>(work: (sql: Sql) => T): Promise<T>;
-  /** The same for one statement, which is a transaction by itself. */
-  writeOne(sql: string, values: Value[]): Promise<unknown>;
   /** The same, and it outlives a power cut too. */
   writeDurably<T>(work: (sql: Sql) => T): Promise<T>;
   /** Empties the write-ahead log, which holds earlier copies of the pages that were overwritten. */
@@ -94,11 +91,13 @@ export function connect(path: string): Connection {
     return result;
   }
 
+  // Even one statement takes the lock through exec. libsql leaves a prepared statement that met a lock unfinished,
+  // and no later write on the connection would commit.
   function transact<T>(work: (sql: Sql) => T): T {
-    sql.run("BEGIN IMMEDIATE", []);
+    database.exec("BEGIN IMMEDIATE");
     try {
       const result = work(sql);
-      sql.run("COMMIT", []);
+      database.exec("COMMIT");
       hasWritten = true;
       return result;
     } catch (error) {
@@ -114,11 +113,6 @@ export function connect(path: string): Connection {
   return {
     read: (work) => patiently(work),
     write: (work) => inTurn(() => transact(work)),
-    writeOne: (text, values) =>
-      inTurn(() => {
-        sql.run(text, values);
-        hasWritten = true;
-      }),
     writeDurably: (work) =>
       inTurn(() => {
         database.exec("PRAGMA synchronous = FULL");
@@ -167,17 +161,7 @@ function openFile(path: string): { database: Database; sql: Sql } {
   const bound = (values: Value[]): (Value | Value[])[] => (spreads ? values : [values]);
   const sql: Sql = {
     exec: (text) => database.exec(text),
-    run(text, values) {
-      const statement = prepared(text);
-      try {
-        return statement.run(...bound(values)).changes;
-      } catch (error) {
-        // libsql leaves a statement that met a lock unfinished, and no later write on the connection would commit.
-        // It has no call to reset one, but an iterator that is never advanced does just that.
-        if (!spreads) statement.iterate(values);
-        throw error;
-      }
-    },
+    run: (text, values) => prepared(text).run(...bound(values)).changes,
     all: <Row>(text: string, values: Value[] = []) => prepared(text).all(...bound(values)) as Row[],
     get: <Row>(text: string, values: Value[]) => prepared(text).get(...bound(values)) as Row | undefined,
   };

@@ -3,7 +3,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { DAY_MS, type Data, type IdleLimits, kindOf, PAGE_BYTES, type SealedPage } from "./backend.js";
 import { markOf } from "./seal.js";
-import { type Blob, bytesOf, type Connection, type Sql, type Value } from "./sqlite-connection.js";
+import { type Blob, bytesOf, type Connection, type Sql } from "./sqlite-connection.js";
 import type { Cursor, LogName } from "./store.js";
 
 function statementsFor(table: string) {
@@ -86,20 +86,16 @@ export function sqliteLogs(connection: Connection, idle: IdleLimits): Omit<Data,
       }
       return pages;
     },
-    async append(writes): Promise<void> {
-      const only = writes.length === 1 && writes[0];
-      if (only) await connection.writeOne(on(only.id).insert, rowOf(only.id, only.sealed));
-      else
-        await connection.write((sql) => {
-          for (const { id, sealed } of writes) sql.run(on(id).insert, rowOf(id, sealed));
-        });
-    },
+    append: (writes) =>
+      connection.write((sql) => {
+        for (const { id, sealed } of writes) insert(sql, id, sealed);
+      }),
     async replace(id, cursor, records): Promise<boolean> {
       const replaced = await connection.writeDurably((sql) => {
         if ((sql.all<Row>(on(id).last, [id])[0]?.cursor ?? "") !== cursor) return false;
         sql.run(on(id).erase, [id]);
         if (kindOf(id) === "values") sql.exec(REWRITE_VALUES);
-        for (const sealed of records) sql.run(on(id).insert, rowOf(id, sealed));
+        for (const sealed of records) insert(sql, id, sealed);
         return true;
       });
       if (replaced) await connection.purge();
@@ -117,7 +113,9 @@ export function sqliteLogs(connection: Connection, idle: IdleLimits): Omit<Data,
   };
 }
 
-const rowOf = (id: string, sealed: Buffer): Value[] => [id, id, sealed.length, markOf(sealed), Date.now(), sealed];
+function insert(sql: Sql, id: string, sealed: Buffer): void {
+  sql.run(on(id).insert, [id, id, sealed.length, markOf(sealed), Date.now(), sealed]);
+}
 
 function spanOf(cursor: Cursor): { start: number; end: number } {
   const [start, size] = cursor.split(".", 2);

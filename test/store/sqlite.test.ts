@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import fc from "fast-check";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { logId } from "../../src/store/backend.js";
 import { localKey, looksLikeKey, newKey } from "../../src/store/keys.js";
 import type { StoreOptions } from "../../src/store/open.js";
@@ -76,6 +76,25 @@ test("behind another's lock, timers and reads go on, and writes wait in order", 
   await holder.read((sql) => sql.exec("COMMIT"));
   await Promise.all([early, add(store, "caller", PINS, "late")]);
   expect((await readOne(other, "caller", PINS)).records).toEqual(["early", "late"]);
+});
+
+test.each([1, 2])("after a write of %i gave up behind a lock, the next ones are committed", async (count) => {
+  const options = optionsFor();
+  const [store, other] = [await open(options), await open(options)];
+  const holder = direct(options);
+  await holder.read((sql) => sql.exec("BEGIN IMMEDIATE"));
+  let now = performance.now();
+  const hurried = vi.spyOn(performance, "now").mockImplementation(() => (now += 1000));
+  await expect(add(store, "caller", PINS, ...Array(count).fill("refused"))).rejects.toThrow(/locked/);
+  hurried.mockRestore();
+  await holder.read((sql) => sql.exec("COMMIT"));
+
+  await add(store, "caller", VALUES, "one");
+  expect((await readOne(other, "caller", VALUES)).records).toEqual(["one"]);
+  await add(other, "caller", VALUES, "other's");
+  await add(store, "caller", VALUES, "two", "three");
+  expect((await readOne(other, "caller", VALUES)).records).toEqual(["one", "other's", "two", "three"]);
+  expect((await readOne(other, "caller", PINS)).records).toEqual([]);
 });
 
 test("a read writes nothing", async () => {
