@@ -3,14 +3,14 @@ import { homeFolder } from "./config/home.js";
 import { parseConfig } from "./config/load.js";
 import type { ConfigInput } from "./config/schema.js";
 import { CoatcheckError } from "./errors.js";
-import { requestTooLarge } from "./exchange/decompress.js";
 import { Engine } from "./exchange/engine.js";
 import { type Format, hideText, textRestorer } from "./exchange/plain-text.js";
 import type { Caller } from "./exchange/transport.js";
-import { checkPlugin, type Plugin, type PluginEntry } from "./guard/plugins.js";
+import { checkPlugin, type Plugin, type PluginEntry } from "./plugins/plugins.js";
 import { Callers } from "./server/callers.js";
 import { fetchThrough } from "./server/fetch.js";
 import { Providers } from "./server/provider.js";
+import { requestTooLarge } from "./wire/decompress.js";
 
 export type { Plugin };
 export { CoatcheckError };

@@ -1,6 +1,6 @@
 // `coatcheck demo`: two exchanges through the real gateway, shown from the client's side and the provider's.
 import type { RequestRow } from "../audit/record.js";
-import { placeholdersIn } from "../secrets/placeholder.js";
+import { placeholdersIn } from "../core/placeholder.js";
 import {
   afterReading,
   type Block,

@@ -5,7 +5,7 @@ import type { AuditEvent, EventType, RequestRow } from "../audit/record.js";
 import { printable } from "../config/file.js";
 import { CoatcheckError } from "../errors.js";
 import type { Engine } from "../exchange/engine.js";
-import { remaskers } from "../exchange/remask.js";
+import { remaskers } from "../exchange/record/remask.js";
 import { linesOf } from "./lines.js";
 import { dayOf, interruption, print, type RecordOptions, withEngine } from "./record-engine.js";
 

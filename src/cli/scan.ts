@@ -6,11 +6,11 @@ import { causeOf, printable } from "../config/file.js";
 import { homeFolder } from "../config/home.js";
 import { loadConfig } from "../config/load.js";
 import { decodeText } from "../config/text.js";
+import { Hider, type Hit, LITERAL, type Passage } from "../core/hider.js";
+import { Ledger } from "../core/ledger.js";
 import { createPolicy } from "../exchange/policy.js";
-import { spliceText } from "../json/edits.js";
-import { Hider, type Hit, LITERAL, type Passage } from "../secrets/hider.js";
-import { Ledger } from "../secrets/ledger.js";
 import { runNow } from "../steps.js";
+import { spliceText } from "../wire/json/edits.js";
 
 const STANDARD_INPUT = "-";
 

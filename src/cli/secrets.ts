@@ -3,7 +3,7 @@ import { rowsBefore } from "../audit/reader.js";
 import { printable } from "../config/file.js";
 import type { Engine } from "../exchange/engine.js";
 import { allow, describe, forget, isListed, ownersOf, type Secret } from "../exchange/ledger-admin.js";
-import { remaskers } from "../exchange/remask.js";
+import { remaskers } from "../exchange/record/remask.js";
 import { dayOf, print, type RecordOptions, withEngine } from "./record-engine.js";
 
 export interface ListOptions extends RecordOptions {

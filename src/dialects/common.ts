@@ -1,10 +1,11 @@
 // Small things that several dialects share.
-import { type Frame, newFrame } from "../framing/frame.js";
-import { appendTo, type Edit } from "../json/edits.js";
-import type { OpenValue } from "../json/nesting.js";
-import type { JsonNode } from "../json/node.js";
-import { escapeString } from "../json/string.js";
-import type { NameRule } from "../tools/names.js";
+
+import type { NameRule } from "../tools/names/names.js";
+import { type Frame, newFrame } from "../wire/framing/frame.js";
+import { appendTo, type Edit } from "../wire/json/edits.js";
+import type { OpenValue } from "../wire/json/nesting.js";
+import type { JsonNode } from "../wire/json/node.js";
+import { escapeString } from "../wire/json/string.js";
 import type { Dialect, ReplySink } from "./dialect.js";
 
 export const wordNames = (maxLength: number): NameRule => ({ first: /[\w-]/, rest: /[\w-]/, maxLength });

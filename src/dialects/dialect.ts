@@ -1,11 +1,12 @@
 // What the gateway must know about one API. A dialect only says where things are; it changes nothing itself.
-import type { Frame } from "../framing/frame.js";
-import type { Edit } from "../json/edits.js";
-import type { OpenValue } from "../json/nesting.js";
-import type { JsonNode } from "../json/node.js";
-import type { Paths } from "../json/paths.js";
-import type { Form } from "../secrets/restorer.js";
-import type { NameRule } from "../tools/names.js";
+
+import type { Form } from "../core/restorer.js";
+import type { NameRule } from "../tools/names/names.js";
+import type { Frame } from "../wire/framing/frame.js";
+import type { Edit } from "../wire/json/edits.js";
+import type { OpenValue } from "../wire/json/nesting.js";
+import type { JsonNode } from "../wire/json/node.js";
+import type { Paths } from "../wire/json/paths.js";
 
 /** What stands at a place in a request. Every string without a role, and most with one, is scanned. */
 export type Role =

@@ -1,11 +1,11 @@
-import { anthropic } from "./anthropic.js";
-import { converse, invoke } from "./bedrock.js";
-import { chat } from "./chat.js";
+import { anthropic } from "./anthropic/index.js";
+import { converse, invoke } from "./bedrock/index.js";
+import { chat } from "./chat/index.js";
 import type { Dialect } from "./dialect.js";
-import { gemini } from "./gemini.js";
-import { interactions } from "./interactions.js";
-import { batch, plain } from "./plain.js";
-import { conversations, responses } from "./responses.js";
+import { gemini } from "./gemini/index.js";
+import { interactions } from "./interactions/index.js";
+import { batch, plain } from "./plain/index.js";
+import { conversations, responses } from "./responses/index.js";
 
 const DIALECTS = [anthropic, chat, responses, conversations, gemini, interactions, converse, invoke, batch];
 

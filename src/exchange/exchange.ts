@@ -1,26 +1,26 @@
 // One HTTP request and its reply, from bytes to bytes. The server and the library's `fetch` both run this.
 import { setTimeout as sleep } from "node:timers/promises";
+import { Hider } from "../core/hider.js";
+import { Restorer } from "../core/restorer.js";
 import { asCoatcheckError, CoatcheckError } from "../errors.js";
-import { EventStreamFraming } from "../framing/event-stream.js";
-import type { Frame } from "../framing/frame.js";
-import { Backlog, type Framing, join, NO_BYTES } from "../framing/framing.js";
-import { JsonSequenceFraming } from "../framing/json-sequence.js";
-import { SseFraming } from "../framing/sse.js";
-import { shifted, splice, whole } from "../json/edits.js";
-import { Hider } from "../secrets/hider.js";
-import { Restorer } from "../secrets/restorer.js";
 import { runPaced } from "../steps.js";
-import { EarlyRelease } from "./early-release.js";
+import { EventStreamFraming } from "../wire/framing/event-stream.js";
+import type { Frame } from "../wire/framing/frame.js";
+import { Backlog, type Framing, join, NO_BYTES } from "../wire/framing/framing.js";
+import { JsonSequenceFraming } from "../wire/framing/json-sequence.js";
+import { SseFraming } from "../wire/framing/sse.js";
+import { shifted, splice, whole } from "../wire/json/edits.js";
+import { EarlyRelease } from "./down/early-release.js";
+import { Reply } from "./down/reply.js";
+import { endedEarly, ReplyStream, savePins } from "./down/stream.js";
 import type { Engine } from "./engine.js";
 import { failureOf, refusal } from "./failure.js";
-import { keptBodies } from "./kept-bodies.js";
 import type { Account } from "./memory.js";
-import { Reply } from "./reply.js";
-import { Report } from "./report.js";
-import { prepare } from "./request.js";
-import { endedEarly, ReplyStream, savePins } from "./stream.js";
+import { keptBodies } from "./record/kept-bodies.js";
+import { Report } from "./record/report.js";
 import type { Answer, Headers, Outlet, Route, Send } from "./transport.js";
 import type { Turn } from "./turn.js";
+import { prepare } from "./up/request.js";
 
 /** A whole answer that is complete within this time can still be refused with a status; a slower one is passed on as it arrives. */
 const GRACE_MS = 100;

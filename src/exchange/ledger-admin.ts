@@ -2,10 +2,10 @@
 // Changes go to the store, from which every running gateway picks them up at its next request.
 import { setImmediate } from "node:timers/promises";
 import type { SecretSummary } from "../audit/record.js";
+import { LITERAL } from "../core/hider.js";
+import type { Issued, Ledger, LedgerRecord } from "../core/ledger.js";
 import type { Traits } from "../detect/types.js";
 import { CoatcheckError } from "../errors.js";
-import { LITERAL } from "../secrets/hider.js";
-import type { Issued, Ledger, LedgerRecord } from "../secrets/ledger.js";
 import type { Cursor, LogName, LogPage, Store } from "../store/store.js";
 import type { Engine } from "./engine.js";
 import { VALUES_LOG } from "./memory.js";

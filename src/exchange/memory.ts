@@ -3,11 +3,11 @@
 import { createHmac } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
-import type { ReplyRecord } from "../replay/conversation.js";
-import { Digests, type PinRecord, Pins } from "../replay/pins.js";
-import { Ledger, type LedgerRecord } from "../secrets/ledger.js";
+import type { ReplyRecord } from "../core/conversation.js";
+import { Ledger, type LedgerRecord } from "../core/ledger.js";
+import { Digests, type PinRecord, Pins } from "../core/pins.js";
 import type { Cursor, LogName, LogPage, Store } from "../store/store.js";
-import type { Memo } from "./outline.js";
+import type { Memo } from "./up/outline.js";
 
 const MIB = 1 << 20;
 const ACCOUNTS_BYTES = 256 * MIB;

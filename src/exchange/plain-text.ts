@@ -1,12 +1,13 @@
 // Hiding and restoring for text that is no part of an API request.
-import { plain } from "../dialects/plain.js";
-import { spliceText, whole } from "../json/edits.js";
-import { Restorer } from "../secrets/restorer.js";
-import { requestTooLarge } from "./decompress.js";
+
+import { Restorer } from "../core/restorer.js";
+import { plain } from "../dialects/plain/index.js";
+import { requestTooLarge } from "../wire/decompress.js";
+import { spliceText, whole } from "../wire/json/edits.js";
 import type { Engine } from "./engine.js";
 import { newReport } from "./exchange.js";
-import { prepare } from "./request.js";
 import type { Caller, Route } from "./transport.js";
+import { prepare } from "./up/request.js";
 
 export type Format = "text" | "json";
 

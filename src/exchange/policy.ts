@@ -2,15 +2,15 @@
 import { pathToFileURL } from "node:url";
 import { configuredValues, type Variable } from "../config/dotenv.js";
 import type { Config } from "../config/schema.js";
+import type { Rules } from "../core/hider.js";
+import { MIN_KNOWN_LENGTH } from "../core/ledger.js";
 import { createDetector } from "../detect/detector.js";
 import { canBeKnown, createKnownValues } from "../detect/known.js";
 import { traitsOf } from "../detect/named.js";
 import type { Detector, Traits } from "../detect/types.js";
 import { CoatcheckError, codeOf } from "../errors.js";
-import { checkPlugin, type PluginEntry } from "../guard/plugins.js";
-import { createWall, type Wall } from "../guard/wall.js";
-import type { Rules } from "../secrets/hider.js";
-import { MIN_KNOWN_LENGTH } from "../secrets/ledger.js";
+import { checkPlugin, type PluginEntry } from "../plugins/plugins.js";
+import { createWall, type Wall } from "../wall/wall.js";
 
 export interface Policy {
   config: Config;

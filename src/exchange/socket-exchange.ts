@@ -1,23 +1,23 @@
 // Responses over one WebSocket: each client frame is a request, and each `stream_id` a lane of replies.
 
-import { plain } from "../dialects/plain.js";
+import type { ReplyRecord } from "../core/conversation.js";
+import { Restorer } from "../core/restorer.js";
+import { plain } from "../dialects/plain/index.js";
 import { asCoatcheckError, CoatcheckError } from "../errors.js";
-import type { Frame } from "../framing/frame.js";
-import { NO_BYTES } from "../framing/framing.js";
-import { lengthOf, splice, whole } from "../json/edits.js";
-import type { JsonNode } from "../json/node.js";
-import { readJson } from "../json/reader.js";
-import type { ReplyRecord } from "../replay/conversation.js";
-import { Restorer } from "../secrets/restorer.js";
+import type { Frame } from "../wire/framing/frame.js";
+import { NO_BYTES } from "../wire/framing/framing.js";
+import { lengthOf, splice, whole } from "../wire/json/edits.js";
+import type { JsonNode } from "../wire/json/node.js";
+import { readJson } from "../wire/json/reader.js";
+import { endedEarly, ReplyStream } from "./down/stream.js";
 import type { Engine } from "./engine.js";
 import { newReport, record } from "./exchange.js";
 import { failureOf } from "./failure.js";
 import { type Account, NOBODY } from "./memory.js";
-import { prepare } from "./request.js";
-import { endedEarly, ReplyStream } from "./stream.js";
 import type { Thread } from "./thread.js";
 import type { Route } from "./transport.js";
 import type { Turn } from "./turn.js";
+import { prepare } from "./up/request.js";
 
 const MAX_LANES = 1024;
 const MAX_WAITING = 256;

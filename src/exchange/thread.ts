@@ -1,10 +1,10 @@
 // Where one exchange stands in its conversation, and what is saved about its reply.
 
+import { type Gist, logNames, type ReplyRecord, replyLogName } from "../core/conversation.js";
+import type { PinList, PinRecord } from "../core/pins.js";
 import type { Dialect } from "../dialects/dialect.js";
-import { type Gist, logNames, type ReplyRecord, replyLogName } from "../replay/conversation.js";
-import type { PinList, PinRecord } from "../replay/pins.js";
 import type { LogName } from "../store/store.js";
-import type { OfferedTool } from "../tools/names.js";
+import type { OfferedTool } from "../tools/names/names.js";
 import { type Account, NOBODY } from "./memory.js";
 
 export type Write = LogName & { record: string };

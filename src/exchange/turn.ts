@@ -1,14 +1,14 @@
 // What goes into the way up, and what comes out of it.
 import type { Mode } from "../config/schema.js";
+import type { ReplyRecord } from "../core/conversation.js";
+import type { Hider } from "../core/hider.js";
 import type { Dialect } from "../dialects/dialect.js";
-import type { Plugins } from "../guard/plugins.js";
-import type { ReplyRecord } from "../replay/conversation.js";
-import type { Hider } from "../secrets/hider.js";
-import type { Mender } from "../tools/mend.js";
-import type { NameTable } from "../tools/names.js";
+import type { Plugins } from "../plugins/plugins.js";
+import type { Mender } from "../tools/mend/mend.js";
+import type { NameTable } from "../tools/names/names.js";
 import type { Account } from "./memory.js";
 import type { Policy } from "./policy.js";
-import type { Report } from "./report.js";
+import type { Report } from "./record/report.js";
 import type { Thread } from "./thread.js";
 
 export interface Request {

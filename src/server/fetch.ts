@@ -1,9 +1,9 @@
 // The exchange as a `fetch` function, for programs that use the library instead of the gateway.
 import { dialectFor } from "../dialects/index.js";
-import { decompress, requestTooLarge } from "../exchange/decompress.js";
 import type { Engine } from "../exchange/engine.js";
 import { exchange } from "../exchange/exchange.js";
 import type { Caller, Headers as HeaderMap, Outlet, Route } from "../exchange/transport.js";
+import { decompress, requestTooLarge } from "../wire/decompress.js";
 import { headersUp } from "./headers.js";
 import type { Providers } from "./provider.js";
 import { modeOf } from "./upstreams.js";

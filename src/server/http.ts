@@ -1,12 +1,12 @@
 // Runs one HTTP/1.1 or HTTP/2 request through the exchange.
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { CoatcheckError } from "../errors.js";
-import { decompress, requestTooLarge } from "../exchange/decompress.js";
 import { exchange } from "../exchange/exchange.js";
 import type { Headers, Outlet } from "../exchange/transport.js";
-import { NO_BYTES } from "../framing/framing.js";
-import { joinInSteps } from "../json/edits.js";
 import { runPaced } from "../steps.js";
+import { decompress, requestTooLarge } from "../wire/decompress.js";
+import { NO_BYTES } from "../wire/framing/framing.js";
+import { joinInSteps } from "../wire/json/edits.js";
 import type { Admitted } from "./admission.js";
 import type { Presented } from "./callers.js";
 import type { Door } from "./door.js";

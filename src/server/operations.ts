@@ -1,7 +1,7 @@
 // The routes for whoever runs the gateway: /healthz, /readyz and /metrics.
 import { hash } from "node:crypto";
 import { Batch } from "../audit/batch.js";
-import { plain } from "../dialects/plain.js";
+import { plain } from "../dialects/plain/index.js";
 import { asCoatcheckError, CoatcheckError } from "../errors.js";
 import { failureOf } from "../exchange/failure.js";
 import { keyNeeded, type Presented, storeIsDown } from "./callers.js";

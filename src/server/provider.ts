@@ -4,7 +4,7 @@ import zlib from "node:zlib";
 import type { Dispatcher } from "undici";
 import { CoatcheckError, codeOf } from "../errors.js";
 import type { Answer, Headers, Route, Send } from "../exchange/transport.js";
-import { lengthOf } from "../json/edits.js";
+import { lengthOf } from "../wire/json/edits.js";
 import { headersDown } from "./headers.js";
 import { type Outgoing, signAgain } from "./sigv4.js";
 import { isSigV4 } from "./upstreams.js";

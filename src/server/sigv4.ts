@@ -1,7 +1,7 @@
 // A SigV4 signature covers the host and the body, so a rewritten request is signed again, as the gateway.
 import { CoatcheckError } from "../errors.js";
 import type { Headers } from "../exchange/transport.js";
-import { whole } from "../json/edits.js";
+import { whole } from "../wire/json/edits.js";
 import { awsRegion } from "./upstreams.js";
 
 const OF_THE_OLD_SIGNATURE = ["authorization", "x-amz-date", "x-amz-security-token", "x-amz-content-sha256"];

@@ -1,8 +1,8 @@
 // Request bodies: what can be read is scanned, and what cannot is refused.
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { MAX_VALUES } from "../../src/json/reader.js";
 import { SLICE } from "../../src/steps.js";
+import { MAX_VALUES } from "../../src/wire/json/reader.js";
 import { startScene } from "../support/transcript.js";
 import { githubToken, password } from "../support/values.js";
 

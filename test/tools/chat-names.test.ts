@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { createNameJoiner } from "../../src/tools/chat-names.js";
+import { createNameJoiner } from "../../src/tools/mend/chat-names.js";
 import { assemble, choicesIn, chunk, frame, tableOf, through } from "./chat.js";
 
 const NAMES = ["read", "read_file", "go", "gogo", "aab"];

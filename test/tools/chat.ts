@@ -1,6 +1,7 @@
 // A Chat provider and a Chat client, as small as the tests need them.
-import type { Frame, FrameFilter } from "../../src/framing/frame.js";
-import { createNameTable } from "../../src/tools/names.js";
+
+import { createNameTable } from "../../src/tools/names/names.js";
+import type { Frame, FrameFilter } from "../../src/wire/framing/frame.js";
 
 export const tableOf = (names: string[]) =>
   createNameTable(

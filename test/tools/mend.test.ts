@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { readJson } from "../../src/json/reader.js";
-import { createMender } from "../../src/tools/mend.js";
+import { createMender } from "../../src/tools/mend/mend.js";
+import { readJson } from "../../src/wire/json/reader.js";
 import { assemble, choicesIn, chunk, frame, tableOf, through } from "./chat.js";
 
 const ALL = { recover: true, repair: true, strict: true };

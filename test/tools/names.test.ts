@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { createNameTable } from "../../src/tools/names.js";
+import { createNameTable } from "../../src/tools/names/names.js";
 
 const OPENAI = { first: /[\w-]/, rest: /[\w-]/, maxLength: 64 };
 const GEMINI = { first: /^[a-zA-Z_]$/, rest: /^[\w.:-]$/, maxLength: 128 };

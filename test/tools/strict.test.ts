@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { splice } from "../../src/json/edits.js";
-import { readJson } from "../../src/json/reader.js";
-import { dropAddedNulls, strictEdits } from "../../src/tools/strict.js";
+import { dropAddedNulls, strictEdits } from "../../src/tools/mend/strict.js";
+import { splice } from "../../src/wire/json/edits.js";
+import { readJson } from "../../src/wire/json/reader.js";
 
 const read = (value, indent?) => readJson(Buffer.from(JSON.stringify(value, null, indent)));
 const requestFor = (parameters, more = {}, indent?) =>

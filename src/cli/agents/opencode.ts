@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { absolutePath } from "../../config/home.js";
 import { CoatcheckError } from "../../errors.js";
-import { escapeString } from "../../json/string.js";
+import { escapeString } from "../../wire/json/string.js";
 import { type Agent, cannotProtect, type Start } from "./agent.js";
 import { flagIn, lastOption } from "./arguments.js";
 import type { Router } from "./router.js";

@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Hono } from "hono";
-import { plain } from "../../dialects/plain.js";
+import { plain } from "../../dialects/plain/index.js";
 import { asCoatcheckError, CoatcheckError } from "../../errors.js";
 import type { Engine } from "../../exchange/engine.js";
 import { failureOf } from "../../exchange/failure.js";

@@ -1,7 +1,7 @@
 // The overview: what needs action, and the totals and time series of one range.
 import type { Summary } from "../../audit/reader-index.js";
 import type { EventType } from "../../audit/record.js";
-import type { Remaskers } from "../../exchange/remask.js";
+import type { Remaskers } from "../../exchange/record/remask.js";
 import { runPaced, type Steps } from "../../steps.js";
 import type { Alert, Bucket, Latency, Overview } from "./api.js";
 import { ROWS_PER_STEP } from "./requests.js";

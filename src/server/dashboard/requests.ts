@@ -2,7 +2,7 @@
 import { findBodies, rowsOf } from "../../audit/reader.js";
 import type { Summary } from "../../audit/reader-index.js";
 import type { RequestRow } from "../../audit/record.js";
-import type { Remaskers } from "../../exchange/remask.js";
+import type { Remaskers } from "../../exchange/record/remask.js";
 import { runPaced, type Steps } from "../../steps.js";
 import type { Store } from "../../store/store.js";
 import type { Bodies, ListedRequest, RequestList, SHOWN } from "./api.js";

@@ -1,12 +1,12 @@
 // The list of stored secrets, and trials of pasted text.
 import { randomBytes } from "node:crypto";
 import type { Summary } from "../../audit/reader-index.js";
+import { Hider } from "../../core/hider.js";
+import { type Issued, Ledger } from "../../core/ledger.js";
 import { createKnownValues } from "../../detect/known.js";
 import type { Engine } from "../../exchange/engine.js";
 import { describe, isListed } from "../../exchange/ledger-admin.js";
-import { remaskers } from "../../exchange/remask.js";
-import { Hider } from "../../secrets/hider.js";
-import { type Issued, Ledger } from "../../secrets/ledger.js";
+import { remaskers } from "../../exchange/record/remask.js";
 import { runPaced, type Steps } from "../../steps.js";
 import type { ListedSecret, SecretList, TrialHit } from "./api.js";
 import { ROWS_PER_STEP } from "./requests.js";

@@ -1,0 +1,3 @@
+import { words } from "./common.js";
+
+export const sourceKeys = { env: words, files: words };

@@ -1,0 +1,161 @@
+// A pin holds the edits that give one string its wire form. Pins are stored data: keys and records keep their format.
+import { createHash, hash } from "node:crypto";
+import { runNow, SLICE, type Steps } from "../steps.js";
+import type { Edit } from "../wire/json/edits.js";
+import type { Text } from "../wire/json/long-text.js";
+
+/** The turn number of everything outside the history: system text, tools, parameters. */
+export const PREAMBLE = -1;
+const DIGEST_LENGTH = 22;
+/** A rough cost of one pin beside its text. */
+const PIN_BYTES = 120;
+
+/** Start, end and replacement of each edit, in a row. */
+type Packed = (number | string)[];
+
+/** Usually one entry. A text that stands in a turn several times, with different pasts, has one for each time. */
+export type Pin = Packed[];
+
+/** Keys with their pins. A bare key, the usual case, is a pin with no edits. */
+export type PinList = (string | [string, Pin])[];
+
+/** One record of a conversation's log. */
+export interface PinRecord {
+  /** What went up, by key. The first record to pin a key wins, unless a later one begins the conversation anew. */
+  sent?: PinList;
+  /** What the model wrote, by key. A later reply for the same turn wins. */
+  wrote?: PinList;
+  /** The turn that `wrote` belongs to. */
+  turn?: number;
+  /** Placeholders of values too short to be known outside this conversation. */
+  short?: string[];
+}
+
+export function joined(earlier: PinRecord | undefined, later: PinRecord): PinRecord {
+  return earlier
+    ? {
+        sent: [...(earlier.sent ?? []), ...(later.sent ?? [])],
+        short: [...(earlier.short ?? []), ...(later.short ?? [])],
+      }
+    : later;
+}
+
+const UNCHANGED: Pin = [[]];
+
+export function pack(edits: readonly Edit[]): Packed {
+  const packed: Packed = [];
+  for (const { start, end, text } of edits) packed.push(start, end, text);
+  return packed;
+}
+
+export function listed(key: string, pin: Pin): PinList[number] {
+  return pin.length === 1 && pin[0]?.length === 0 ? key : [key, pin];
+}
+
+function addPins(list: PinList, pins: Map<string, Pin>, replaces: boolean): void {
+  for (const entry of list) {
+    const key = typeof entry === "string" ? entry : entry[0];
+    if (replaces || !pins.has(key)) pins.set(key, typeof entry === "string" ? UNCHANGED : entry[1]);
+  }
+}
+
+export function unpack(packed: Packed): Edit[] {
+  const edits: Edit[] = [];
+  for (let i = 0; i < packed.length; i += 3)
+    edits.push({ start: packed[i] as number, end: packed[i + 1] as number, text: packed[i + 2] as string });
+  return edits;
+}
+
+/** Digests under one caller's key, so that a stored pin is no way to test a guess at a text. */
+export class Digests {
+  readonly #key: string;
+
+  constructor(key: Buffer) {
+    this.#key = key.toString("base64url");
+  }
+
+  /** Cutting the digest short also rules out length extension. */
+  of(text: string): string {
+    if (text.length > SLICE) return runNow(this.ofLong(text));
+    return hash("sha256", this.#key + text, "base64url").slice(0, DIGEST_LENGTH);
+  }
+
+  *ofLong(text: Text): Steps<string> {
+    if (text.length <= SLICE) return this.of(text.slice(0));
+    const digest = createHash("sha256").update(this.#key);
+    for (let at = 0; at < text.length; at += SLICE) {
+      digest.update(text.slice(at, at + SLICE));
+      yield;
+    }
+    return digest.digest("base64url").slice(0, DIGEST_LENGTH);
+  }
+}
+
+export const textKey = (turn: number, digest: string): string => `${turn}:${digest}`;
+export const markedKey = (key: string): string => `${key}:m`;
+/** Whether the conversation began with the notice about placeholders. */
+export const NOTICE_KEY = "notice";
+
+/** `id` is "" for the copy that serves clients which drop or invent call ids. */
+export function nameKey(digests: Digests, turn: number, id: string, name: string, group = ""): string {
+  return `${turn}:${digests.of(JSON.stringify([id, name, group]))}:n`;
+}
+
+/** The pins of one conversation, as rebuilt from its log. */
+export class Pins {
+  readonly sent = new Map<string, Pin>();
+  readonly wrote = new Map<string, Pin>();
+  readonly short = new Set<string>();
+  readonly #replies = new Map<number, number>();
+  /** Whether the log holds anything. */
+  known = false;
+  bytes = 0;
+
+  /** Changes whenever a reply for this turn is saved. */
+  revision(turn: number): number {
+    return this.#replies.get(turn) ?? 0;
+  }
+
+  /** `size` is the length of the record as stored. */
+  apply({ sent = [], wrote = [], turn, short = [] }: PinRecord, size: number): void {
+    const before = this.sent.size + this.wrote.size;
+    // Only a first reply is saved together with what was sent. Two conversations that begin alike share a log.
+    const beginsAnew = this.known && turn !== undefined && sent.length > 0;
+    if (beginsAnew) {
+      this.sent.delete(NOTICE_KEY);
+      for (let earlier = PREAMBLE; earlier < turn; earlier++) this.#replies.set(earlier, this.revision(earlier) + 1);
+    }
+    addPins(sent, this.sent, beginsAnew);
+    addPins(wrote, this.wrote, true);
+    for (const placeholder of short) this.short.add(placeholder);
+    if (turn !== undefined) this.#replies.set(turn, this.revision(turn) + 1);
+    this.bytes += size + PIN_BYTES * (this.sent.size + this.wrote.size - before);
+    this.known = true;
+  }
+}
+
+/** Looks up pins for one request, counting the texts that stand in a turn more than once. */
+export class PinLookup {
+  readonly #pins: Pins;
+  readonly #uses = new Map<Pin, number>();
+  /** How many answers depended on what was looked up before them. */
+  counted = 0;
+
+  constructor(pins: Pins) {
+    this.#pins = pins;
+  }
+
+  wrote(key: string): Edit[] | undefined {
+    const pin = this.#pins.wrote.get(key);
+    if (!pin || pin.length === 1) return pin && unpack(pin[0] as Packed);
+    const used = this.#uses.get(pin) ?? 0;
+    this.#uses.set(pin, used + 1);
+    this.counted++;
+    return unpack(pin[Math.min(used, pin.length - 1)] as Packed);
+  }
+
+  sent(key: string): Edit[] | undefined {
+    const packed = this.#pins.sent.get(key)?.[0];
+    return packed && unpack(packed);
+  }
+}

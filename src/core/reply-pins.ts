@@ -1,0 +1,120 @@
+// Pins what the model wrote, under the text that the client will send back.
+import { type Edit, inBytes, spliceText } from "../wire/json/edits.js";
+import { holdsJson } from "../wire/json/nesting.js";
+import type { JsonNode } from "../wire/json/node.js";
+import { readJson } from "../wire/json/reader.js";
+import { StringCursor } from "../wire/json/string.js";
+import { type Digests, listed, nameKey, type Pin, type PinList, pack, textKey } from "./pins.js";
+import { isStructural } from "./structural.js";
+
+/** Each level doubles the escapes, so real calls stay far below this. */
+export const MAX_NESTED_LEVELS = 16;
+
+export interface Spelling {
+  name: string;
+  group?: string;
+}
+
+/** The document inside a string that holds JSON source, if it is one. */
+function nestedJson(text: string): JsonNode | undefined {
+  try {
+    return /^\s*[{[]/.test(text) ? readJson(Buffer.from(text)) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The edits that undo `edits`, in the offsets of their result. */
+function inverse(text: string, edits: readonly Edit[]): Edit[] {
+  const back: Edit[] = [];
+  let shift = 0;
+  for (const edit of edits) {
+    const start = edit.start + shift;
+    shift += edit.text.length - (edit.end - edit.start);
+    back.push({ start, end: start + edit.text.length, text: text.slice(edit.start, edit.end) });
+  }
+  return back;
+}
+
+export class ReplyPins {
+  readonly #digests: Digests | undefined;
+  readonly #turn: number;
+  readonly #pins = new Map<string, Pin>();
+  #changed = false;
+
+  /** Without `digests`, nothing is pinned. */
+  constructor(digests: Digests | undefined, turn: number) {
+    this.#digests = digests;
+    this.#turn = turn;
+  }
+
+  /** `edits` turned what the model wrote into what the client got. Returns the latter. */
+  text(wrote: string, edits: readonly Edit[], isJson: boolean): string {
+    const given = spliceText(wrote, edits);
+    this.#pin(given, inverse(wrote, edits), isJson ? 0 : MAX_NESTED_LEVELS);
+    return given;
+  }
+
+  /** With no `produced` spelling, the call goes back under its wire name. */
+  name(id: string, client: Spelling, produced: Spelling | undefined): void {
+    if (!this.#digests) return;
+    const spellings = produced ? [produced.name, produced.group ?? ""] : [];
+    const edits = spellings.map((text) => ({ start: 0, end: 0, text }));
+    for (const key of new Set([id, ""]))
+      this.#add(nameKey(this.#digests, this.#turn, key, client.name, client.group), edits);
+  }
+
+  /** All pins, if any is new since the last call. */
+  take(): PinList | undefined {
+    if (!this.#changed) return undefined;
+    const taken: PinList = [];
+    for (const [key, pin] of this.#pins) {
+      const first = pin.length > 1 ? JSON.stringify(pin[0]) : undefined;
+      taken.push(
+        listed(
+          key,
+          first !== undefined && pin.every((other) => JSON.stringify(other) === first) ? pin.slice(0, 1) : pin,
+        ),
+      );
+    }
+    this.#changed = false;
+    return taken;
+  }
+
+  #pin(given: string, back: readonly Edit[], level: number): void {
+    if (!this.#digests || (back.length === 0 && isStructural(given))) return;
+    this.#add(textKey(this.#turn, this.#digests.of(given)), back);
+    const root = level < MAX_NESTED_LEVELS ? nestedJson(given) : undefined;
+    if (root) this.#pinLeaves(root, inBytes(given, back).reverse(), level + 1);
+  }
+
+  /** Clients write their calls out again, so each string inside is pinned too. `pending` is used up from its end. */
+  #pinLeaves(node: JsonNode, pending: Edit[], level: number, owner = ""): void {
+    if (node.keyStart >= 0) this.#pinLeaf(node.keyNode(), pending, MAX_NESTED_LEVELS);
+    if (node.kind === "string") this.#pinLeaf(node, pending, holdsJson(node.key, owner) ? level : MAX_NESTED_LEVELS);
+    for (const child of node.children) this.#pinLeaves(child, pending, level, node.key);
+  }
+
+  #pinLeaf(leaf: JsonNode, pending: Edit[], level: number): void {
+    const cursor = new StringCursor(leaf.bytes, leaf.start, leaf.end);
+    const positionOf = (offset: number): number => {
+      while (cursor.offset < offset && !cursor.done) cursor.seek(cursor.position + 1);
+      return cursor.position;
+    };
+    const back: Edit[] = [];
+    for (let edit = pending.at(-1); edit && edit.start < leaf.end; edit = pending.at(-1)) {
+      pending.pop();
+      // The replacement is a placeholder, which reads the same at every level.
+      if (edit.start > leaf.start)
+        back.push({ start: positionOf(edit.start), end: positionOf(edit.end), text: edit.text });
+    }
+    this.#pin(leaf.text as string, back, level);
+  }
+
+  #add(key: string, edits: readonly Edit[]): void {
+    const pin = this.#pins.get(key);
+    if (pin) pin.push(pack(edits));
+    else this.#pins.set(key, [pack(edits)]);
+    this.#changed = true;
+  }
+}

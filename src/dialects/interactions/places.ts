@@ -1,0 +1,38 @@
+// Gemini's Interactions API: what stands where in a request.
+import type { JsonNode } from "../../wire/json/node.js";
+import { type PathTable, under } from "../../wire/json/paths.js";
+import type { Dialect, Role } from "../dialect.js";
+
+export const BODY: PathTable<Role> = {
+  model: "model",
+  "{previous_interaction_id,cached_content,continuation_token}": "sealed",
+  "tools.*[type=function].name": "definition",
+  "tools.*[type=computer_use]": "toolset",
+  "tools.*[type=mcp_server].headers": "credential",
+  "generation_config.tool_choice.allowed_tools.tools.*": "reference",
+  "environment.env": "credential",
+  "environment.network.allowlist.*.transform": "credential",
+};
+
+const CONTENT: PathTable<Role> = {
+  "[type=text].text": "prose",
+  "[type=image|audio|video|document].data": "media",
+};
+
+export const STEP: PathTable<Role> = {
+  ...CONTENT,
+  ...under("{content,result}.*", CONTENT),
+  "{id,call_id,signature}": "sealed",
+  "[type=thought][signature].summary": "sealed",
+  "[type=function_call].name": "call",
+  "[type=function_result].name": "result",
+  "[type=tool_search_result].result.*.name": "reference",
+};
+
+export function speaker(step: JsonNode): ReturnType<Dialect["speaker"]> {
+  const type = step.textOf("type") ?? "";
+  if (type === "function_result") return "other";
+  return step.textOf("role") === "model" || /^(?:model_output|thought)$|_(?:call|result)$/.test(type)
+    ? "model"
+    : "user";
+}

@@ -1,0 +1,148 @@
+// Masks the record again as it is read. It was masked when written, but a value may have been recognised since.
+import type { AuditEvent, KeptBodies, RequestRow } from "../../audit/record.js";
+import { Hider } from "../../core/hider.js";
+import type { Issued, Ledger } from "../../core/ledger.js";
+import { runPaced, type Steps } from "../../steps.js";
+import { type Edit, splice, spliceText } from "../../wire/json/edits.js";
+import { tryReadJson } from "../../wire/json/reader.js";
+import type { Engine } from "../engine.js";
+import { ledgerOf, unmaskableUntil } from "../ledger-admin.js";
+import { NOBODY } from "../memory.js";
+import { maskStrings } from "./kept-bodies.js";
+
+/** A shorter piece of a value, at the edge of a context, cannot be told from chance. */
+const MIN_FRAGMENT = 4;
+const COMPARISONS_PER_STEP = 4096;
+const HOST_LABEL = /^[\w-]{1,63}$/;
+const LABELS = ["name", "where", "host", "from", "to", "advice"] as const;
+
+/** A context is cut out of a longer text, so it may begin or end in the middle of a value. */
+function withoutFragments(context: string, value: string): string {
+  if (context.length < MIN_FRAGMENT) return context;
+  const [head, tail] = [context.slice(0, MIN_FRAGMENT), context.slice(-MIN_FRAGMENT)];
+  let [start, end] = [0, context.length];
+  for (let at = value.indexOf(head, 1); at >= 0 && start === 0; at = value.indexOf(head, at + 1))
+    if (context.startsWith(value.slice(at))) start = value.length - at;
+  for (let at = value.indexOf(tail); at >= 0; at = value.indexOf(tail, at + 1))
+    if (context.endsWith(value.slice(0, at + MIN_FRAGMENT))) end = context.length - at - MIN_FRAGMENT;
+  return `${start > 0 ? "…" : ""}${context.slice(start, end)}${end < context.length ? "…" : ""}`;
+}
+
+const foldedByLedger = new WeakMap<Ledger, { learned: number; folded: Map<string, Issued> }>();
+
+/** Hosts are recorded in lower case, so a value that stood in one no longer has the spelling that is known. */
+function* foldedValues(ledger: Ledger): Steps<Map<string, Issued>> {
+  const { learned } = ledger;
+  const cached = foldedByLedger.get(ledger);
+  if (cached?.learned === learned) return cached.folded;
+  const folded = new Map<string, Issued>();
+  let seen = 0;
+  for (const issued of ledger.entries()) {
+    if (issued.known && HOST_LABEL.test(issued.value)) folded.set(issued.value.toLowerCase(), issued);
+    if (++seen % COMPARISONS_PER_STEP === 0) yield;
+  }
+  foldedByLedger.set(ledger, { learned, folded });
+  return folded;
+}
+
+/** For one caller's rows. */
+export class Remasker {
+  readonly ledger: Ledger;
+  readonly #hider: Hider;
+  readonly #folded: ReadonlyMap<string, Issued>;
+  readonly #unmaskableUntil: number;
+
+  constructor(engine: Engine, ledger: Ledger, folded: ReadonlyMap<string, Issued>, until: number) {
+    this.#folded = folded;
+    this.ledger = ledger;
+    this.#hider = new Hider(engine.policy.rules, ledger);
+    this.#unmaskableUntil = until;
+  }
+
+  readonly text = (text: string): string =>
+    this.#hider.mask(text).replace(/[\w-]+/g, (word) => {
+      const issued = this.#folded.get(word);
+      return issued && !issued.allowed ? issued.placeholder : word;
+    });
+
+  /** False if the row's contexts and bodies may hold a value that has been forgotten. */
+  canShowText({ time }: RequestRow): boolean {
+    return time > this.#unmaskableUntil;
+  }
+
+  event(event: AuditEvent): AuditEvent {
+    const masked = { ...event, context: undefined };
+    for (const label of LABELS) masked[label] &&= this.text(masked[label]);
+    return masked;
+  }
+
+  row(row: RequestRow, withContexts: boolean): Promise<RequestRow> {
+    return runPaced(this.#row(row, withContexts && this.canShowText(row)));
+  }
+
+  async bodies(kept: KeptBodies): Promise<KeptBodies> {
+    const headers = Object.fromEntries(Object.entries(kept.headers).map(([name, text]) => [name, this.text(text)]));
+    const [request, reply] = [await this.document(kept.request), await this.document(kept.reply)];
+    return { ...kept, path: this.text(kept.path), headers, request, reply };
+  }
+
+  /** JSON is masked string by string, so that it stays JSON and its other bytes stay as they are. */
+  async document(text: string): Promise<string> {
+    const bytes = Buffer.from(text);
+    const root = tryReadJson(bytes);
+    if (!root) return spliceText(text, await runPaced(this.#hider.masks(text)));
+    const edits: Edit[] = [];
+    await runPaced(maskStrings(root, this.#hider, edits));
+    return splice(bytes, edits).toString();
+  }
+
+  *#row(row: RequestRow, withContexts: boolean): Steps<RequestRow> {
+    const later = withContexts && row.events.length > 0 ? yield* this.#recognisedSince(row.time) : [];
+    const events: AuditEvent[] = [];
+    for (const event of row.events) {
+      let context = withContexts ? event.context && this.text(event.context) : undefined;
+      for (let i = 0; context && i < later.length; i++) {
+        context = withoutFragments(context, later[i] as string);
+        if (i % COMPARISONS_PER_STEP === 0) yield;
+      }
+      yield void events.push({ ...this.event(event), context });
+    }
+    const { path, agent, model, error } = row;
+    return {
+      ...row,
+      path: this.text(path),
+      agent: this.text(agent),
+      model: model && this.text(model),
+      error: error && { ...error, message: this.text(error.message) },
+      events,
+    };
+  }
+
+  *#recognisedSince(time: number): Steps<string[]> {
+    const values: string[] = [];
+    let seen = 0;
+    for (const { value, firstSeen, allowed } of this.ledger.entries()) {
+      if (firstSeen >= time && !allowed) values.push(value);
+      if (++seen % COMPARISONS_PER_STEP === 0) yield;
+    }
+    return values;
+  }
+}
+
+export type Remaskers = (caller: string) => Promise<Remasker>;
+
+/** Catches up on each caller once, so make a new one for each batch of rows. */
+export function remaskers(engine: Engine): Remaskers {
+  const opened = new Map<string, Remasker>();
+  return async (caller) => {
+    let remasker = opened.get(caller);
+    if (!remasker) {
+      // In this order: a forgetting is noted before the value is erased.
+      const ledger = await ledgerOf(engine, caller);
+      const until = caller === NOBODY ? 0 : await unmaskableUntil(engine.store, caller);
+      remasker = new Remasker(engine, ledger, await runPaced(foldedValues(ledger)), until);
+      opened.set(caller, remasker);
+    }
+    return remasker;
+  };
+}

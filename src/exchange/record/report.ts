@@ -1,0 +1,170 @@
+// Collects one request's row for the record. All text from a client or a model passes through `safe` first.
+import { randomUUID } from "node:crypto";
+import type { AuditEvent, EventType, RequestRow } from "../../audit/record.js";
+import type { Issued } from "../../core/ledger.js";
+import type { CoatcheckError } from "../../errors.js";
+import { type Edit, shifted, spliceText } from "../../wire/json/edits.js";
+import type { Text } from "../../wire/json/long-text.js";
+import type { JsonNode } from "../../wire/json/node.js";
+
+/** Routine events stop at this many; those that need action, at twice as many. */
+const MAX_EVENTS = 200;
+const ROUTINE: readonly EventType[] = ["hidden", "observed", "restored", "renamed"];
+const CONTEXT = 48;
+/** Text is masked with this much around it, so that no secret is cut before it is recognised. */
+const MARGIN = 4096;
+const MAX_LABEL = 200;
+const AGENT = /^[\w./ -]{0,64}/;
+
+const USAGE_MEMBERS = {
+  input: ["input_tokens", "prompt_tokens", "promptTokenCount", "inputTokens", "total_input_tokens"],
+  output: ["output_tokens", "completion_tokens", "candidatesTokenCount", "outputTokens", "total_output_tokens"],
+  cached: [
+    "cache_read_input_tokens",
+    "cachedContentTokenCount",
+    "cacheReadInputTokens",
+    "total_cached_tokens",
+    "cached_tokens",
+  ],
+} as const;
+const USAGE = new Map<string, keyof typeof USAGE_MEMBERS>(
+  (["input", "output", "cached"] as const).flatMap((kind) =>
+    USAGE_MEMBERS[kind].map((member) => [member, kind] as const),
+  ),
+);
+
+/** A string that shares no memory with the request it was cut from. */
+const copy = (text: string): string => Buffer.from(text).toString();
+
+/** The text around one of its edits, with all of them applied. */
+export function contextOf(text: Text, edits: readonly Edit[], index: number): string {
+  const { start, end } = edits[index] as Edit;
+  let first = index;
+  let last = index;
+  while (first > 0 && (edits[first - 1] as Edit).end > start - CONTEXT) first--;
+  while (last + 1 < edits.length && (edits[last + 1] as Edit).start < end + CONTEXT) last++;
+  const from = Math.max(0, Math.min(start - CONTEXT, (edits[first] as Edit).start));
+  const to = Math.max(end + CONTEXT, (edits[last] as Edit).end);
+  return copy(spliceText(text.slice(from, to), shifted(edits.slice(first, last + 1), -from)));
+}
+
+type Identity = Pick<
+  RequestRow,
+  "caller" | "callerName" | "agent" | "upstream" | "dialect" | "transport" | "method" | "path"
+>;
+
+export class Report {
+  readonly row: RequestRow;
+  readonly #began = performance.now();
+  readonly #events = new Map<string, AuditEvent>();
+  /** Replaced by one that knows the caller's values, once they are loaded. */
+  mask: (text: string) => string;
+
+  constructor(identity: Identity, mask: (text: string) => string) {
+    this.mask = mask;
+    const time = Date.now();
+    this.row = {
+      id: time.toString(36) + randomUUID().slice(0, 6),
+      time,
+      caller: identity.caller,
+      callerName: identity.callerName,
+      agent: identity.agent,
+      upstream: identity.upstream,
+      dialect: identity.dialect,
+      transport: identity.transport,
+      method: identity.method,
+      path: identity.path,
+      status: 499,
+      ms: { total: 0, added: 0, store: 0 },
+      texts: { pinned: 0, scanned: 0 },
+      counts: {},
+      events: [],
+    };
+  }
+
+  safe(label: string): string {
+    const masked = this.mask(label.slice(0, MARGIN));
+    return masked.length > MAX_LABEL ? copy(masked.slice(0, MAX_LABEL)) : masked;
+  }
+
+  /** The model's own text around a placeholder. */
+  contextIn(text: string, start: number, placeholder: string): string {
+    const before = this.mask(text.slice(Math.max(0, start - MARGIN), start)).slice(-CONTEXT);
+    const end = start + placeholder.length;
+    return copy(before + placeholder + this.mask(text.slice(end, end + MARGIN)).slice(0, CONTEXT));
+  }
+
+  /** `describe` is called only for the first event of its type and subject. */
+  note(type: EventType, subject: string, describe: () => Omit<AuditEvent, "type" | "count">): void {
+    const event = this.#count(type, subject);
+    if (event) Object.assign(event, describe());
+  }
+
+  noteValue(
+    type: EventType,
+    { placeholder, traits }: Issued,
+    place: string | number,
+    describe: () => Partial<AuditEvent>,
+  ): void {
+    const event = this.#count(type, `${placeholder} ${place}`);
+    if (!event) return;
+    event.placeholder = placeholder;
+    event.rule = traits.rule;
+    event.name = traits.name && this.safe(traits.name);
+    Object.assign(event, describe());
+  }
+
+  /** Returns the event if it is a new one. */
+  #count(type: EventType, subject: string): AuditEvent | undefined {
+    const { counts, events } = this.row;
+    counts[type] = (counts[type] ?? 0) + 1;
+    const key = `${type} ${subject}`;
+    const earlier = this.#events.get(key);
+    if (earlier) earlier.count++;
+    if (earlier || events.length >= (ROUTINE.includes(type) ? MAX_EVENTS : 2 * MAX_EVENTS)) return undefined;
+    const event = { type, count: 1 };
+    this.#events.set(key, event);
+    events.push(event);
+    return event;
+  }
+
+  usage(node: JsonNode): void {
+    const details = node.get("input_tokens_details") ?? node.get("prompt_tokens_details");
+    this.row.usage ??= {};
+    for (const { key } of details ? [...node.children, ...details.children] : node.children) {
+      const kind = USAGE.get(key);
+      if (kind) this.row.usage[kind] = (node.numberOf(key) ?? details?.numberOf(key)) || this.row.usage[kind];
+    }
+  }
+
+  prefixChanged(outcome: "rejected" | "dropped", isKnown: boolean): void {
+    const cause = isKnown
+      ? "This conversation was known to coatcheck and replayed from its pins, so the client probably edited it."
+      : "This conversation was not known to coatcheck: it began elsewhere, under another key, or its pins expired.";
+    const advice = `The provider ${outcome} thinking because the history before it changed. ${cause} If it goes on, start a new conversation.`;
+    this.note("prefix", "", () => ({ rule: isKnown ? "known" : "unknown", advice }));
+  }
+
+  fail(error: CoatcheckError): void {
+    this.row.error = { kind: error.kind, message: error.message };
+  }
+
+  async timeStore<T>(work: () => Promise<T>): Promise<T> {
+    const began = performance.now();
+    try {
+      return await work();
+    } finally {
+      this.row.ms.store += performance.now() - began;
+    }
+  }
+
+  finish(): RequestRow {
+    const { row } = this;
+    const round = (ms: number): number => Math.round(ms * 100) / 100;
+    row.ms = { total: round(performance.now() - this.#began), added: round(row.ms.added), store: round(row.ms.store) };
+    row.path = this.safe(row.path);
+    row.agent = AGENT.exec(this.safe(row.agent))?.[0].trim() ?? "";
+    row.model &&= this.safe(row.model);
+    return row;
+  }
+}
