@@ -18,7 +18,7 @@ import { failureOf, refusal } from "./failure.js";
 import type { Account } from "./memory.js";
 import { keptBodies } from "./record/kept-bodies.js";
 import { Report } from "./record/report.js";
-import type { Answer, Headers, Outlet, Route, Send } from "./transport.js";
+import type { Answer, Headers, Outlet, Rerouted, Route, Send } from "./transport.js";
 import type { Turn } from "./turn.js";
 import { prepare } from "./up/request.js";
 
@@ -88,7 +88,7 @@ class HttpExchange {
   }
 
   async #ask(body: readonly Buffer[]): Promise<Answer> {
-    const answer = await this.#send(this.#turn.path, body);
+    const answer = await this.#send(this.#turn.path, body, this.#turn);
     this.#answer = answer;
     if (this.#outlet.isGone) answer.abort();
     ({ status: this.#status, headers: this.#headers } = await answer.head);
@@ -251,18 +251,24 @@ class HttpExchange {
 /** Never rejects: every failure goes to the client and into the record. `read` gives the decompressed body. */
 export async function exchange(
   engine: Engine,
-  route: Route,
-  read: () => Promise<Buffer>,
-  send: Send,
+  asked: Route,
+  read: () => Promise<Buffer | Rerouted>,
+  usualSend: Send,
   outlet: Outlet,
 ): Promise<void> {
-  const { dialect, upstream, path } = route;
+  let route = asked;
+  const { dialect } = route;
   const account = engine.memory.account(route.caller.id);
   const report = newReport(engine, route, account);
   let turn: Turn | undefined;
   let http: HttpExchange | undefined;
   try {
-    const body = await read();
+    const received = await read();
+    const request = Buffer.isBuffer(received) ? { body: received, route, send: usualSend } : received;
+    const { body, send } = request;
+    route = request.route;
+    const { upstream, path } = route;
+    report.row.upstream = upstream.name;
     const began = performance.now();
     const contentType = String(route.headers["content-type"] ?? "");
     turn = await prepare(

@@ -2,6 +2,7 @@
 import type { RequestRow } from "../audit/record.js";
 import type { Mode } from "../config/schema.js";
 import type { Dialect } from "../dialects/dialect.js";
+import type { Turn } from "./turn.js";
 
 /** With lower-case names. */
 export type Headers = Record<string, string | string[] | undefined>;
@@ -37,7 +38,18 @@ export interface Answer {
   abort(): void;
 }
 
-export type Send = (path: string, body: readonly Buffer[]) => Answer | Promise<Answer>;
+/**
+ * Sends a request whose secrets are hidden. A wrapper around it works on the provider's side, with placeholders and
+ * wire names. `turn` gives it the tool names and the request's record.
+ */
+export type Send = (path: string, body: readonly Buffer[], turn?: Turn) => Answer | Promise<Answer>;
+
+/** A request whose body decided where it goes. */
+export interface Rerouted {
+  body: Buffer;
+  route: Route;
+  send: Send;
+}
 
 /** The client's end. */
 export interface Outlet {
