@@ -9,7 +9,7 @@ import { marksSecret, senseOf } from "./names.js";
 import { GENERAL_RULES } from "./rules.js";
 import { search } from "./search.js";
 import { FORMATS } from "./tokens.js";
-import type { Detector, Finding } from "./types.js";
+import type { Context, Detector, Finding } from "./types.js";
 import { hostsAround } from "./urls.js";
 import { isRandom } from "./words.js";
 
@@ -26,7 +26,8 @@ export async function createDetector(secrets: Config["secrets"]): Promise<Detect
   for (const kind of new Set(secrets.personal))
     finders.push(await (await import("./personal.js")).personalFinder(kind));
 
-  function find(text: string, member?: string): Finding[] {
+  function find(text: string, context?: Context | string): Finding[] {
+    const member = typeof context === "string" ? context : context?.member;
     let found = text.length < MIN_TEXT ? [] : search(text);
     if (member !== undefined) readMember(text, member, found);
     for (const finder of finders) found = found.concat(finder(text, labelOf(member)));

@@ -19,16 +19,40 @@ export interface Traits {
 /** One value to hide. It never spans a line. */
 export interface Finding extends Span, Traits {}
 
+/** A tool call, as the model wrote it. */
+export interface Call {
+  name: string;
+  /** JSON, or the plain input of a free-form tool. Only the first `MAX_CALL` characters are read. */
+  arguments: string;
+}
+
+export const MAX_CALL = 4096;
+
+/** Where a text came from. */
+export interface Context {
+  /** The name of the JSON member whose whole value the text is. */
+  member?: string;
+  /** The call that the text answers. It may ask for a secret by name, or say which file was read. */
+  call?: Call;
+  /** The name or path of the file that the text is the content of. */
+  file?: string;
+}
+
 export interface Detector {
-  /** Findings in order, without overlaps. `member` is the name of the JSON member whose whole value `text` is. */
-  find(text: string, member?: string): Finding[];
+  /** Findings in order, without overlaps. A string stands for `{ member }`. */
+  find(text: string, context?: Context | string): Finding[];
   /** Whether a JSON member of this name can make `find` report a value that it would otherwise pass. */
   marks(member: string): boolean;
 }
 
-/** A place where a known value stands, as it is or in an encoding. */
+/**
+ * A place where a known value stands: as it is, in an encoding, or with colour codes or NULs between its characters.
+ * It never spans a line, so a value that is wrapped or dumped has a sighting on each line.
+ */
 export interface Sighting<T> extends Span {
   item: T;
+  /** Only a piece of the value stands here. A piece is hidden, but is not remembered as a value of its own. */
+  isPiece?: boolean;
 }
 
 export interface KnownValues<T> {

@@ -1,5 +1,5 @@
 // A growing Bloom filter, and the loop that samples text against it. A test reads one word, however much was added.
-import { loadPiece, PIECE, piece, pieceView } from "./bytes.js";
+import { loadPiece, PIECE, piece, pieceView } from "../bytes.js";
 
 /** How text is sampled for the values of some lengths. */
 export interface Tier {
