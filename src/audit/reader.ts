@@ -57,7 +57,7 @@ export const isFinding = ({ type }: AuditEvent): boolean =>
   type === "hidden" || type === "observed" || type === "blocked";
 
 /** The events that the user should know of or act on. An observed value went up in the clear. */
-const ALERTS: readonly EventType[] = ["exposed", "withheld", "observed", "sent", "prefix", "shell"];
+const ALERTS: readonly EventType[] = ["exposed", "stopped", "withheld", "observed", "sent", "prefix", "shell"];
 
 export const isAlert = ({ type }: AuditEvent): boolean => ALERTS.includes(type);
 

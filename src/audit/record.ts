@@ -1,25 +1,58 @@
 // What is kept about each request. These are stored data: fields may be added, never changed.
 // Every text here has been masked, so a secret in it is a placeholder.
 
-export type EventType =
-  /** A value in new text: replaced, only noted (`mode: observe`), or the cause of a refusal (`mode: block`). */
-  | "hidden"
-  | "observed"
-  | "blocked"
-  | "restored"
-  /** Left as its placeholder, because a call or a link would have sent it to `host`. */
-  | "withheld"
-  /** Restored into a call that sends it to `host`, because it has no known home. */
-  | "sent"
-  /** Restored into a command line, though it has characters that a shell acts on. */
-  | "shell"
-  /** It went up in the clear before it was recognised. */
-  | "exposed"
-  /** A tool offered under another name, and a call whose name had drifted. */
-  | "renamed"
-  | "resolved"
-  /** The provider rejected or dropped thinking because what came before it had changed. */
-  | "prefix";
+export const EVENT_TYPES = [
+  // A value in new text: replaced, only noted (`mode: observe`), or the cause of a refusal (`mode: block`).
+  "hidden",
+  "observed",
+  "blocked",
+  "restored",
+  // A call that the client got under another name, so that it did not run.
+  "stopped",
+  // A value left as its placeholder, because a call or a link would have sent it to `hosts`.
+  "withheld",
+  // A value restored into a call that sends it to `hosts`: it has no known home, or the wall only logs.
+  "sent",
+  // A value restored into a command line unquoted, though it has characters that a shell acts on.
+  "shell",
+  // A value that went up in the clear before it was recognised.
+  "exposed",
+  // An image, a document or a sound that went up unscanned.
+  "media",
+  // A part of the request that the provider's API has no place for.
+  "dropped",
+  // A tool offered under another name, and a call whose name had drifted.
+  "renamed",
+  "resolved",
+  // The provider rejected or dropped thinking because what came before it had changed.
+  "prefix",
+] as const;
+
+export type EventType = (typeof EVENT_TYPES)[number];
+
+/**
+ * Why a call was stopped: it would send a value to a host that is not its home, a value cannot be written safely in
+ * its place, it would loosen coatcheck, a `wall.deny` rule matched, or the model miscopied a placeholder.
+ */
+export type StopReason = "wall" | "landing" | "loosening" | "denied" | "miscopied";
+
+/** Where an exposed value went up in the clear. */
+export interface Exposure {
+  /** The name of the conversation's log, which is a digest. */
+  conversation?: string;
+  /** The id of the row of the request that first carried it. */
+  request?: string;
+  /** A path into that request, as in `AuditEvent.where`. */
+  where?: string;
+}
+
+export interface Conversion {
+  /** The client's API and the provider's. */
+  from: string;
+  to: string;
+  /** The model that the provider was asked for. */
+  model?: string;
+}
 
 export interface AuditEvent {
   type: EventType;
@@ -34,7 +67,16 @@ export interface AuditEvent {
   where?: string;
   /** The text around it, as the provider saw it. */
   context?: string;
+  /** The first of `hosts`. Older rows have only this one. */
   host?: string;
+  hosts?: string[];
+  /** For `stopped`: the tool's name, why, and what the user can type to let the call through. */
+  tool?: string;
+  reason?: StopReason;
+  command?: string;
+  wentUp?: Exposure;
+  /** For `media`: its type, such as `image/png`. */
+  media?: string;
   from?: string;
   to?: string;
   /** What the user should know or do. */
@@ -57,6 +99,9 @@ export interface RequestRow {
   /** Without its query. */
   path: string;
   model?: string;
+  /** The mode that applied to this request. With "off" it was not scanned. Older rows do not say. */
+  mode?: "hide" | "observe" | "block" | "off";
+  conversion?: Conversion;
   /** 499 if the client left before an answer began. */
   status: number;
   /** The gateway's own refusal, or why it ended the reply. */
@@ -100,3 +145,5 @@ export interface SecretSummary {
   allowed: boolean;
   exposed: boolean;
 }
+
+export const hostsOf = ({ host, hosts }: AuditEvent): string[] => hosts ?? (host === undefined ? [] : [host]);

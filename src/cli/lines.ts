@@ -1,5 +1,5 @@
 // How a row of the record reads on a terminal. Rows hold masked text from clients and models, which must stay text.
-import type { AuditEvent, EventType, RequestRow } from "../audit/record.js";
+import { type AuditEvent, type EventType, hostsOf, type RequestRow } from "../audit/record.js";
 import { printable } from "../config/file.js";
 
 const SUMMARISED: readonly [EventType, string][] = [
@@ -17,14 +17,42 @@ function kindsOf(events: readonly AuditEvent[], type: EventType): string {
   return [...counts].map(([rule, count]) => (count > 1 ? `${rule} ×${count}` : rule)).join(", ");
 }
 
-function warningOf({ type, name, rule, placeholder, host, where, advice }: AuditEvent): string | undefined {
+function warningOf(event: AuditEvent): string | undefined {
+  const { type, name, rule, placeholder, where, wentUp, command, advice } = event;
   const secret = `${name ?? rule} (${placeholder})`;
   const place = where?.replace(/^call /, "call to ");
-  if (type === "withheld") return `withheld ${secret} from ${host} in a ${place}. To allow it, configure: ${advice}`;
-  if (type === "sent") return `${secret} has no known home, and went to ${host} in a ${place}.`;
-  if (type === "exposed") return `exposed: ${secret}. ${advice}`;
-  if (type === "shell") return `${secret} entered a command. ${advice}`;
-  return type === "prefix" ? advice : undefined;
+  const hosts = hostsOf(event).join(", ");
+  switch (type) {
+    case "stopped": {
+      const why = hosts ? `It would have sent ${secret} to ${hosts}.` : advice;
+      return [`stopped a ${place}.`, why, command && `To allow it, run: ${command}`].filter(Boolean).join(" ");
+    }
+    case "withheld": {
+      const next = command ? `run: ${command}` : `configure: ${advice}`;
+      return `withheld ${secret} from ${hosts} in a ${place}. To allow it, ${next}`;
+    }
+    case "sent":
+      return `${secret} went to ${hosts}, which is not known as its home, in a ${place}.`;
+    case "exposed": {
+      const places = [wentUp?.request && `request ${wentUp.request}`, wentUp?.where].filter(Boolean).join(", ");
+      return `exposed: ${secret}${places && ` in ${places}`}. ${advice}`;
+    }
+    case "shell":
+      return `${secret} entered a command. ${advice}`;
+    default:
+      return type === "prefix" ? advice : undefined;
+  }
+}
+
+/** What else happened to the request on its way up. */
+function notesOf({ mode, conversion, counts, events }: RequestRow): (string | false | undefined)[] {
+  const dropped = events.flatMap(({ type, where }) => (type === "dropped" ? [where] : []));
+  return [
+    mode === "off" && "not scanned",
+    counts.media !== undefined && `unscanned media ×${counts.media}`,
+    conversion && `${conversion.from} → ${conversion.to}${conversion.model ? ` (${conversion.model})` : ""}`,
+    dropped.length > 0 && `dropped ${dropped.join(", ")}`,
+  ];
 }
 
 /** What the user should know or act on. */
@@ -43,7 +71,7 @@ export function linesOf(row: RequestRow): string[] {
     `${row.method} ${row.path}`,
     row.model,
     `${Math.round(row.ms.total)} ms`,
-    summary.join("; "),
+    [...summary, ...notesOf(row)].filter(Boolean).join("; "),
   ];
   return [printable(parts.filter(Boolean).join("  ")), ...warningsOf(row).map((warning) => `          ! ${warning}`)];
 }

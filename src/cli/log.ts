@@ -50,19 +50,21 @@ function matches(row: RequestRow, options: LogOptions): boolean {
   );
 }
 
-function eventLines({ type, count, name, rule, placeholder, where, from, to, context }: AuditEvent): string[] {
-  const subject = from === undefined ? [name, rule, placeholder] : [`${from} → ${to}`, rule];
+function eventLines(event: AuditEvent): string[] {
+  const { type, count, name, rule, placeholder, reason, media, where, from, to, context } = event;
+  const subject = from === undefined ? [reason, media, name, rule, placeholder] : [`${from} → ${to}`, rule];
   const title = [type, ...subject, count > 1 && `×${count}`, where && `in ${where}`].filter(Boolean).join("  ");
   const quoted = context?.split(/\r?\n/).map((line) => `  │ ${line}`) ?? [];
   return [title, ...quoted].map((line) => `    ${printable(line)}`);
 }
 
-function factsLine({ callerName, agent, upstream, ms, usage = {}, kept }: RequestRow): string {
+function factsLine({ callerName, agent, upstream, mode, ms, usage = {}, kept }: RequestRow): string {
   const tokens = Object.entries(usage).flatMap(([kind, count]) => (count ? `${count} ${kind}` : []));
   const facts = [
     `caller: ${callerName}`,
     agent && `agent: ${agent}`,
     `upstream: ${upstream}`,
+    mode && `mode: ${mode}`,
     `added: ${ms.added} ms`,
     tokens.length > 0 && `tokens: ${tokens.join(", ")}`,
     kept && "bodies kept",

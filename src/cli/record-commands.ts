@@ -1,21 +1,8 @@
 // The commands that read the record, and the demo. Each one's code is loaded only when it runs.
 import { Command, InvalidArgumentError, Option } from "commander";
-import type { EventType } from "../audit/record.js";
+import { EVENT_TYPES } from "../audit/record.js";
 import { CONFIG, portNumber } from "./options.js";
 
-const EVENTS: readonly EventType[] = [
-  "hidden",
-  "observed",
-  "blocked",
-  "restored",
-  "withheld",
-  "sent",
-  "shell",
-  "exposed",
-  "renamed",
-  "resolved",
-  "prefix",
-];
 const NO_OPEN = ["--no-open", "only print the link"] as const;
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3600_000, d: 86_400_000 };
 
@@ -55,7 +42,7 @@ function logCommand(): Command {
     .option("--attention", "only those with a warning or a refusal")
     .option("--since <when>", "only since an age (15m, 2h, 7d) or a date", moment)
     .option("--status <status>", "only this status (429) or class (4xx)", statusPrefix)
-    .addOption(new Option("--event <type>", "only those with such an event").choices(EVENTS))
+    .addOption(new Option("--event <type>", "only those with such an event").choices(EVENT_TYPES))
     .option("--rule <id>", "only those with a secret of this kind")
     .option("--secret <placeholder>", "only those with this placeholder, or this variable's name")
     .option("--caller <name>", "only this caller's, by name or id")

@@ -6,7 +6,6 @@ import type { Steps } from "../../steps.js";
 import { type Edit, splice, spliceText, whole } from "../../wire/json/edits.js";
 import type { JsonNode } from "../../wire/json/node.js";
 import { tryReadJson } from "../../wire/json/reader.js";
-import type { Reply } from "../down/reply.js";
 import type { Route } from "../transport.js";
 import type { Turn } from "../turn.js";
 import { entriesOf } from "../up/outline.js";
@@ -17,6 +16,13 @@ const MAX_KEPT_LENGTH = 4 << 20;
 /** What a request needs to be sent again. No credential is among them. */
 const KEPT_HEADERS = ["content-type", "accept", "anthropic-version", "anthropic-beta", "openai-beta"];
 const KEPT_PARAMETERS = ["alt", "beta", "api-version"];
+
+/** What a streamed reply said, assembled. */
+export interface Streamed {
+  transcript?: readonly { text: string }[];
+  /** "complete" if it ended as it should. */
+  state: string;
+}
 
 export function* maskStrings(node: JsonNode, hider: Hider, edits: Edit[]): Steps<void> {
   if (!isStructural(node.key)) yield* encodeEdits(node.keyNode(), yield* hider.masks(node.key), edits);
@@ -42,13 +48,13 @@ function* masked(bytes: Buffer, { dialect, hider }: Turn): Steps<string> {
 }
 
 /** A reply that broke off may end in the middle of a secret, which nothing could recognise. */
-function transcriptOf({ transcript = [], state }: Reply): Buffer {
+function transcriptOf({ transcript = [], state }: Streamed): Buffer {
   const withoutLastWord = (text: string): string => text.slice(0, Math.max(text.lastIndexOf(" "), 0));
   const parts = transcript.map((part) => (state === "complete" ? part : { ...part, text: withoutLastWord(part.text) }));
   return Buffer.from(JSON.stringify({ parts }));
 }
 
-export function* keptBodies(turn: Turn, { query, headers }: Route, wrote: Buffer | Reply): Steps<KeptBodies> {
+export function* keptBodies(turn: Turn, { query, headers }: Route, wrote: Buffer | Streamed): Steps<KeptBodies> {
   const { report } = turn;
   const request = yield* masked(whole(turn.body), turn);
   const reply = yield* masked(Buffer.isBuffer(wrote) ? wrote : transcriptOf(wrote), turn);

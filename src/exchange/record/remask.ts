@@ -14,7 +14,7 @@ import { maskStrings } from "./kept-bodies.js";
 const MIN_FRAGMENT = 4;
 const COMPARISONS_PER_STEP = 4096;
 const HOST_LABEL = /^[\w-]{1,63}$/;
-const LABELS = ["name", "where", "host", "from", "to", "advice"] as const;
+const LABELS = ["name", "where", "host", "from", "to", "advice", "tool", "command", "media"] as const;
 
 /** A context is cut out of a longer text, so it may begin or end in the middle of a value. */
 function withoutFragments(context: string, value: string): string {
@@ -73,6 +73,8 @@ export class Remasker {
   event(event: AuditEvent): AuditEvent {
     const masked = { ...event, context: undefined };
     for (const label of LABELS) masked[label] &&= this.text(masked[label]);
+    masked.hosts &&= masked.hosts.map(this.text);
+    masked.wentUp &&= { ...masked.wentUp, where: masked.wentUp.where && this.text(masked.wentUp.where) };
     return masked;
   }
 
@@ -107,12 +109,13 @@ export class Remasker {
       }
       yield void events.push({ ...this.event(event), context });
     }
-    const { path, agent, model, error } = row;
+    const { path, agent, model, conversion, error } = row;
     return {
       ...row,
       path: this.text(path),
       agent: this.text(agent),
       model: model && this.text(model),
+      conversion: conversion && { ...conversion, model: conversion.model && this.text(conversion.model) },
       error: error && { ...error, message: this.text(error.message) },
       events,
     };

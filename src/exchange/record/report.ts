@@ -1,6 +1,6 @@
 // Collects one request's row for the record. All text from a client or a model passes through `safe` first.
 import { randomUUID } from "node:crypto";
-import type { AuditEvent, EventType, RequestRow } from "../../audit/record.js";
+import type { AuditEvent, Conversion, EventType, Exposure, RequestRow, StopReason } from "../../audit/record.js";
 import type { Issued } from "../../core/ledger.js";
 import type { CoatcheckError } from "../../errors.js";
 import { type Edit, shifted, spliceText } from "../../wire/json/edits.js";
@@ -9,11 +9,12 @@ import type { JsonNode } from "../../wire/json/node.js";
 
 /** Routine events stop at this many; those that need action, at twice as many. */
 const MAX_EVENTS = 200;
-const ROUTINE: readonly EventType[] = ["hidden", "observed", "restored", "renamed"];
+const ROUTINE: readonly EventType[] = ["hidden", "observed", "restored", "renamed", "media", "dropped"];
 const CONTEXT = 48;
 /** Text is masked with this much around it, so that no secret is cut before it is recognised. */
 const MARGIN = 4096;
 const MAX_LABEL = 200;
+const MAX_HOSTS = 32;
 const AGENT = /^[\w./ -]{0,64}/;
 
 const USAGE_MEMBERS = {
@@ -50,8 +51,24 @@ export function contextOf(text: Text, edits: readonly Edit[], index: number): st
 
 type Identity = Pick<
   RequestRow,
-  "caller" | "callerName" | "agent" | "upstream" | "dialect" | "transport" | "method" | "path"
+  "caller" | "callerName" | "agent" | "upstream" | "dialect" | "transport" | "method" | "path" | "mode"
 >;
+
+/** A call that was stopped. Its texts are given as they are, and masked here. */
+export interface Stop {
+  tool: string;
+  reason: StopReason;
+  /** The value that it was stopped for, if there is one. */
+  issued?: Issued;
+  /** Every host that the value may not go to. */
+  hosts?: readonly string[];
+  /** A sentence that says why, where the reason and the hosts do not say it all. */
+  advice?: string;
+  /** What the user can type to let it through. */
+  command?: string;
+  /** The call's input as the model wrote it. */
+  input?: string;
+}
 
 export class Report {
   readonly row: RequestRow;
@@ -74,6 +91,7 @@ export class Report {
       transport: identity.transport,
       method: identity.method,
       path: identity.path,
+      mode: identity.mode,
       status: 499,
       ms: { total: 0, added: 0, store: 0 },
       texts: { pinned: 0, scanned: 0 },
@@ -112,6 +130,59 @@ export class Report {
     event.rule = traits.rule;
     event.name = traits.name && this.safe(traits.name);
     Object.assign(event, describe());
+  }
+
+  /** The members of an event that name its hosts. */
+  hosts(hosts: readonly string[]): Pick<AuditEvent, "host" | "hosts"> {
+    const masked = hosts.slice(0, MAX_HOSTS).map((host) => this.safe(host));
+    return masked.length > 0 ? { host: masked[0], hosts: masked } : {};
+  }
+
+  /** A call that was stopped for several values is noted once for each. */
+  stopped({ tool, reason, issued, hosts = [], advice, command, input = "" }: Stop): void {
+    const describe = (): Partial<AuditEvent> => {
+      const at = issued ? input.indexOf(issued.placeholder) : -1;
+      return {
+        tool: this.safe(tool),
+        where: `call ${this.safe(tool)}`,
+        reason,
+        ...this.hosts(hosts),
+        advice: advice && this.mask(advice),
+        command: command && this.mask(command),
+        context: issued && at >= 0 ? this.contextIn(input, at, issued.placeholder) : this.safe(input) || undefined,
+      };
+    };
+    const subject = `${tool} ${reason} ${hosts.join()}`;
+    if (issued) this.noteValue("stopped", issued, subject, describe);
+    else this.note("stopped", subject, describe);
+  }
+
+  /** Noted once for each conversation that holds the value in the clear. */
+  exposed(issued: Issued, { conversation, request, where }: Exposure): void {
+    this.noteValue("exposed", issued, "", () => ({
+      wentUp: { conversation, request, where: where && this.safe(where) },
+      advice: "It went to the provider in the clear before it was recognised. Rotate it.",
+    }));
+  }
+
+  converted({ from, to, model }: Conversion): void {
+    this.row.conversion = { from, to, model: model && this.safe(model) };
+  }
+
+  /** `field` names what the conversion left out, such as `top_k` or `tools[].web_search`. */
+  dropped(field: string): void {
+    this.note("dropped", field, () => ({ where: this.safe(field) }));
+  }
+
+  /** `type` is a media type, or a word such as `image`. `where` is called only for the first of its type. */
+  media(type: string, where?: () => string): void {
+    this.note("media", type, () => ({ media: this.safe(type), where: where && this.safe(where()) }));
+  }
+
+  /** A stream gives its counts piecemeal, so one that is missing or zero leaves the earlier one standing. */
+  tokens({ input, output, cached }: NonNullable<RequestRow["usage"]>): void {
+    const { usage } = this.row;
+    this.row.usage = { input: input || usage?.input, output: output || usage?.output, cached: cached || usage?.cached };
   }
 
   /** Returns the event if it is a new one. */

@@ -11,7 +11,7 @@ const BUCKET_MS: Record<number, number> = { 1: 60_000, 24: HOUR_MS / 2, 168: 3 *
 const MAX_ALERTS = 50;
 const MAX_ALERTS_OF_A_TYPE = 2000;
 /** The most pressing first. */
-const ORDER = ["exposed", "withheld", "error", "observed", "sent", "prefix", "shell"] as const;
+const ORDER = ["exposed", "stopped", "withheld", "error", "observed", "sent", "prefix", "shell"] as const;
 
 type Cause = Pick<Alert, "event" | "error">;
 type Owned = Alert & { caller: string };
