@@ -5,15 +5,15 @@ import { homeFolder } from "../config/home.js";
 import { loadConfig } from "../config/load.js";
 import { asCoatcheckError } from "../errors.js";
 import { type Gateway, startGateway } from "../server/gateway.js";
+import type { Overrides } from "../server/overrides.js";
 import { linesOf } from "./lines.js";
 
 /** If nobody reads the output, lines are dropped past this; the record has them all. */
 const MAX_UNREAD_BYTES = 8 << 20;
 
-export interface ServeOptions {
+export interface ServeOptions extends Overrides {
   port: number;
   host: string;
-  upstream?: string;
   config?: string;
 }
 
@@ -44,15 +44,13 @@ function banner({ url, key, dashboardUrl, engine }: Gateway, upstream: string | 
   ].join("\n");
 }
 
-export async function serve({ port, host, upstream, config: file }: ServeOptions): Promise<void> {
+export async function serve({ config: file, ...options }: ServeOptions): Promise<void> {
   const home = homeFolder();
   const gateway = await startGateway({
     config: await loadConfig({ file, home }),
     home,
     env: process.env,
-    host,
-    port,
-    upstream,
+    ...options,
   });
   const { isTTY } = process.stdout;
   const logged = new Batch((rows) => print(rows.map(jsonLine).join("\n")));
@@ -76,7 +74,11 @@ export async function serve({ port, host, upstream, config: file }: ServeOptions
   const stopped = new Promise<string>((resolve) => {
     for (const signal of ["SIGTERM", "SIGINT"]) process.once(signal, () => resolve(signal));
   });
-  print(isTTY ? banner(gateway, upstream) : JSON.stringify({ event: "listening", time: Date.now(), url: gateway.url }));
+  print(
+    isTTY
+      ? banner(gateway, options.upstream)
+      : JSON.stringify({ event: "listening", time: Date.now(), url: gateway.url }),
+  );
 
   const drainSeconds = (await stopped) === "SIGTERM" ? gateway.engine.policy.config.server.drainSeconds : 0;
   if (drainSeconds > 0) say("draining", `Letting replies finish, for up to ${drainSeconds} s.`);

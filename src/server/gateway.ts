@@ -15,17 +15,16 @@ import { relayHttp } from "./http.js";
 import { type Listener, listen } from "./listener.js";
 import { Operations } from "./operations.js";
 import { isLoopback } from "./origin.js";
+import { type Overrides, withOverrides } from "./overrides.js";
 
 /** After the drain, how long broken-off exchanges get to save their pins. */
 const LAST_SAVES_MS = 2000;
 
-export interface GatewayOptions extends Surroundings {
+export interface GatewayOptions extends Surroundings, Overrides {
   config: Config;
   host?: string;
   /** 0 picks a free one. */
   port: number;
-  /** The one URL that everything goes to. */
-  upstream?: string;
 }
 
 export interface Gateway {
@@ -65,7 +64,8 @@ function checkConfig({ server, upstreams }: Config, isShared: boolean): void {
 }
 
 export async function startGateway(options: GatewayOptions): Promise<Gateway> {
-  const { config, home, env, host = "127.0.0.1", upstream } = options;
+  const { home, env, host = "127.0.0.1", upstream } = options;
+  const config = withOverrides(options.config, options);
   const isShared = !isLoopback(host) || hasOwnNames(config);
   checkUpstream(upstream);
   checkConfig(config, isShared);
@@ -141,7 +141,8 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     key,
     engine,
     door,
-    async reconfigure(next) {
+    async reconfigure(written) {
+      const next = withOverrides(written, options);
       checkConfig(next, isShared);
       if (!isShared && hasOwnNames(next))
         throw new CoatcheckError("config", "server.allowedHosts makes this a shared gateway, which takes a restart.");

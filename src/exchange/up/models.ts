@@ -1,3 +1,4 @@
+import { type Models, modelEntryFor } from "../../config/models.js";
 import { percentDecoded } from "../../detect/views.js";
 import { type Edit, setString } from "../../wire/json/edits.js";
 import type { JsonNode } from "../../wire/json/node.js";
@@ -5,7 +6,7 @@ import type { Request } from "../turn.js";
 
 /** Maps the model's name, in the body or in the path. */
 export function mapModel(
-  models: Record<string, string>,
+  models: Models,
   { dialect, path }: Request,
   root: JsonNode | undefined,
   edits: Edit[],
@@ -15,7 +16,7 @@ export function mapModel(
   const span = found && { start: found[0], end: found[1] };
   const inPath = span ? percentDecoded(path, span).text : "";
   const wireOf = (name: string | undefined): string | undefined =>
-    name && Object.hasOwn(models, name) ? models[name] : undefined;
+    name ? modelEntryFor(models, name)?.model : undefined;
   const forBody = wireOf(node?.text);
   const forPath = wireOf(inPath);
   if (node && forBody && !edits.some((edit) => edit.start < node.end && edit.end > node.start))
