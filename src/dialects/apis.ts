@@ -1,0 +1,44 @@
+// Which API a client speaks, and what a provider of another one needs in its headers.
+import type { ProviderApi } from "../config/keys/profile.js";
+
+const API_OF_DIALECT: Record<string, ProviderApi> = {
+  anthropic: "anthropic",
+  chat: "chat",
+  responses: "responses",
+  conversations: "responses",
+  gemini: "gemini",
+  interactions: "gemini",
+  converse: "bedrock",
+  invoke: "bedrock",
+};
+
+/** As much of a request as tells its API. Header names are in lower case. */
+export interface Asked {
+  dialect: { name: string };
+  path: string;
+  headers: Record<string, unknown>;
+}
+
+/** A path that no dialect lists, such as a model list, is told by its headers. OpenAI's two APIs share those paths. */
+export function clientApiOf({ dialect, path, headers }: Asked): ProviderApi | "openai" {
+  const api = API_OF_DIALECT[dialect.name];
+  if (api) return api;
+  if (headers["anthropic-version"] || headers["x-api-key"]) return "anthropic";
+  if (headers["x-goog-api-key"] || /\/v1(?:beta|alpha|internal)/.test(path)) return "gemini";
+  return String(headers.authorization).startsWith("AWS4-") ? "bedrock" : "openai";
+}
+
+/** Whether an upstream of this API cannot take the request as it is. */
+export function needsConversion(asked: Asked, api: ProviderApi | undefined): api is ProviderApi {
+  const client = clientApiOf(asked);
+  return api !== undefined && api !== client && !(client === "openai" && (api === "chat" || api === "responses"));
+}
+
+/** All the headers of a converted request. None of the client's goes to another vendor. */
+export function providerHeaders(api: ProviderApi, key: string | undefined): Record<string, string> {
+  const headers: Record<string, string> = { "content-type": "application/json", "user-agent": "coatcheck" };
+  if (api === "anthropic") headers["anthropic-version"] = "2023-06-01";
+  if (key === undefined) return headers;
+  if (api === "anthropic") return { ...headers, "x-api-key": key };
+  return api === "gemini" ? { ...headers, "x-goog-api-key": key } : { ...headers, authorization: `Bearer ${key}` };
+}
