@@ -1,6 +1,7 @@
 // Reads one tool call into a Flow. Agents name their tools freely, so a member's name says more than the tool's: a
 // `command` is run, a `url` is fetched, and whatever lies under `content` or `body` is neither.
 
+import type { Call } from "../syntax/call.js";
 import { CONTENT_KEY, type Field, type Literal, readLiterals } from "../syntax/literals.js";
 import { filesOfPatch, isPatch } from "../syntax/patches.js";
 import type { JsonNode } from "../wire/json/node.js";
@@ -10,12 +11,7 @@ import { likelyHostsOf } from "./hosts.js";
 import { CLIENTS, namesClient, SHELLS } from "./programs.js";
 import { ShellReader } from "./shell.js";
 
-export interface Call {
-  name: string;
-  input: string;
-  /** JSON arguments, perhaps cut off; free text, such as a command or a patch; or JavaScript that calls `tools.*`. */
-  form: "json" | "text" | "script";
-}
+export type { Call };
 
 const MAX_NESTED_JSON = 8;
 
@@ -51,6 +47,7 @@ const toolOf = (name: string): string => wordsOf(name.replace(/^mcp__.*__(?=.)/,
 const isLocalTool = (tool: string): boolean =>
   LOCAL_TOOL.test(tool) && !SHELL_TOOL.test(tool) && !FETCH_TOOL.test(tool);
 const onlyEdits = (tool: string): boolean => EDIT_TOOL.test(tool) && isLocalTool(tool);
+export const isEditingTool = (name: string): boolean => onlyEdits(toolOf(name));
 
 function collect(node: JsonNode, place: Omit<Field, "text">, nesting: number, fields: Field[]): void {
   const { text } = node;

@@ -96,8 +96,3 @@ export function isPublic(host: string): boolean {
   if (!host.includes(".")) return /^cck(?:_[a-z]{2,12}_)?[0-9a-z]{13}$/.test(host);
   return !(V4.test(host) ? LOCAL_V4 : LOCAL_SUFFIX).test(host);
 }
-
-/** By label: `github.com` covers `api.github.com`, but neither `notgithub.com` nor `github.com.example.net`. */
-export function covers(home: string, host: string): boolean {
-  return host === home || host.endsWith(`.${home}`);
-}

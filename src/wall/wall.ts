@@ -1,35 +1,49 @@
 // The wall decides where a restored secret may go. It sees placeholders and what is known about them, never a value,
 // except in `deniedBy`. It reads calls as text and runs nothing, so it is a check on ordinary commands, not a sandbox.
 import type { Config } from "../config/schema.js";
-import type { Traits } from "../detect/types.js";
-import { CoatcheckError } from "../errors.js";
-import { type Call, readCall } from "./calls.js";
+import type { Call } from "../syntax/call.js";
+import { isEditingTool as onlyEdits, readCall } from "./calls.js";
 import { createDenyRule } from "./deny.js";
 import type { Flow } from "./flow.js";
-import { covers, hostsOf, isPublic } from "./hosts.js";
+import { Homes, type Ticket } from "./homes.js";
 import { readLink } from "./links.js";
 
-export type { Call };
+export type { Call, Ticket };
 
-export interface Ticket {
-  placeholder: string;
-  traits: Traits;
-}
-
+/** A secret on its way to public hosts that are neither its homes nor trusted with it. */
 export interface Sending {
   placeholder: string;
+  /** The first of `hosts`. */
   host: string;
-  /** False if the value is restored, and the sending only logged. */
+  hosts: string[];
+  /** False if the value is restored, and the sending only recorded. */
   withheld: boolean;
   /** The one line of YAML that would allow it. */
   allowWith: string;
 }
 
+export interface Verdict {
+  /**
+   * `sends`: at least one sending is withheld. `loosens`: the call runs a command that loosens coatcheck.
+   * `unreadable`: it is beyond a limit of the readers. Only `passes` lets all values through.
+   */
+  kind: "passes" | "sends" | "loosens" | "unreadable";
+  sendings: Sending[];
+  /** For `loosens` and `unreadable`: a clause that says why, and quotes nothing from the call. */
+  reason?: string;
+}
+
 export interface Wall {
-  /** One entry for each secret that the call sends to a public host that is not its home. */
+  judge(call: Call, tickets: readonly Ticket[]): Verdict;
   judgeCall(call: Call, tickets: readonly Ticket[]): Sending[];
-  /** The same for an image or link URL in prose. */
+  /** The sendings of an image or link URL in prose. */
   judgeUrl(url: string, tickets: readonly Ticket[]): Sending[];
+  /** Undefined for a secret that may go to any host. */
+  homesOf(ticket: Ticket): string[] | undefined;
+  /** Whether `wall.homes` has a key for this name. */
+  hasHomesFor(name: string | undefined): boolean;
+  /** Whether a tool only edits files. Its calls send nothing and loosen nothing, so they may stream. */
+  onlyEdits(name: string): boolean;
   runsInShell(call: Call, placeholder: string): boolean;
   /** Whether any deny rule is set. */
   readonly denies: boolean;
@@ -37,86 +51,59 @@ export interface Wall {
   deniedBy(call: Call): string | undefined;
 }
 
-/** How many hosts one suggested line names. */
-const MAX_SUGGESTED_HOSTS = 8;
+/** How many hosts one sending names. */
+const MAX_NAMED_HOSTS = 32;
 
 const yamlWord = (text: string): string =>
   /^(?!(?:true|false|null)$)[A-Za-z_][\w.-]*$|^\d+(?:\.\d+){3}$/i.test(text) ? text : JSON.stringify(text);
 
-const homeHosts = (home: string): string[] =>
-  hostsOf(home.includes("://") ? home : `x://${home.replace(/^\*?\./, "")}`);
-
-function readHomes(homes: Config["wall"]["homes"]): Map<string, string[]> {
-  const check = (home: string): string[] => {
-    const hosts = homeHosts(home);
-    if (hosts.length === 1) return hosts;
-    throw new CoatcheckError(
-      "config",
-      "wall.homes holds an entry that is not one host. Write hosts like api.example.com.",
-    );
-  };
-  return new Map(Object.entries(homes).map(([key, list]) => [key, list.flatMap(check)]));
-}
-
 export async function createWall(config: Config["wall"], home: string): Promise<Wall> {
-  const configured = readHomes(config.homes);
+  const homes = new Homes(config);
   const rules = await Promise.all(config.deny.map((entry) => createDenyRule(entry, home)));
-  /** A call is asked about once for each of its placeholders, and read once. */
-  const flows = new WeakMap<Call, Flow>();
-
-  function flowOf(call: Call): Flow {
-    const flow = flows.get(call) ?? readCall(call);
-    flows.set(call, flow);
-    return flow;
-  }
-
-  /** Undefined for a secret with no known home. A private key's only homes are those that the user gives it. */
-  function homesOf({ placeholder, traits }: Ticket): string[] | undefined {
-    const lists = [placeholder, traits.name, traits.rule].map((key) => (key ? configured.get(key) : undefined));
-    if (traits.category === "private-key") lists.push([]);
-    else if (traits.homes?.length) lists.push(traits.homes.flatMap(homeHosts));
-    return lists.some(Boolean) ? lists.flatMap((list) => list ?? []) : undefined;
-  }
+  const enforces = config.mode === "enforce";
 
   function allowWith({ placeholder, traits }: Ticket, hosts: readonly string[]): string {
     // Each line of a key has its own placeholder, so one of them would not do.
     const unnamed = traits.category === "private-key" ? traits.rule : placeholder;
     const key = traits.name && /^[\w.-]{1,128}$/.test(traits.name) ? traits.name : unnamed;
-    const list = [...(configured.get(key) ?? []), ...hosts].map(yamlWord).join(", ");
+    const list = [...(homes.configuredFor(key) ?? []), ...hosts].map(yamlWord).join(", ");
     return `wall: { homes: { ${yamlWord(key)}: [${list}] } }`;
   }
 
-  function judge(flow: Flow, tickets: readonly Ticket[]): Sending[] {
-    const strangersByHomes = new Map<string, string[]>();
+  function sendingsOf(flow: Flow, tickets: readonly Ticket[]): Sending[] {
     const unique = new Map(tickets.map((ticket) => [ticket.placeholder, ticket]));
     return [...unique.values()].flatMap((ticket) => {
       const { placeholder } = ticket;
-      const homes = homesOf(ticket);
-      const strangers = (hosts: Iterable<string>): string[] =>
-        [...hosts]
-          .filter((host) => isPublic(host) && !homes?.some((home) => covers(home, host)))
-          .slice(0, MAX_SUGGESTED_HOSTS);
-      const key = homes?.join(" ") ?? "";
-      const shared = strangersByHomes.get(key) ?? strangers(flow.hosts);
-      strangersByHomes.set(key, shared);
-
-      const found = new Set([
-        ...strangers(flow.carried.get(placeholder) ?? []),
-        ...(flow.inPlay.has(placeholder) ? shared : []),
+      const reached = new Set([
+        ...(flow.carried.get(placeholder) ?? []),
+        ...(flow.inPlay.has(placeholder) ? flow.hosts : []),
       ]);
       // A hidden address is not sent to itself.
-      found.delete(placeholder.toLowerCase());
-      const [host] = found;
+      reached.delete(placeholder.toLowerCase());
+      const hosts = homes.foreign(ticket, reached).slice(0, MAX_NAMED_HOSTS);
+      const [host] = hosts;
       if (host === undefined) return [];
-      const withheld = homes !== undefined || config.unknown === "withhold";
-      return [{ placeholder, host, withheld, allowWith: allowWith(ticket, [...found]) }];
+      const withheld = enforces && homes.of(ticket) !== undefined;
+      return [{ placeholder, host, hosts, withheld, allowWith: allowWith(ticket, hosts) }];
     });
   }
 
+  function judge(call: Call, tickets: readonly Ticket[]): Verdict {
+    if (config.mode === "off") return { kind: "passes", sendings: [] };
+    const sendings = tickets.length > 0 ? sendingsOf(readCall(call), tickets) : [];
+    if (enforces && !onlyEdits(call.name) && /\bcoatcheck trust\b/.test(call.input))
+      return { kind: "loosens", sendings, reason: "it runs `coatcheck trust`, which is for a person to run" };
+    return { kind: sendings.some(({ withheld }) => withheld) ? "sends" : "passes", sendings };
+  }
+
   return {
-    judgeCall: (call, tickets) => (tickets.length > 0 ? judge(flowOf(call), tickets) : []),
-    judgeUrl: (url, tickets) => judge(readLink(url), tickets),
-    runsInShell: (call, placeholder) => flowOf(call).inShell.has(placeholder),
+    judge,
+    judgeCall: (call, tickets) => judge(call, tickets).sendings,
+    judgeUrl: (url, tickets) => (config.mode === "off" ? [] : sendingsOf(readLink(url), tickets)),
+    homesOf: (ticket) => homes.of(ticket),
+    hasHomesFor: (name) => homes.configuredFor(name) !== undefined,
+    onlyEdits,
+    runsInShell: (call, placeholder) => readCall(call).inShell.has(placeholder),
     denies: rules.length > 0,
     deniedBy: (call) => rules.find((rule) => rule.matches(call))?.name,
   };

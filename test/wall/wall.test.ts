@@ -130,6 +130,7 @@ describe("verdicts", () => {
       {
         placeholder: T,
         host: "example.net",
+        hosts: ["example.net"],
         withheld: true,
         allowWith: "wall: { homes: { GITHUB_TOKEN: [example.net] } }",
       },
