@@ -1,23 +1,19 @@
 // One HTTP request and its reply, from bytes to bytes. The server and the library's `fetch` both run this.
 import { setTimeout as sleep } from "node:timers/promises";
-import { Hider } from "../core/hider.js";
 import { Restorer } from "../core/restorer.js";
 import { asCoatcheckError, CoatcheckError } from "../errors.js";
-import { runPaced } from "../steps.js";
 import { EventStreamFraming } from "../wire/framing/event-stream.js";
 import type { Frame } from "../wire/framing/frame.js";
 import { Backlog, type Framing, join, NO_BYTES } from "../wire/framing/framing.js";
 import { JsonSequenceFraming } from "../wire/framing/json-sequence.js";
 import { SseFraming } from "../wire/framing/sse.js";
-import { shifted, splice, whole } from "../wire/json/edits.js";
+import { shifted, splice } from "../wire/json/edits.js";
 import { EarlyRelease } from "./down/early-release.js";
 import { Reply } from "./down/reply.js";
 import { endedEarly, ReplyStream, savePins } from "./down/stream.js";
 import type { Engine } from "./engine.js";
 import { failureOf, refusal } from "./failure.js";
-import type { Account } from "./memory.js";
-import { keptBodies } from "./record/kept-bodies.js";
-import { Report } from "./record/report.js";
+import { newReport, record } from "./record/recording.js";
 import type { Answer, Headers, Outlet, Rerouted, Route, Send } from "./transport.js";
 import type { Turn } from "./turn.js";
 import { prepare } from "./up/request.js";
@@ -27,33 +23,8 @@ const GRACE_MS = 100;
 /** Gemini's SDK sees a bare error only in a chunk of its own. */
 const BARE_ERROR_DELAY_MS = 50;
 
-export function newReport(engine: Engine, route: Route, account: Account): Report {
-  const { caller, upstream, dialect, transport, method, path, headers } = route;
-  const identity = {
-    caller: caller.id,
-    callerName: caller.name,
-    agent: String(headers["user-agent"] ?? ""),
-    upstream: upstream.name,
-    dialect: dialect.name,
-    transport,
-    method,
-    path,
-  };
-  return new Report(identity, (text) => new Hider(engine.policy.rules, account.ledger).mask(text));
-}
-
-/** Writes the row, and the bodies if they are kept. `wrote` is a whole answer, or a streamed one. */
-export async function record(
-  engine: Engine,
-  route: Route,
-  report: Report,
-  turn?: Turn,
-  wrote: Buffer | Reply = NO_BYTES,
-): Promise<void> {
-  const row = report.finish();
-  const keeps = turn?.hides && turn.policy.config.audit.bodies;
-  engine.record(row, keeps ? await runPaced(keptBodies(turn, route, wrote)).catch(() => undefined) : undefined);
-}
+/** For those who still import them from here. */
+export { newReport, record };
 
 class HttpExchange {
   readonly #engine: Engine;
@@ -180,25 +151,9 @@ class HttpExchange {
     return { body: backlog.take(), released: early?.released ?? 0 };
   }
 
-  async #mend(body: Buffer): Promise<Buffer> {
-    const { mender } = this.#turn;
-    if (!mender || this.#status !== 200) return body;
-    const mended = mender.whole(body);
-    if (!mended.cutOff) return mended.body;
-    const second = await this.#gather(await this.#ask([mender.askAgain(whole(this.#turn.body))]), NO_BYTES);
-    const again = this.#status === 200 ? mender.whole(second.body) : { body: second.body, cutOff: false };
-    if (!again.cutOff) return again.body;
-    throw new CoatcheckError(
-      "provider",
-      "the model's tool call was cut off twice. Raise max_tokens, or ask for a smaller step.",
-    );
-  }
-
   async #whole(answer: Answer, first: Buffer): Promise<void> {
     const turn = this.#turn;
-    const gathered = await this.#gather(answer, first);
-    const { released } = gathered;
-    const body = await this.#mend(gathered.body);
+    const { body, released } = await this.#gather(answer, first);
     const began = performance.now();
     this.wrote = body;
     if (this.#status === 400 && body.includes("bound to a different conversation"))

@@ -2,12 +2,13 @@
 import type { Dialect, Failure } from "../dialects/dialect.js";
 import type { CoatcheckError, ErrorKind } from "../errors.js";
 
-const STATUSES: Record<ErrorKind, number> = {
+const STATUSES: Record<ErrorKind | "not-found", number> = {
   config: 400,
   unreadable: 400,
   policy: 400,
   unauthorized: 401,
   forbidden: 403,
+  "not-found": 404,
   "too-large": 413,
   unsupported: 415,
   busy: 429,

@@ -32,7 +32,7 @@ export class EarlyRelease {
       ...(turn.clientModel ? ["model", "modelVersion"] : []),
     ];
     this.#stops = new RegExp(`"(?:${members.join("|")})"|${ESCAPED_LETTER}`);
-    this.isStopped = turn.mender !== undefined || turn.plugins.has("reply");
+    this.isStopped = turn.plugins.has("reply");
   }
 
   push(chunk: Buffer): Buffer | undefined {

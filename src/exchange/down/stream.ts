@@ -33,7 +33,7 @@ export class ReplyStream {
     this.turn = turn;
     this.reply = new Reply(turn);
     const joins = turn.dialect.name === "chat" && turn.table.offered.length > 0;
-    this.#filters = [...(joins ? [createNameJoiner(turn.table)] : []), ...(turn.mender ? [turn.mender.stream()] : [])];
+    this.#filters = joins ? [createNameJoiner(turn.table)] : [];
   }
 
   get isOver(): boolean {
