@@ -1,5 +1,6 @@
 // The commands that point an agent at a gateway: run, env and doctor.
 import { Argument, Command, Option } from "commander";
+import { APIS } from "../config/apis.js";
 import { CONFIG } from "./options.js";
 
 const AGENTS = ["claude", "codex", "gemini", "opencode"];
@@ -12,6 +13,8 @@ export function agentCommands(): Command[] {
       .usage("[options] -- <command...>")
       .argument("<command...>", `${AGENTS.join(", ")} or any other command, with its arguments`)
       .option("--upstream <url>", "send everything to this URL")
+      .addOption(new Option("--api <name>", "the API that --upstream speaks; other APIs are converted").choices(APIS))
+      .option("--key-env <variable>", "the variable that holds the key for --upstream")
       .addOption(new Option("--agent <name>", "the agent that the command starts, if it is a script").choices(AGENTS))
       .option(...CONFIG)
       .passThroughOptions()

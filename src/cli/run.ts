@@ -3,6 +3,7 @@
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Api } from "../config/apis.js";
 import { printable } from "../config/file.js";
 import { homeFolder } from "../config/home.js";
 import type { Config } from "../config/schema.js";
@@ -12,10 +13,10 @@ import { localKey } from "../store/keys.js";
 import { openStore } from "../store/open.js";
 import type { Means, Start } from "./agents/agent.js";
 import { runInForeground } from "./agents/child.js";
+import { openEarlyPort } from "./agents/early-port.js";
 import { folderVariables } from "./agents/folder-secrets.js";
 import { recognise, withoutEnvPrefix } from "./agents/index.js";
 import { Passes } from "./agents/passes.js";
-import { openPorch } from "./agents/porch.js";
 import { isServing } from "./agents/probe.js";
 import { Router, upstreamUrl } from "./agents/router.js";
 import { proxyExemption, standard } from "./agents/standard.js";
@@ -26,6 +27,8 @@ const WITHHELD = ["COATCHECK_MASTER_KEY", "COATCHECK_NEW_MASTER_KEY"];
 
 export interface RunOptions {
   upstream?: string;
+  api?: Api;
+  keyEnv?: string;
   agent?: string;
   config?: string;
 }
@@ -80,7 +83,7 @@ export async function run(given: string[], options: RunOptions): Promise<void> {
   const own = Object.entries(agent?.ownVariables?.(start) ?? {});
   const passes = new Passes();
   const summary = new Summary();
-  const porch = await openPorch();
+  const port = await openEarlyPort();
 
   async function openGateway(): Promise<Gateway> {
     const { startGateway } = await import("../server/gateway.js");
@@ -96,17 +99,19 @@ export async function run(given: string[], options: RunOptions): Promise<void> {
       ],
       port: 0,
       upstream,
+      api: options.api,
+      keyEnv: options.keyEnv,
     });
     gateway.door.prepare = (presented) => passes.redeem(presented, gateway.key);
     gateway.engine.listeners.add((row) => summary.add(row));
-    porch.leadTo(gateway.url);
+    port.leadTo(gateway.url);
     return gateway;
   }
 
   const program = printable(head[0] ?? "");
   let failure: string | undefined;
   try {
-    const { url } = porch;
+    const { url } = port;
     const router = new Router({
       url,
       key: passes.key,
@@ -133,7 +138,7 @@ export async function run(given: string[], options: RunOptions): Promise<void> {
     ({ status: process.exitCode, failure } = await command.ending);
     await gateway.close();
   } finally {
-    porch.close();
+    port.close();
   }
   if (failure) say([`coatcheck: cannot start ${program} (${failure}). Check that it is installed and on the PATH.`]);
   else say(summary.lines(agent?.title ?? "the command"));

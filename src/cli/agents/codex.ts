@@ -7,8 +7,7 @@ import { CoatcheckError } from "../../errors.js";
 import { type Agent, cannotProtect, type Plan, type Start } from "./agent.js";
 import { findOptions, flagIn, lastOption } from "./arguments.js";
 import type { Wanted } from "./router.js";
-import { merged, readIfThere, type Settings, tableAt, textAt } from "./settings.js";
-import { parseToml } from "./toml.js";
+import { merged, parseToml, readToml, type Settings, tableAt, textAt } from "./settings.js";
 
 const SYSTEM_FOLDER = "/etc/codex";
 const KEY_VARIABLE = "COATCHECK_RUN_KEY";
@@ -18,7 +17,6 @@ const LOCAL_PORTS = new Map([
 ]);
 
 const homeOf = ({ env, cwd }: Start): string => absolutePath(env.CODEX_HOME || "~/.codex", cwd, env);
-const readToml = (path: string): Settings => parseToml(readIfThere(path), path);
 
 /** A value that is not TOML is a string. */
 function override(text: string): Settings {

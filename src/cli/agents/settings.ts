@@ -1,35 +1,43 @@
 // Reads the agents' settings files. They hold secrets, so an error names the file and nothing in it.
-import { statSync } from "node:fs";
-import { dirname } from "node:path";
+import { existsSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { type ParseError, parse as parseJsonc } from "jsonc-parser";
+import { parse as parseTomlText, TomlError } from "smol-toml";
 import { printable, readTextFile } from "../../config/file.js";
 import { CoatcheckError } from "../../errors.js";
 import type { Variables } from "./agent.js";
 
 export type Settings = { [key: string]: unknown };
 
-const STRING = /"(?:[^"\\]|\\.)*"/.source;
-const STRING_OR_COMMENT = new RegExp(`(${STRING})|//[^\\n]*|/\\*[^]*?(?:\\*/|$)`, "g");
-const STRING_OR_LAST_COMMA = new RegExp(`(${STRING})|,(?=\\s*[}\\]])`, "g");
+/** The keys and list positions that lead to a value. */
+export type Path = readonly (string | number)[];
 
-const isTable = (value: unknown): value is Settings =>
+export const isTable = (value: unknown): value is Settings =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
-export function valueAt(from: unknown, ...path: string[]): unknown {
-  return path.reduce((it, key) => (isTable(it) && Object.hasOwn(it, key) ? it[key] : undefined), from);
+export function valueAt(from: unknown, ...path: Path): unknown {
+  const has = (it: unknown, key: string | number): it is Settings =>
+    (typeof key === "number" ? Array.isArray(it) : isTable(it)) && Object.hasOwn(it as object, key);
+  return path.reduce((it, key) => (has(it, key) ? it[key] : undefined), from);
 }
 
-export function tableAt(from: unknown, ...path: string[]): Settings {
+export function tableAt(from: unknown, ...path: Path): Settings {
   const value = valueAt(from, ...path);
   return isTable(value) ? value : {};
 }
 
 /** An empty text counts as none. */
-export function textAt(from: unknown, ...path: string[]): string | undefined {
+export function textAt(from: unknown, ...path: Path): string | undefined {
   const value = valueAt(from, ...path);
   return typeof value === "string" && value !== "" ? value : undefined;
 }
 
-export function variablesAt(from: unknown, ...path: string[]): Variables {
+export function listAt(from: unknown, ...path: Path): unknown[] | undefined {
+  const value = valueAt(from, ...path);
+  return Array.isArray(value) ? value : undefined;
+}
+
+export function variablesAt(from: unknown, ...path: Path): Variables {
   return Object.fromEntries(Object.entries(tableAt(from, ...path)).map(([name, value]) => [name, String(value)]));
 }
 
@@ -54,31 +62,38 @@ export function isFile(path: string): boolean {
 
 export const readIfThere = (path: string): string => (isFile(path) ? readTextFile(path, "that file") : "");
 
-export const unreadable = (source: string, format: string): CoatcheckError =>
-  new CoatcheckError("config", `${printable(source)} is not valid ${format}, and may name a provider. Correct it.`);
+function unreadable(source: string, format: string, line: number): CoatcheckError {
+  const problem = `${printable(source)} is not valid ${format} at line ${line}`;
+  return new CoatcheckError("config", `${problem}, and may name a provider. Correct it.`);
+}
 
 /** JSON, with comments and trailing commas. */
 export function parseJson(text: string, source: string): Settings {
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch {
-    try {
-      value = JSON.parse(text.replace(STRING_OR_COMMENT, "$1").replace(STRING_OR_LAST_COMMA, "$1").trim() || "{}");
-    } catch {
-      throw unreadable(source, "JSON");
-    }
-  }
-  if (!isTable(value)) throw unreadable(source, "JSON");
-  return value;
+  const faults: ParseError[] = [];
+  const value: unknown = parseJsonc(text, faults, { allowTrailingComma: true, allowEmptyContent: true });
+  if (faults.length === 0 && (value === undefined || isTable(value))) return value ?? {};
+  throw unreadable(source, "JSON", text.slice(0, faults[0]?.offset ?? 0).split("\n").length);
 }
 
-export const readJson = (path: string): Settings => parseJson(readIfThere(path) || "{}", path);
+export function parseToml(text: string, source: string): Settings {
+  try {
+    return parseTomlText(text, { integersAsBigInt: "asNeeded" });
+  } catch (error) {
+    throw unreadable(source, "TOML", error instanceof TomlError ? error.line : 1);
+  }
+}
+
+export const readJson = (path: string): Settings => parseJson(readIfThere(path), path);
+export const readToml = (path: string): Settings => parseToml(readIfThere(path), path);
 
 /** `folder`, then each folder above it. */
 export function foldersUp(folder: string): string[] {
   return dirname(folder) === folder ? [folder] : [folder, ...foldersUp(dirname(folder))];
 }
+
+/** The top of the git working tree that holds `folder`. */
+export const repositoryOf = (folder: string): string | undefined =>
+  foldersUp(folder).find((it) => existsSync(join(it, ".git")));
 
 export const isOn = (value: string | undefined): boolean => /^(?:1|true|yes|on)$/i.test(value?.trim() ?? "");
 

@@ -7,14 +7,14 @@ import { pipeline } from "node:stream";
 const HOST = "127.0.0.1";
 const SOCKET = { allowHalfOpen: true, noDelay: true };
 
-export interface Porch {
+export interface EarlyPort {
   url: string;
   /** Joins every connection, waiting or still to come, to the gateway at `url`. */
   leadTo(url: string): void;
   close(): void;
 }
 
-export async function openPorch(): Promise<Porch> {
+export async function openEarlyPort(): Promise<EarlyPort> {
   const sockets = new Set<Socket>();
   let port: number | undefined;
 
