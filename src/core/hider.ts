@@ -1,6 +1,7 @@
 // Decides what to hide in the new texts of one request. All texts are learned from before any is covered,
 // so a value that is marked in the last one is hidden in the first.
-import { canBeKnown, createKnownValues } from "../detect/known.js";
+import { shouldRemember } from "../detect/known/remember.js";
+import { createKnownValues } from "../detect/known/values.js";
 import type { Detector, Finding, KnownValues, Span, Traits } from "../detect/types.js";
 import { runNow, SLICE, STEP_BYTES, type Steps } from "../steps.js";
 import { type Edit, spliceText } from "../wire/json/edits.js";
@@ -155,7 +156,8 @@ export class Hider {
       const issued = this.#ledger.issue(value, own ?? finding, true);
       passage.findings.push(finding);
       if (!own && (finding.homes || finding.name)) this.#label(issued, finding, passage.fromModel);
-      if (value.length >= MIN_KNOWN_LENGTH || this.foundShort.has(issued.placeholder) || !canBeKnown(value)) continue;
+      if (value.length >= MIN_KNOWN_LENGTH || this.foundShort.has(issued.placeholder) || !shouldRemember(value))
+        continue;
       this.foundShort.add(issued.placeholder);
       this.#addShort(issued.placeholder);
     }
@@ -228,8 +230,8 @@ export class Hider {
     const { placeholder, traits } = issued;
     const { wall } = this.#rules;
     const isKey = traits.category === "private-key";
-    if (!issued.saved && !issued.amended) {
-      this.#ledger.amend(issued, { name, homes: isKey ? undefined : homes });
+    if (!issued.saved) {
+      this.#ledger.amend(issued, { traits: { name, homes: isKey ? undefined : homes } });
       return;
     }
     if (fromModel || !wall) return;
@@ -244,8 +246,8 @@ export class Hider {
       this.#homed ??= new Set();
       this.#homed.add(issued);
     }
-    if (isOpen) this.#ledger.amend(issued, { name, homes });
-    else if (!isConfigured(name)) this.#ledger.amend(issued, { name });
+    if (isOpen) this.#ledger.amend(issued, { traits: { name, homes } });
+    else if (!isConfigured(name)) this.#ledger.amend(issued, { traits: { name } });
   }
 
   *#claimsInSlices(passage: Passage): Steps<Claim[]> {
@@ -261,7 +263,8 @@ export class Hider {
     const secrets = withoutOverlaps(claims.filter(({ start, end }) => !this.#isAllowed(text.slice(start, end))));
     if (fromModel) return outside(secrets, shaped);
     if (shaped.length === 0) return secrets;
-    return withoutOverlaps([...secrets, ...shaped.map((span) => ({ ...span, traits: LITERAL, spreads: false }))]);
+    const literal = shaped.filter(({ start, end }) => !this.#ledger.get(text.slice(start, end))?.handed);
+    return withoutOverlaps([...secrets, ...literal.map((span) => ({ ...span, traits: LITERAL, spreads: false }))]);
   }
 
   #sighted(text: string, withShort = true): Claim[] {

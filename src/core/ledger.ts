@@ -1,75 +1,113 @@
-// One caller's values and their placeholders, as rebuilt from that caller's log.
-import { canBeKnown, createKnownValues } from "../detect/known.js";
-import type { Sighting, Traits } from "../detect/types.js";
+// One caller's values and their placeholders, as rebuilt from that caller's log. What the ledger knows of a value only
+// grows, so the records of the log may be applied twice, or out of order.
+import { createHmac } from "node:crypto";
+import { shouldRemember } from "../detect/known/remember.js";
+import { createKnownValues } from "../detect/known/values.js";
+import type { KnownValues, Sighting, Traits } from "../detect/types.js";
 import { NearMisses } from "./near-miss.js";
-import { placeholderFor } from "./placeholder.js";
+import { placeholderFrom } from "./placeholder.js";
+import { Trust, type TrustChange } from "./trust.js";
 
 /** Shorter values are known only in the conversation where they were found. */
 export const MIN_KNOWN_LENGTH = 6;
-const MAX_HOMES = 32;
+/** A value keeps at most this many homes, origins and spellings. */
+const MAX_LISTED = 32;
 const VALUES_PER_RECORD = 200;
 /** A rough cost of one value beside its text: its entry and its share of the indexes. */
-const ENTRY_BYTES = 600;
+export const ENTRY_BYTES = 600;
 
+/** Stored data: members may be added, but only optional ones. */
 export interface StoredValue {
   placeholder: string;
-  /** Decoded, as the model would have read it. */
+  /** As the model would have read it. */
   value: string;
   traits: Traits;
   /** Whether it is hidden where nothing marks it. */
   known: boolean;
   firstSeen: number;
+  /** The kind of place that it was first read from, which gives the spelling its meaning. */
+  origin?: string;
+  /** Other kinds of place where this spelling has been read since. */
+  otherOrigins?: string[];
+  /** Its meaning, and the ways in which it has been written for a client. They are looked for like the value. */
+  spellings?: string[];
+  /** The placeholder of the value that this is an encoding, a spelling or a piece of. */
+  of?: string;
+  /** The user added it, and may pass its placeholder to the model. */
+  handed?: true;
 }
 
-/** One record of the log. The lists beside `values` hold placeholders. */
+/** One record of the log. `allowed`, `exposed` and `forgotten` list placeholders. */
 export interface LedgerRecord {
   values?: StoredValue[];
   allowed?: string[];
   exposed?: string[];
   forgotten?: string[];
+  trust?: TrustChange[];
 }
 
 export interface Issued extends StoredValue {
+  /** The store holds it. */
   saved: boolean;
-  /** It had been saved when it gained a home or a name, so it is not new even while it is unsaved. */
-  amended?: boolean;
   /** The user called it a false alarm. */
   allowed: boolean;
-  /** The user has been told that it went up in the clear. */
+  /** It went up in the clear before it was recognised. */
   exposed: boolean;
 }
 
-type Labels = Pick<Traits, "name" | "homes">;
+/** What can be learned of a value after it is issued. */
+export type Facts = Partial<Omit<StoredValue, "traits">> & { traits?: Pick<Traits, "name" | "homes"> };
 
-/** Adds the homes, and the name if there was none. Returns whether that changed anything. */
-function merge(traits: Traits, { name, homes = [] }: Labels): boolean {
-  const had = traits.homes ?? [];
-  const more = homes.filter((home) => !had.includes(home)).slice(0, Math.max(0, MAX_HOMES - had.length));
-  const isNamed = name !== undefined && traits.name === undefined;
-  // Copies, since a slice of a request would keep all of that request alive.
-  if (more.length > 0) traits.homes = [...had, ...structuredClone(more)];
-  if (isNamed) traits.name = structuredClone(name);
-  return more.length > 0 || isNamed;
+/** What a ledger needs of detection. */
+export interface Recognition {
+  createKnownValues(): KnownValues<string>;
+  shouldRemember(value: string, traits: Traits): boolean;
 }
 
-const holdsAllOf = (stored: Labels, { name, homes = [] }: Labels): boolean =>
-  (name === undefined || stored.name !== undefined) && homes.every((home) => stored.homes?.includes(home));
+export function placeholderFor(key: Buffer, value: string, traits: Traits): string {
+  // UTF-16, because UTF-8 would give all lone surrogates one spelling.
+  return placeholderFrom(createHmac("sha256", key).update(value, "utf16le").digest(), traits);
+}
+
+/** A slice of a request would keep all of that request alive, so what the ledger keeps is copied first. */
+const copyOf = <T>(data: T): T => JSON.parse(JSON.stringify(data)) as T;
+
+/** The items of `more` that `had` lacks and has room for. */
+const missing = (had: readonly string[] = [], more: readonly string[] = []): string[] =>
+  more.filter((item) => !had.includes(item)).slice(0, Math.max(0, MAX_LISTED - had.length));
+
+const originsOf = ({ origin, otherOrigins = [] }: Facts): string[] => (origin ? [origin, ...otherOrigins] : []);
+
+function addsTo(had: Facts, facts: Facts): boolean {
+  return Boolean(
+    (facts.known && !had.known) ||
+      (facts.handed && !had.handed) ||
+      (facts.traits?.name !== undefined && had.traits?.name === undefined) ||
+      missing(had.traits?.homes, facts.traits?.homes).length ||
+      missing(originsOf(had), originsOf(facts)).length ||
+      missing(had.spellings, facts.spellings).length,
+  );
+}
 
 export class Ledger {
   readonly #key: Buffer;
+  readonly #recognition: Recognition;
   readonly #byPlaceholder = new Map<string, Issued>();
   readonly #byValue = new Map<string, Issued>();
-  readonly #known = createKnownValues<string>();
+  readonly #known: KnownValues<string>;
   #nearMisses: NearMisses | undefined;
   #included: ReadonlyMap<string, unknown> | undefined;
-  /** Values that the store lost while they were in memory. */
-  readonly lost = new Set<Issued>();
-  /** How many values have become known; it only grows. */
+  /** Values that the store had, and must be given again: it has lost them, or more has been learned of them. */
+  readonly outdated = new Set<Issued>();
+  readonly trust = new Trust();
+  /** Grows whenever there is something more to look for. */
   learned = 0;
   bytes = 0;
 
-  constructor(key: Buffer) {
+  constructor(key: Buffer, recognition: Recognition = { createKnownValues, shouldRemember }) {
     this.#key = key;
+    this.#recognition = recognition;
+    this.#known = recognition.createKnownValues();
   }
 
   get size(): number {
@@ -93,32 +131,42 @@ export class Ledger {
     return this.#byValue.get(value)?.placeholder ?? placeholderFor(this.#key, value, traits);
   }
 
-  /** `spreads`: from now on, hide it where nothing marks it. */
-  issue(value: string, traits: Traits, spreads: boolean): Issued {
-    const issued = this.#byValue.get(value);
-    if (issued && (issued.known || !spreads)) return issued;
-    const known = spreads && value.length >= MIN_KNOWN_LENGTH && canBeKnown(value);
-    if (issued && !known) return issued;
-    const { rule, category, name, homes } = traits;
-    const stored = {
-      placeholder: this.placeholderOf(value, traits),
-      value,
-      traits: { rule, category, name, homes },
-      known,
-      firstSeen: Date.now(),
-    };
-    // A copy, since a slice of a request would keep all of that request alive.
-    return this.#add(JSON.parse(JSON.stringify(stored)) as StoredValue, false);
+  /** `spreads`: from now on, hide it where nothing marks it, unless it could be ordinary text. */
+  issue(value: string, traits: Traits, spreads: boolean, of?: string): Issued {
+    let issued = this.#byValue.get(value);
+    if (!issued) {
+      const { rule, category, name, homes } = traits;
+      const placeholder = this.placeholderOf(value, traits);
+      const stored = { placeholder, value, traits: { rule, category, name, homes }, firstSeen: Date.now(), of };
+      issued = this.#add(copyOf({ ...stored, known: false }), false);
+    }
+    if (spreads && !issued.known && this.#mayBeKnown(value, traits)) this.amend(issued, { known: true });
+    return issued;
   }
 
-  /** Gives a value more homes, or its first name. It is then saved again, so that every replica learns them. */
-  amend(issued: Issued, labels: Labels): void {
-    if (!merge(issued.traits, labels) || !issued.saved) return;
-    issued.saved = false;
-    issued.amended = true;
+  /** Issues a value that the user has named. It is always remembered. */
+  hand(value: string, traits: Traits): Issued {
+    const issued = this.issue(value, traits, false);
+    this.amend(issued, { known: true, handed: true, traits });
+    return issued;
   }
 
-  /** Has `sightings` look for these values too, which spares a second pass over every text. */
+  /** Adds to what is known of a value. It is then saved again, so that every replica learns the same. */
+  amend(issued: Issued, facts: Facts): void {
+    if (!addsTo(issued, facts)) return;
+    const { known, handed, origin, spellings, traits } = facts;
+    const labels = { name: traits?.name, homes: traits?.homes };
+    this.#merge(issued, copyOf({ known, handed, origin, spellings, traits: labels }));
+    if (issued.saved) this.outdated.add(issued);
+  }
+
+  /** A value was written for a client in this way, and must be recognised when a command's output brings that back. */
+  addSpelling(issued: Issued, spelling: string): void {
+    if (!spelling.includes(issued.value) && spelling.length >= MIN_KNOWN_LENGTH)
+      this.amend(issued, { spellings: [spelling] });
+  }
+
+  /** Has `sightings` look for these values too. That spares a second pass, which is a tenth of a new text's cost. */
   include(values: ReadonlyMap<string, unknown>): void {
     if (this.#included === values) return;
     this.#included = values;
@@ -140,7 +188,16 @@ export class Ledger {
   }
 
   apply(record: LedgerRecord): void {
-    for (const stored of record.values ?? []) this.#add(stored, true);
+    for (const stored of record.values ?? []) {
+      const issued = this.get(stored.placeholder) ?? this.#add(stored, true);
+      // A stored value may be an ordinary word. Its placeholder is restored, but it is not looked for.
+      const known = stored.known && (stored.handed === true || this.#mayBeKnown(stored.value, stored.traits));
+      const facts = { ...stored, known };
+      this.#merge(issued, facts);
+      if (!addsTo(facts, issued)) this.outdated.delete(issued);
+      else if (!issued.saved) this.outdated.add(issued);
+      issued.saved = true;
+    }
     for (const flag of ["allowed", "exposed"] as const)
       for (const placeholder of record[flag] ?? []) {
         const issued = this.get(placeholder);
@@ -151,46 +208,58 @@ export class Ledger {
       if (!issued) continue;
       this.#byPlaceholder.delete(placeholder);
       this.#byValue.delete(issued.value);
-      this.lost.delete(issued);
+      this.outdated.delete(issued);
     }
+    this.trust.apply(record.trust ?? []);
   }
 
   /** The log starts again. What it no longer holds, and does not say was forgotten, is saved anew. */
   restart(): void {
-    for (const issued of this.entries()) {
-      issued.saved = false;
-      this.lost.add(issued);
-    }
+    for (const issued of this.entries()) this.outdated.add(issued);
+    this.trust.clear();
   }
 
-  #add(stored: StoredValue, saved: boolean): Issued {
-    const { placeholder, value, traits, known, firstSeen } = stored;
-    let issued = this.get(placeholder);
-    if (!issued) {
-      issued = { placeholder, value, traits, known: false, firstSeen, saved, allowed: false, exposed: false };
-      this.#byPlaceholder.set(placeholder, issued);
-      if (!this.#byValue.has(value)) this.#byValue.set(value, issued);
-      this.#nearMisses?.add(placeholder);
-      this.bytes += ENTRY_BYTES + 2 * value.length;
-    } else if (saved) merge(issued.traits, traits);
-    if (known && !issued.known) {
-      issued.known = true;
-      this.#known.add(value, value);
+  #mayBeKnown(value: string, traits: Traits): boolean {
+    return value.length >= MIN_KNOWN_LENGTH && this.#recognition.shouldRemember(value, traits);
+  }
+
+  #add({ placeholder, value, traits, firstSeen, of }: StoredValue, saved: boolean): Issued {
+    const issued = { placeholder, value, traits, known: false, firstSeen, of, saved, allowed: false, exposed: false };
+    this.#byPlaceholder.set(placeholder, issued);
+    if (!this.#byValue.has(value)) this.#byValue.set(value, issued);
+    this.#nearMisses?.add(placeholder);
+    this.bytes += ENTRY_BYTES + 2 * value.length;
+    return issued;
+  }
+
+  #merge(issued: Issued, facts: Facts): void {
+    const { traits } = issued;
+    const homes = missing(traits.homes, facts.traits?.homes);
+    if (homes.length > 0) traits.homes = [...(traits.homes ?? []), ...homes];
+    if (facts.traits?.name !== undefined) traits.name ??= facts.traits.name;
+    if (facts.handed) issued.handed = true;
+    for (const origin of missing(originsOf(issued), originsOf(facts))) {
+      if (issued.origin) issued.otherOrigins = [...(issued.otherOrigins ?? []), origin];
+      else issued.origin = origin;
+    }
+    const spellings = missing(issued.spellings, facts.spellings);
+    if (spellings.length > 0) issued.spellings = [...(issued.spellings ?? []), ...spellings];
+    const becomesKnown = facts.known === true && !issued.known;
+    if (becomesKnown) issued.known = true;
+    if (!issued.known) return;
+    for (const spelling of becomesKnown ? [issued.value, ...(issued.spellings ?? [])] : spellings) {
+      // A spelling that is a known value in its own right goes by that value.
+      if (spelling !== issued.value && this.#byValue.get(spelling)?.known) continue;
+      this.#known.add(spelling, issued.value);
       this.learned++;
     }
-    // An older record, read again, does not save what has been learned since.
-    if (known === issued.known && (!saved || holdsAllOf(traits, issued.traits))) issued.saved = saved;
-    if (issued.saved) this.lost.delete(issued);
-    return issued;
   }
 }
 
 /** Records that save these values, each small enough to load without a stall. */
-export function* recordsOf(entries: readonly StoredValue[]): Iterable<string> {
+export function* recordsOf(entries: readonly Issued[]): Iterable<string> {
   for (let at = 0; at < entries.length; at += VALUES_PER_RECORD) {
-    const values = entries
-      .slice(at, at + VALUES_PER_RECORD)
-      .map(({ placeholder, value, traits, known, firstSeen }) => ({ placeholder, value, traits, known, firstSeen }));
+    const values = entries.slice(at, at + VALUES_PER_RECORD).map(({ saved, allowed, exposed, ...stored }) => stored);
     yield JSON.stringify({ values } satisfies LedgerRecord);
   }
 }

@@ -2,7 +2,6 @@
 //
 //   CCK7Q2M9XA4TBW3E          a secret
 //   CCK_EMAIL_7Q2M9XA4TBW3E   personal data, with its kind
-import { createHmac } from "node:crypto";
 import type { Span, Traits } from "../detect/types.js";
 
 const CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
@@ -19,9 +18,8 @@ function labelOf({ category, rule }: Traits): string {
   return label.length >= 2 ? `_${label.toUpperCase()}_` : "";
 }
 
-export function placeholderFor(key: Buffer, value: string, traits: Traits): string {
-  // UTF-16, because UTF-8 would give all lone surrogates one spelling.
-  const digest = createHmac("sha256", key).update(value, "utf16le").digest();
+/** `digest` is a keyed digest of the value. */
+export function placeholderFrom(digest: Uint8Array, traits: Traits): string {
   const digits = Array.from(digest.subarray(0, DIGITS), (byte) => CROCKFORD[byte & 31]);
   return [PREFIX, labelOf(traits), ...digits].join("");
 }

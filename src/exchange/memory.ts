@@ -3,9 +3,12 @@
 import { createHmac } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
+import { Budget, type BudgetLimits, type Pool } from "../budget.js";
 import type { ReplyRecord } from "../core/conversation.js";
 import { Ledger, type LedgerRecord } from "../core/ledger.js";
 import { Digests, type PinRecord, Pins } from "../core/pins.js";
+import { shouldRemember } from "../detect/known/remember.js";
+import { createKnownValues } from "../detect/known/values.js";
 import type { Cursor, LogName, LogPage, Store } from "../store/store.js";
 import type { Memo } from "./up/outline.js";
 
@@ -33,6 +36,8 @@ interface Follower {
   restart(): void;
 }
 
+export const createLedger = (key: Buffer): Ledger => new Ledger(key, { createKnownValues, shouldRemember });
+
 export class Account implements Follower {
   readonly log = VALUES_LOG;
   readonly isCommutative = true;
@@ -44,7 +49,7 @@ export class Account implements Follower {
 
   constructor(caller: string, placeholderKey: Buffer, pinKey: Buffer) {
     this.caller = caller;
-    this.ledger = new Ledger(createHmac("sha256", placeholderKey).update(caller).digest());
+    this.ledger = createLedger(createHmac("sha256", placeholderKey).update(caller).digest());
     this.digests = new Digests(createHmac("sha256", pinKey).update(caller).digest());
   }
 
@@ -100,11 +105,18 @@ export class Memory {
   readonly #memos = new LRUCache<string, Memo>({ maxSize: MEMOS_BYTES });
   /** Of a conversation that was new to us. Many are never seen again, and must not push out those that go on. */
   #newcomer: { log: string; memo: Memo } | undefined;
+  /** What the exchanges under way have drawn. */
+  readonly pool: Pool = { bytes: 0 };
 
   constructor(store: Store, conversationsBytes = CONVERSATIONS_BYTES) {
     this.#store = store;
     this.#keys = [store.derive("placeholders"), store.derive("pins")];
     this.#conversations = new LRUCache({ maxSize: conversationsBytes });
+  }
+
+  /** For one exchange, which must release it. */
+  budget(limits: BudgetLimits): Budget {
+    return new Budget(limits, this.pool);
   }
 
   /** Not yet caught up. Nobody gets a new, empty one each time. */

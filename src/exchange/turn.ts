@@ -1,4 +1,5 @@
 // What goes into the way up, and what comes out of it.
+import type { Budget } from "../budget.js";
 import type { Mode } from "../config/schema.js";
 import type { ReplyRecord } from "../core/conversation.js";
 import type { Hider } from "../core/hider.js";
@@ -23,6 +24,7 @@ export interface Request {
   contentType: string;
   /** Decompressed. */
   body: Buffer;
+  budget?: Budget;
   /** A reply under way that this request adds to. */
   follows?: ReplyRecord;
   /** What went up before on the same connection. */
@@ -32,6 +34,7 @@ export interface Request {
 /** A request that is ready to go up, and everything that its reply needs. */
 export interface Turn {
   policy: Policy;
+  budget: Budget;
   dialect: Dialect;
   hides: boolean;
   path: string;

@@ -1,8 +1,8 @@
 // Anthropic Messages: what stands where in a request.
 import type { JsonNode } from "../../wire/json/node.js";
-import { type PathTable, under } from "../../wire/json/paths.js";
-import { definitionUnlessCalledFromCode } from "../common.js";
-import type { Role } from "../dialect.js";
+import { compilePaths, type PathTable, under } from "../../wire/json/paths.js";
+import type { RequestFormat, Role } from "../request.js";
+import { definitionUnlessCalledFromCode, noticeIn, speakerByRole, wordNames } from "../request.js";
 
 const definition = (tool: JsonNode): Role =>
   (tool.textOf("type") ?? "custom") === "custom" ? definitionUnlessCalledFromCode(tool) : "fixed";
@@ -48,4 +48,16 @@ export const ANTHROPIC_ENTRY: PathTable<Role> = {
       tool.textOf("type")?.startsWith("mcp_") ? undefined : "reference",
     "[type=tool_addition].tool.definition.name": definition,
   }),
+};
+
+export const anthropicRequest: RequestFormat = {
+  nameRule: wordNames(128),
+  history: "messages",
+  body: compilePaths(ANTHROPIC_BODY),
+  entry: compilePaths(ANTHROPIC_ENTRY),
+  speaker: speakerByRole,
+  isStateful: (body) => body.has("thread"),
+  continues: (body) => body.get("thread")?.textOf("previous_message_id"),
+  modelInPath: /\/publishers\/anthropic\/models\/([^/:]+):/d,
+  notice: noticeIn("system"),
 };

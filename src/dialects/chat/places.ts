@@ -1,5 +1,6 @@
-import type { PathTable } from "../../wire/json/paths.js";
-import type { Role } from "../dialect.js";
+import { compilePaths, type PathTable } from "../../wire/json/paths.js";
+import type { RequestFormat, Role } from "../request.js";
+import { appendSentence, speakerByRole, wordNames } from "../request.js";
 
 export const CHAT_BODY: PathTable<Role> = {
   model: "model",
@@ -27,4 +28,21 @@ export const CHAT_ENTRY: PathTable<Role> = {
   "tool_calls.*.{function,custom}.name": "call",
   "function_call.name": "call",
   "[role=function|tool].name": "result",
+};
+
+export const chatRequest: RequestFormat = {
+  nameRule: wordNames(64),
+  history: "messages",
+  body: compilePaths(CHAT_BODY),
+  entry: compilePaths(CHAT_ENTRY),
+  speaker: speakerByRole,
+  modelInPath: /\/deployments\/([^/]+)\//d,
+  isMendable: true,
+  notice(body, sentence) {
+    const [first] = body.list("messages");
+    const content = first && speakerByRole(first) === "other" ? first.get("content") : undefined;
+    if (content) return appendSentence(content, sentence, { type: "text", text: sentence });
+    const text = `${JSON.stringify({ role: "system", content: sentence })},`;
+    return first && { start: first.start, end: first.start, text };
+  },
 };

@@ -1,7 +1,9 @@
 import type { NameRule } from "../../tools/names/names.js";
+import { appendTo } from "../../wire/json/edits.js";
 import type { JsonNode } from "../../wire/json/node.js";
-import { type PathTable, under } from "../../wire/json/paths.js";
-import type { Role } from "../dialect.js";
+import { compilePaths, type PathTable, under } from "../../wire/json/paths.js";
+import type { RequestFormat, Role } from "../request.js";
+import { addMember, appendSentence } from "../request.js";
 
 export const GEMINI_NAMES: NameRule = { first: /[A-Za-z_]/, rest: /[\w.:-]/, maxLength: 128 };
 
@@ -31,3 +33,22 @@ export const ENTRY: PathTable<Role> = under("parts.*", {
   "functionResponse.name": "result",
   "functionResponse.parts.*.inlineData.data": "media",
 });
+
+export const geminiRequest: RequestFormat = {
+  nameRule: GEMINI_NAMES,
+  unwrap: (root) => (root.has("contents") ? undefined : (root.get("request") ?? root.get("generateContentRequest"))),
+  history: "contents",
+  body: compilePaths(BODY, true),
+  entry: compilePaths(ENTRY, true),
+  speaker: (entry) => (entry.textOf("role") === "model" ? "model" : "user"),
+  modelInPath: /\/models\/([^/:]+):/d,
+  splitsReplies: true,
+  notice(body, text) {
+    const system = body.get("systemInstruction") ?? body.get("system_instruction");
+    if (!system)
+      return body.has("cachedContent") ? undefined : addMember(body, "systemInstruction", { parts: [{ text }] });
+    const parts = system.get("parts");
+    if (parts?.kind === "array") return appendSentence(parts, text, { text });
+    return system.kind === "object" && !parts ? appendTo(system, `"parts":${JSON.stringify([{ text }])}`) : undefined;
+  },
+};

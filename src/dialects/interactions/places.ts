@@ -1,7 +1,9 @@
 // Gemini's Interactions API: what stands where in a request.
 import type { JsonNode } from "../../wire/json/node.js";
-import { type PathTable, under } from "../../wire/json/paths.js";
-import type { Dialect, Role } from "../dialect.js";
+import { compilePaths, type PathTable, under } from "../../wire/json/paths.js";
+import { GEMINI_NAMES } from "../gemini/places.js";
+import type { RequestFormat, Role } from "../request.js";
+import { noticeIn } from "../request.js";
 
 export const BODY: PathTable<Role> = {
   model: "model",
@@ -29,10 +31,22 @@ export const STEP: PathTable<Role> = {
   "[type=tool_search_result].result.*.name": "reference",
 };
 
-export function speaker(step: JsonNode): ReturnType<Dialect["speaker"]> {
+export function speaker(step: JsonNode): ReturnType<RequestFormat["speaker"]> {
   const type = step.textOf("type") ?? "";
   if (type === "function_result") return "other";
   return step.textOf("role") === "model" || /^(?:model_output|thought)$|_(?:call|result)$/.test(type)
     ? "model"
     : "user";
 }
+
+export const interactionsRequest: RequestFormat = {
+  nameRule: GEMINI_NAMES,
+  history: "input",
+  body: compilePaths(BODY),
+  entry: compilePaths(STEP),
+  speaker,
+  isStateful: () => true,
+  continues: (body) => body.textOf("previous_interaction_id"),
+  replyInPath: /\/interactions\/([^/]+)/,
+  notice: noticeIn("system_instruction"),
+};

@@ -1,8 +1,8 @@
 // Responses: what stands where in a request.
 import type { JsonNode } from "../../wire/json/node.js";
-import { type PathTable, under } from "../../wire/json/paths.js";
-import { definitionUnlessCalledFromCode, speakerByRole } from "../common.js";
-import type { Dialect, Role } from "../dialect.js";
+import { compilePaths, type PathTable, under } from "../../wire/json/paths.js";
+import type { RequestFormat, Role } from "../request.js";
+import { definitionUnlessCalledFromCode, noticeIn, speakerByRole, wordNames } from "../request.js";
 
 /** The provider matches these against schemas of its own. */
 const RESERVED = /^(?:web\.run$|collaboration\.)/;
@@ -50,7 +50,11 @@ export const MAX_PARALLEL_CALLS = 64;
 export const isHosted = (item: JsonNode): boolean =>
   item.textOf("execution") === "server" || item.get("environment")?.textOf("type")?.startsWith("container") === true;
 
-export function speaker(item: JsonNode, history: readonly JsonNode[] = [], index = 0): ReturnType<Dialect["speaker"]> {
+export function speaker(
+  item: JsonNode,
+  history: readonly JsonNode[] = [],
+  index = 0,
+): ReturnType<RequestFormat["speaker"]> {
   if (item.kind === "string") return "user";
   if (item.has("role")) return speakerByRole(item);
   const type = item.textOf("type") ?? "item_reference";
@@ -59,3 +63,25 @@ export function speaker(item: JsonNode, history: readonly JsonNode[] = [], index
   const recent = type === "shell_call_output" ? history.slice(Math.max(0, index - MAX_PARALLEL_CALLS), index) : [];
   return recent.some((call) => isHosted(call) && call.textOf("call_id") === item.textOf("call_id")) ? "model" : "other";
 }
+
+export const responsesRequest: RequestFormat = {
+  nameRule: { ...wordNames(64), maxInGroup: 128 },
+  history: "input",
+  body: compilePaths(RESPONSES_BODY),
+  entry: compilePaths(RESPONSES_ENTRY),
+  speaker,
+  isStateful: () => true,
+  continues: (body) => body.textOf("previous_response_id"),
+  replyInPath: /\/responses\/([^/]+)/,
+  notice: (body, sentence) =>
+    /^response\.(?!create$)/.test(body.textOf("type") ?? "") ? undefined : noticeIn("instructions")(body, sentence),
+};
+
+/** Items kept by the provider have the shape of Responses' input, under another name. */
+export const conversationsRequest: RequestFormat = {
+  ...responsesRequest,
+  history: "items",
+  isStateful: undefined,
+  replyInPath: undefined,
+  notice: undefined,
+};

@@ -1,6 +1,7 @@
 // The way up, and the only place that orders its steps:
 // read spans → recall pins → scan new text → name tools → splice → save values and pins.
 import { setImmediate } from "node:timers/promises";
+import { Budget } from "../../budget.js";
 import { Hider } from "../../core/hider.js";
 import type { Issued } from "../../core/ledger.js";
 import { joined, PinLookup, type PinRecord } from "../../core/pins.js";
@@ -90,5 +91,6 @@ async function rewrite(engine: Engine, request: Request, report: Report): Promis
     isStateful: api ? (dialect.isStateful?.(api.body) ?? false) : previous !== undefined,
     tools: table.offered,
   };
-  return { policy, dialect, hides, path, body, thread, table, clientModel, mender, plugins, hider, report };
+  const budget = request.budget ?? new Budget(policy.config.limits);
+  return { policy, budget, dialect, hides, path, body, thread, table, clientModel, mender, plugins, hider, report };
 }

@@ -35,12 +35,12 @@ export async function save(
   report: Report,
 ): Promise<void> {
   if (account.caller === NOBODY) return;
-  const found = [...values, ...exposed, ...account.ledger.lost].filter(({ saved }) => !saved);
+  const found = [...[...values, ...exposed].filter(({ saved }) => !saved), ...account.ledger.outdated];
   if (found.length + exposed.length + pins.length === 0) return;
   const unsaved = [...new Set(found)];
   const limit = engine.policy.config.limits.valuesPerCaller;
   if (unsaved.length > 0 && account.ledger.size > limit) {
-    const added = unsaved.filter(({ amended }) => !amended);
+    const added = unsaved.filter(({ saved }) => !saved);
     account.ledger.apply({ forgotten: added.map(({ placeholder }) => placeholder) });
     throw new CoatcheckError(
       "busy",
@@ -52,7 +52,9 @@ export async function save(
     records.push(JSON.stringify({ exposed: exposed.map(({ placeholder }) => placeholder) } satisfies LedgerRecord));
   const writes = [...records.map((record) => ({ ...VALUES_LOG, record })), ...pins];
   await report.timeStore(() => engine.store.append(account.caller, writes));
-  for (const issued of unsaved) issued.saved = true;
+  for (const issued of unsaved) {
+    issued.saved = true;
+    account.ledger.outdated.delete(issued);
+  }
   for (const issued of exposed) issued.exposed = true;
-  account.ledger.lost.clear();
 }

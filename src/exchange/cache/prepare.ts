@@ -1,0 +1,1 @@
+export { prepare } from "../up/request.js";
