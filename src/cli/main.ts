@@ -6,8 +6,9 @@ import { Command } from "commander";
 import { asCoatcheckError } from "../errors.js";
 import { agentCommands } from "./agent-commands.js";
 import { keysCommand } from "./keys.js";
-import { CONFIG, portNumber } from "./options.js";
 import { recordCommands } from "./record-commands.js";
+import { scanCommand } from "./scan-command.js";
+import { serveCommand } from "./serve-command.js";
 
 const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
   version: string;
@@ -31,28 +32,8 @@ const program = new Command("coatcheck")
   .version(version)
   .enablePositionalOptions();
 
-program
-  .command("serve")
-  .description("run the gateway")
-  .option("--port <number>", "the port to listen on", portNumber, 8787)
-  .option("--host <address>", "the address to listen on", "127.0.0.1")
-  .option("--upstream <url>", "send everything to this URL")
-  .option(...CONFIG)
-  .action(async (options) => (await import("./serve.js")).serve(options));
-
-program
-  .command("scan")
-  .description("show files, or standard input, as a model would see them")
-  .argument("[file...]")
-  .option("--findings", "list what was found, with rule, line and column")
-  .option("--json", "list it as JSON")
-  .option(...CONFIG)
-  .addHelpText("after", "\nThe exit status is 0 if nothing was found, 1 if something was, and 2 for an error.")
-  .action(async (files, options) => {
-    process.exitCode = await (await import("./scan.js")).scan(files, options);
-  });
-
-for (const command of [...agentCommands(), ...recordCommands(), keysCommand()]) program.addCommand(command);
+for (const command of [serveCommand(), scanCommand(), ...agentCommands(), ...recordCommands(), keysCommand()])
+  program.addCommand(command);
 explainMistakes(program);
 
 // The heap is small beside the requests that pass through it, and nearly all of it dies with its request. Left to

@@ -20,7 +20,7 @@ export const causeOf = (error: unknown): string => CAUSES[codeOf(error)] ?? code
 /** `text` with control and direction characters written as escapes, so that a terminal only shows it. */
 export const printable = (text: string): string =>
   text.replace(
-    /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu,
+    /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 

@@ -31,9 +31,18 @@ export function parseConfig(input: unknown): Config {
   return check(input, () => "configuration");
 }
 
-/** Reads `file`, or else `config.yaml` in the home folder if there is one. The working folder is never searched. */
-export async function loadConfig({ file, home }: { file?: string | undefined; home: string }): Promise<Config> {
-  const path = file === undefined ? resolve(join(home, "config.yaml")) : absolutePath(file, ".");
+export interface ConfigPlace {
+  file?: string | undefined;
+  home: string;
+}
+
+/** `file`, or else `config.yaml` in the home folder. The working folder is never searched. */
+export const configPath = ({ file, home }: ConfigPlace): string =>
+  file === undefined ? resolve(join(home, "config.yaml")) : absolutePath(file, ".");
+
+/** A file that was named must exist; the home folder's need not. */
+export async function loadConfig({ file, home }: ConfigPlace): Promise<Config> {
+  const path = configPath({ file, home });
   if (file === undefined && !existsSync(path)) return parseConfig({});
   const text = readTextFile(path, file === undefined ? "the home folder" : "--config");
   const { readYaml } = await import("./yaml.js");
@@ -96,10 +105,12 @@ function nameOf(path: Path): string {
 function withAbsolutePaths(config: Config, folder: string): Config {
   const absolute = (path: string): string => absolutePath(path, folder);
   const { secrets, plugins, server } = config;
+  const entry = <T extends { path: string }>(it: string | T): string | T =>
+    typeof it === "string" ? absolute(it) : { ...it, path: absolute(it.path) };
   return {
     ...config,
-    secrets: { ...secrets, files: secrets.files.map(absolute) },
-    plugins: plugins.map((it) => (typeof it === "string" ? absolute(it) : { ...it, path: absolute(it.path) })),
+    secrets: { ...secrets, files: secrets.files.map(entry), projects: secrets.projects.map(absolute) },
+    plugins: plugins.map(entry),
     server: server.tls
       ? { ...server, tls: { cert: absolute(server.tls.cert), key: absolute(server.tls.key) } }
       : server,

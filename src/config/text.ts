@@ -16,6 +16,19 @@ export function decodeText(bytes: Buffer): string {
   return bytes.toString("latin1").replace(/[\x80-\x9f]/g, (byte) => WINDOWS_1252.charAt(byte.charCodeAt(0) - 0x80));
 }
 
+/** The end of a line of ASCII, as it shows in the bytes of UTF-16. Real UTF-16 has a NUL after each newline. */
+const PAIRED_LINE = /[ -~]{6}\r?\n(?!\0)|\w[=:] ?[!-~]{6,256}\r?$|[!-~]{20}$/;
+
+/**
+ * The first line of decoded text that was saved in another encoding than the rest, or in UTF-32. Such text shows as
+ * NULs; or, where UTF-16 was expected, each two of its bytes have become one character.
+ */
+export function garbledLine(text: string): number | undefined {
+  const paired = Buffer.from(text, "utf16le").toString("latin1").search(PAIRED_LINE) >> 1;
+  const at = Math.min(...[text.indexOf("\0"), paired].filter((offset) => offset >= 0));
+  return at === Infinity ? undefined : text.slice(0, at).split("\n").length;
+}
+
 const WINDOWS_1252 = "€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ";
 
 const withoutMark = (text: string): string => text.replace(/^\uFEFF+/, "");

@@ -1,14 +1,21 @@
 // What all exchanges of one process share: the store, what is remembered of it, the policy and the record.
+import { setTimeout as sleep } from "node:timers/promises";
 import type { KeptBodies, RequestRow } from "../audit/record.js";
 import { Recorder } from "../audit/recorder.js";
 import type { Config } from "../config/schema.js";
+import { asCoatcheckError } from "../errors.js";
+import { FileWatch } from "../sources/watch.js";
 import { openStore } from "../store/open.js";
 import type { Store } from "../store/store.js";
 import { Memory, NOBODY } from "./memory.js";
-import { createPolicy, type Policy, type Surroundings } from "./policy.js";
+import { createPolicy, type Policy, rulesOf, type Surroundings } from "./policy.js";
 
 const FIRST_SWEEP_MS = 30_000;
 const SWEEP_MS = 3600_000;
+/** Files are looked at no more often than this, however many requests come. */
+const LOOK_AGAIN_MS = 100;
+/** A request waits for changed files to be read, but only this long for a search through many folders. */
+const SEARCH_WAIT_MS = 250;
 
 export class Engine {
   readonly store: Store;
@@ -18,7 +25,11 @@ export class Engine {
   readonly listeners = new Set<(row: RequestRow) => void>();
   policy: Policy;
   readonly #surroundings: Surroundings;
+  readonly #watches: FileWatch[] = [];
   #sweeper: NodeJS.Timeout | undefined;
+  #lookedAt = -Infinity;
+  #refreshing: Promise<void> | undefined;
+  #searching: Promise<void> | undefined;
 
   static async open(config: Config, given: Surroundings): Promise<Engine> {
     const store = await openStore({ home: given.home, config: config.store, env: given.env });
@@ -37,12 +48,30 @@ export class Engine {
     this.memory = memory;
     this.recorder = new Recorder(store, () => this.policy.config.audit);
     this.#surroundings = surroundings;
-    if (surroundings.sweeps !== false) this.#sweeper = setTimeout(() => this.#sweep(), FIRST_SWEEP_MS).unref();
+    if (surroundings.sweeps === false) return;
+    this.#sweeper = setTimeout(() => this.#sweep(), FIRST_SWEEP_MS).unref();
+    for (const problem of policy.sources.problems) this.#warn(`coatcheck: ${problem}.`);
   }
 
   /** If the new configuration cannot be used, this throws and the old one stays. The store stays either way. */
   async reconfigure(config: Config): Promise<void> {
-    this.policy = await createPolicy(config, this.#surroundings);
+    this.#adopt(await createPolicy(config, this.#surroundings, this.policy));
+  }
+
+  /** Calls `onChange` when the file changes, and has requests wait for it. `onChange` must not reject. */
+  watch(path: string, onChange: () => Promise<void>): void {
+    this.#watches.push(new FileWatch(path, onChange));
+  }
+
+  /** To be awaited before a request reads the policy: a secret that was just saved must be known to it. Never rejects. */
+  refresh(): Promise<void> | undefined {
+    const now = performance.now();
+    if (this.#refreshing || now - this.#lookedAt < LOOK_AGAIN_MS) return this.#refreshing;
+    this.#lookedAt = now;
+    this.#refreshing = this.#refresh().finally(() => {
+      this.#refreshing = undefined;
+    });
+    return this.#refreshing;
   }
 
   record(row: RequestRow, bodies?: KeptBodies): void {
@@ -52,8 +81,47 @@ export class Engine {
 
   async close(): Promise<void> {
     clearTimeout(this.#sweeper);
+    for (const watch of this.#watches) watch.close();
     await this.recorder.close();
     await this.store.close();
+  }
+
+  async #refresh(): Promise<void> {
+    for (const watch of this.#watches) await watch.check();
+    let { staleness } = this.policy.sources;
+    if (staleness === "files") {
+      await this.#readSources("files");
+      ({ staleness } = this.policy.sources);
+    }
+    if (staleness !== "folders" || this.#searching) return;
+    this.#searching = this.#readSources("folders").finally(() => {
+      this.#searching = undefined;
+    });
+    await Promise.race([this.#searching, sleep(SEARCH_WAIT_MS, undefined, { ref: false })]);
+  }
+
+  async #readSources(what: "files" | "folders"): Promise<void> {
+    const { policy } = this;
+    try {
+      const sources = await policy.sources.refreshed(what);
+      // Another change came first. What this one would have found still shows as a change to the next request.
+      if (this.policy !== policy) return;
+      const isSame = sources.values.size === policy.sources.values.size;
+      const rules = isSame ? policy.rules : rulesOf(policy.config, policy.rules.detector, sources, this.#surroundings);
+      this.#adopt({ ...policy, sources, rules });
+    } catch (error) {
+      this.#warn(`${asCoatcheckError(error).message} The values that were read before stay hidden.`);
+    }
+  }
+
+  #adopt(policy: Policy): void {
+    const told = new Set(this.policy.sources.problems);
+    this.policy = policy;
+    for (const problem of policy.sources.problems) if (!told.has(problem)) this.#warn(`coatcheck: ${problem}.`);
+  }
+
+  #warn(message: string): void {
+    (this.#surroundings.warn ?? process.emitWarning)(message);
   }
 
   #sweep(): void {

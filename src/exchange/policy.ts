@@ -1,19 +1,21 @@
 // Everything that follows from the configuration. It is built whole and swapped whole, so a request sees one version.
 import { pathToFileURL } from "node:url";
-import { configuredValues, type Variable } from "../config/dotenv.js";
+import type { Variable } from "../config/dotenv.js";
 import type { Config } from "../config/schema.js";
 import type { Rules } from "../core/hider.js";
-import { MIN_KNOWN_LENGTH } from "../core/ledger.js";
 import { createDetector } from "../detect/detector.js";
-import { canBeKnown, createKnownValues } from "../detect/known.js";
+import { createKnownValues } from "../detect/known/values.js";
 import { traitsOf } from "../detect/named.js";
 import type { Detector, Traits } from "../detect/types.js";
+import { VENDORS } from "../dialects/vendors.js";
 import { CoatcheckError, codeOf } from "../errors.js";
 import { checkPlugin, type PluginEntry } from "../plugins/plugins.js";
+import { Sources } from "../sources/sources.js";
 import { createWall, type Wall } from "../wall/wall.js";
 
 export interface Policy {
   config: Config;
+  sources: Sources;
   rules: Rules;
   wall: Wall;
   plugins: readonly PluginEntry[];
@@ -28,8 +30,13 @@ export interface Surroundings {
   variables?: readonly Variable[];
   /** Plugins beside those that the configuration names. */
   plugins?: readonly PluginEntry[];
-  /** False for a command that only looks at a store, whose gateway may be configured to keep things longer. */
+  /**
+   * False for a command that only looks at a store. It sweeps nothing, since its gateway may be configured to keep
+   * things longer, and it asks no password manager.
+   */
   sweeps?: boolean;
+  /** Hears of what the user should know, though coatcheck goes on. Default: a process warning. */
+  warn?: (message: string) => void;
 }
 
 const FEW_STANDING = 64;
@@ -50,9 +57,14 @@ async function loadPlugin(named: Config["plugins"][number]): Promise<PluginEntry
 }
 
 /** The key of an upstream has no home but the upstreams that it is for. */
-function providerKeys({ upstreams }: Config, env: NodeJS.ProcessEnv, detector: Detector): Map<string, Traits> {
+function providerKeys({ upstreams, models }: Config, env: NodeJS.ProcessEnv, detector: Detector): Map<string, Traits> {
   const keys = new Map<string, Traits>();
-  for (const { url, apiKeyEnv: name } of Object.values(upstreams)) {
+  const builtIn = Object.values(models).flatMap((entry) => {
+    const name = typeof entry === "string" ? undefined : entry.upstream;
+    const vendor = name === undefined || Object.hasOwn(upstreams, name) ? undefined : VENDORS.get(name);
+    return vendor ? [{ url: vendor.url, apiKeyEnv: vendor.keyEnv }] : [];
+  });
+  for (const { url, apiKeyEnv: name } of [...Object.values(upstreams), ...builtIn]) {
     if (!name || !env[name]) continue;
     for (const { value, traits } of traitsOf(detector, name, env[name], { force: true }))
       keys.set(value, { ...traits, homes: [...new Set([...(keys.get(value)?.homes ?? []), new URL(url).hostname])] });
@@ -60,35 +72,28 @@ function providerKeys({ upstreams }: Config, env: NodeJS.ProcessEnv, detector: D
   return keys;
 }
 
-export async function createPolicy(
-  config: Config,
-  { home, env, ownSecrets = [], variables = [], plugins = [] }: Surroundings,
-): Promise<Policy> {
-  const detector = await createDetector(config.secrets);
-  const values = new Map<string, Traits>();
-  for (const { name, value } of configuredValues(config.secrets, env))
-    for (const part of traitsOf(detector, name, value, { force: true })) values.set(part.value, part.traits);
-  for (const { name, value } of variables)
-    for (const part of traitsOf(detector, name, value))
-      if (part.value.length >= MIN_KNOWN_LENGTH && canBeKnown(part.value)) values.set(part.value, part.traits);
-  const own = providerKeys(config, env, detector);
-  for (const secret of ownSecrets) own.set(secret, OWN_KEY);
-  for (const [value, traits] of own) values.set(value, traits);
+export function rulesOf(config: Config, detector: Detector, sources: Sources, surroundings: Surroundings): Rules {
+  const own = providerKeys(config, surroundings.env, detector);
+  for (const secret of surroundings.ownSecrets ?? []) own.set(secret, OWN_KEY);
+  const values = new Map([...sources.values, ...own]);
 
   const standing = createKnownValues<Traits>();
   const areFew = values.size <= FEW_STANDING;
   if (!areFew) for (const [value, traits] of values) standing.add(value, traits);
+  const allow = new Set(config.secrets.allow);
+  return { detector, standing, fewStanding: areFew ? values : undefined, allow, own, wall: config.wall };
+}
 
+/** `earlier`: the policy that this one replaces. */
+export async function createPolicy(config: Config, surroundings: Surroundings, earlier?: Policy): Promise<Policy> {
+  const { home, env, variables = [], plugins = [], sweeps = true } = surroundings;
+  const detector = await createDetector(config.secrets);
+  const settings = { secrets: config.secrets, env, detector, variables, runsCommands: sweeps };
+  const sources = await Sources.read(settings, earlier?.sources);
   return {
     config,
-    rules: {
-      detector,
-      standing,
-      fewStanding: areFew ? values : undefined,
-      allow: new Set(config.secrets.allow),
-      own,
-      wall: config.wall,
-    },
+    sources,
+    rules: rulesOf(config, detector, sources, surroundings),
     wall: await createWall(config.wall, home),
     plugins: [...(await Promise.all(config.plugins.map(loadPlugin))), ...plugins],
   };

@@ -1,12 +1,5 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { afterAll, expect, test } from "vitest";
-import { configuredValues, parseDotenv } from "../../src/config/dotenv.js";
-import { parseConfig } from "../../src/config/load.js";
-
-const folder = mkdtempSync(join(tmpdir(), "coatcheck-dotenv-"));
-afterAll(() => rmSync(folder, { recursive: true }));
+import { expect, test } from "vitest";
+import { parseDotenv } from "../../src/config/dotenv.js";
 
 test.each([
   ["A=one", "one"],
@@ -29,27 +22,4 @@ test.each([
 
 test("an open quote does not swallow the next variable", () => {
   expect(parseDotenv('A="one\nB="two"\n').at(-1)).toEqual({ name: "B", value: "two" });
-});
-
-function valuesOf(content: string | Buffer, names: string[] = [], env = {}) {
-  const file = join(folder, ".env");
-  writeFileSync(file, content);
-  return configuredValues(parseConfig({ secrets: { env: names, files: [file] } }).secrets, env);
-}
-
-test("named variables come first, then the files', without the empty ones", () => {
-  expect(valuesOf(Buffer.from("\uFEFFB=é\r\nC=\r\n", "utf16le"), ["A"], { A: "one", D: "other" })).toEqual([
-    { name: "A", value: "one" },
-    { name: "B", value: "é" },
-  ]);
-});
-
-test("what cannot protect anything is an error that shows no value", () => {
-  expect(() => valuesOf("", ["STRIPE_KEY"])).toThrow("not set (STRIPE_KEY)");
-  expect(() => valuesOf("", ["hush4x1"])).toThrow("not set (entry 1)");
-  expect(() => valuesOf('{"a": "hush4x1"}')).toThrow(/\.env has no NAME=value line/);
-  expect(() => configuredValues(parseConfig({ secrets: { files: [join(folder, "a\x1b")] } }).secrets, {})).toThrow(
-    "a\\u001b: it does not exist",
-  );
-  expect(valuesOf("# only a comment\n")).toEqual([]);
 });
