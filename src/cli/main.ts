@@ -9,6 +9,7 @@ import { keysCommand } from "./keys.js";
 import { recordCommands } from "./record-commands.js";
 import { scanCommand } from "./scan-command.js";
 import { serveCommand } from "./serve-command.js";
+import { trustCommand } from "./trust/command.js";
 
 const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
   version: string;
@@ -32,7 +33,14 @@ const program = new Command("coatcheck")
   .version(version)
   .enablePositionalOptions();
 
-for (const command of [serveCommand(), scanCommand(), ...agentCommands(), ...recordCommands(), keysCommand()])
+for (const command of [
+  serveCommand(),
+  scanCommand(),
+  ...agentCommands(),
+  ...recordCommands(),
+  trustCommand(),
+  keysCommand(),
+])
   program.addCommand(command);
 explainMistakes(program);
 
