@@ -5,6 +5,7 @@ import { setFlagsFromString } from "node:v8";
 import { Command } from "commander";
 import { asCoatcheckError } from "../errors.js";
 import { agentCommands } from "./agent-commands.js";
+import { addCompletion } from "./completion.js";
 import { keysCommand } from "./keys.js";
 import { recordCommands } from "./record-commands.js";
 import { scanCommand } from "./scan-command.js";
@@ -30,6 +31,7 @@ function explainMistakes(command: Command): void {
 
 const program = new Command("coatcheck")
   .description("Keeps secrets out of what AI agents send to model providers, and puts them back in what comes down.")
+  .addHelpText("after", "\nExample:\n  coatcheck run -- claude")
   .version(version)
   .enablePositionalOptions();
 
@@ -42,6 +44,12 @@ for (const command of [
   keysCommand(),
 ])
   program.addCommand(command);
+program
+  .command("schema")
+  .description("print the configuration's JSON Schema, for an editor")
+  .addHelpText("after", "\nExample:\n  coatcheck schema > config.schema.json")
+  .action(async () => console.log(JSON.stringify((await import("../config/json-schema.js")).jsonSchema(), null, 2)));
+addCompletion(program);
 explainMistakes(program);
 
 // The heap is small beside the requests that pass through it, and nearly all of it dies with its request. Left to

@@ -10,9 +10,9 @@ import { models, upstreams } from "./keys/upstreams.js";
 import { wall } from "./keys/wall.js";
 
 const plugin = z.strictObject({
-  path: z.string().min(1),
-  reveal: z.boolean().optional(),
-  timeoutMs: z.int().positive().optional(),
+  path: z.string().min(1).describe("The plugin's module."),
+  reveal: z.boolean().optional().describe("Let the plugin ask for real values."),
+  timeoutMs: z.int().positive().optional().describe("How long each of its hooks may take."),
 });
 
 export const configSchema = z.strictObject({
@@ -21,7 +21,10 @@ export const configSchema = z.strictObject({
   secrets: secrets.prefault({}),
   tools: tools.prefault({}),
   wall: wall.prefault({}),
-  plugins: z.array(z.union([z.string().min(1), plugin])).default([]),
+  plugins: z
+    .array(z.union([z.string().min(1), plugin]))
+    .default([])
+    .describe("Modules of your own that hook into each exchange."),
   store: store.prefault({}),
   audit: audit.prefault({}),
   server: server.prefault({}),
