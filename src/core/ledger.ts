@@ -102,6 +102,8 @@ export class Ledger {
   readonly trust = new Trust();
   /** Grows whenever there is something more to look for. */
   learned = 0;
+  /** Grows whenever anything is learned of any value. */
+  amendments = 0;
   bytes = 0;
 
   constructor(key: Buffer, recognition: Recognition = { createKnownValues, shouldRemember }) {
@@ -157,7 +159,20 @@ export class Ledger {
     const { known, handed, origin, spellings, traits } = facts;
     const labels = { name: traits?.name, homes: traits?.homes };
     this.#merge(issued, copyOf({ known, handed, origin, spellings, traits: labels }));
+    this.amendments++;
     if (issued.saved) this.outdated.add(issued);
+  }
+
+  /**
+   * The store has taken these values, as they were when `amendments` had this count. If more has been learned meanwhile,
+   * they stay outdated until the log, read back, shows that it holds everything.
+   */
+  markSaved(values: readonly Issued[], amendments: number): void {
+    for (const issued of values) {
+      issued.saved = true;
+      if (amendments === this.amendments) this.outdated.delete(issued);
+      else if (this.get(issued.placeholder) === issued) this.outdated.add(issued);
+    }
   }
 
   /** A value was written for a client in this way, and must be recognised when a command's output brings that back. */

@@ -5,7 +5,7 @@ import { setImmediate } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { Budget, type BudgetLimits, type Pool } from "../budget.js";
 import type { ReplyRecord } from "../core/conversation.js";
-import { Ledger, type LedgerRecord } from "../core/ledger.js";
+import { type Issued, Ledger, type LedgerRecord, recordsOf } from "../core/ledger.js";
 import { Digests, type PinRecord, Pins } from "../core/pins.js";
 import { shouldRemember } from "../detect/known/remember.js";
 import { createKnownValues } from "../detect/known/values.js";
@@ -20,12 +20,16 @@ export const MAX_MEMO_BYTES = 32 * MIB;
 const MEMOS_BYTES = 64 * MIB;
 const IDLE_MS = 24 * 3600 * 1000;
 const EMPTY_BYTES = 4096;
+/** A flood of values is saved in several commits, so that none of them takes long. */
+const RECORDS_PER_COMMIT = 32;
 /** What is cached is booked at this multiple of its size, so that it need not be weighed again at every request. */
 const HEADROOM = 1.125;
 
 export const VALUES_LOG: LogName = { kind: "values", name: "values" };
 /** The caller without a key or a credential. Nothing is stored for it. */
 export const NOBODY = "";
+
+export type Write = LogName & { record: string };
 
 interface Follower {
   readonly log: LogName;
@@ -152,6 +156,31 @@ export class Memory {
     const conversation = candidates.find(({ pins }) => pins.known) ?? candidates[0];
     if (conversation) keep(this.#conversations, conversation.log.name, conversation, conversation.pins.bytes);
     return conversation;
+  }
+
+  /**
+   * Commits `writes` together with those of `values` that the store lacks, and whatever else the ledger has learned.
+   * With nothing to commit, there is nothing to wait for.
+   */
+  save(account: Account, values: Iterable<Issued>, writes: readonly Write[]): Promise<void> | undefined {
+    if (account.caller === NOBODY) return undefined;
+    const unsaved = new Set(account.ledger.outdated);
+    for (const issued of values) if (!issued.saved) unsaved.add(issued);
+    if (unsaved.size > 0) return this.#saveValues(account, [...unsaved], writes);
+    return writes.length > 0 ? this.#store.append(account.caller, writes) : undefined;
+  }
+
+  async #saveValues({ caller, ledger }: Account, values: readonly Issued[], writes: readonly Write[]): Promise<void> {
+    const { amendments } = ledger;
+    let batch: Write[] = [];
+    for (const record of recordsOf(values)) {
+      if (batch.push({ ...VALUES_LOG, record }) < RECORDS_PER_COMMIT) continue;
+      await this.#store.append(caller, batch);
+      await setImmediate();
+      batch = [];
+    }
+    if (batch.length + writes.length > 0) await this.#store.append(caller, [...batch, ...writes]);
+    ledger.markSaved(values, amendments);
   }
 
   /** What was last saved under a reply's id. */

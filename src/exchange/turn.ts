@@ -9,6 +9,7 @@ import type { Mender } from "../tools/mend/mend.js";
 import type { NameTable } from "../tools/names/names.js";
 import type { Account } from "./memory.js";
 import type { Policy } from "./policy.js";
+import type { Position } from "./position.js";
 import type { Report } from "./record/report.js";
 import type { Thread } from "./thread.js";
 
@@ -41,6 +42,9 @@ export interface Turn {
   /** In pieces; none for an empty body. */
   body: readonly Buffer[];
   thread: Thread;
+  position: Position;
+  /** Whether this line went up in a text that the model did not write. The first call reads the request again. */
+  wasRead(line: string): boolean;
   table: NameTable;
   /** The client's name for the model, if the provider got another. */
   clientModel: string | undefined;

@@ -9,9 +9,9 @@ import { Plugins } from "../../plugins/plugins.js";
 import { runPaced } from "../../steps.js";
 import { JsonError } from "../../wire/json/reader.js";
 import type { Engine } from "../engine.js";
-import { MAX_MEMO_BYTES } from "../memory.js";
+import { MAX_MEMO_BYTES, NOBODY } from "../memory.js";
+import { type Position, pinWrites } from "../position.js";
 import type { Report } from "../record/report.js";
-import { pinWrites, type Thread } from "../thread.js";
 import type { Request, Turn } from "../turn.js";
 import { assemble } from "./assembly.js";
 import { type Collected, collect } from "./collection.js";
@@ -80,7 +80,8 @@ async function rewrite(engine: Engine, request: Request, report: Report): Promis
     const { entries, members } = api.outline;
     engine.memory.remember(conversation, { pins, hides, entries, members }, detach(api.outline));
   }
-  const thread: Thread = {
+  const thread: Position = {
+    isRemembered: account.caller !== NOBODY && dialect.history !== undefined,
     account,
     upstream: request.upstream,
     logs,
@@ -92,5 +93,21 @@ async function rewrite(engine: Engine, request: Request, report: Report): Promis
     tools: table.offered,
   };
   const budget = request.budget ?? new Budget(policy.config.limits);
-  return { policy, budget, dialect, hides, path, body, thread, table, clientModel, mender, plugins, hider, report };
+  return {
+    policy,
+    budget,
+    dialect,
+    hides,
+    path,
+    body,
+    thread,
+    position: thread,
+    wasRead: () => false,
+    table,
+    clientModel,
+    mender,
+    plugins,
+    hider,
+    report,
+  };
 }

@@ -5,9 +5,9 @@ import { type Issued, type LedgerRecord, recordsOf } from "../../core/ledger.js"
 import { CoatcheckError } from "../../errors.js";
 import { SLICE, type Steps } from "../../steps.js";
 import type { Engine } from "../engine.js";
-import { NOBODY, VALUES_LOG } from "../memory.js";
+import { NOBODY, VALUES_LOG, type Write } from "../memory.js";
 import type { Report } from "../record/report.js";
-import type { Write } from "../thread.js";
+
 import type { Request } from "../turn.js";
 
 /** Law 3 keeps what was sent as it was, so a value that is recognised late may stand in it. */
