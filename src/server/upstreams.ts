@@ -1,81 +1,139 @@
-// Picks where a request goes. It chooses among the configured and built-in upstreams, and never names a host itself.
+// Picks where a request goes, by its path and then by its model. It chooses among the configured and built-in
+// upstreams: a request never names a host, and one that fits no upstream is refused.
+import type { Api } from "../config/apis.js";
+import type { ModelEntry, UpstreamEntry } from "../config/keys/upstreams.js";
 import type { Config } from "../config/schema.js";
 import type { Dialect } from "../dialects/dialect.js";
 import { dialectFor } from "../dialects/index.js";
+import * as routing from "../dialects/routing.js";
+import { USUAL_VENDORS, VENDORS } from "../dialects/vendors.js";
+import { CoatcheckError } from "../errors.js";
 import type { Headers, Route } from "../exchange/transport.js";
-
-const BUILT_IN = new Map([
-  ["anthropic", "https://api.anthropic.com"],
-  ["openai", "https://api.openai.com"],
-  ["chatgpt", "https://chatgpt.com/backend-api/codex"],
-  ["gemini", "https://generativelanguage.googleapis.com"],
-  ["code-assist", "https://cloudcode-pa.googleapis.com"],
-  ["vertex", "https://aiplatform.googleapis.com"],
-  ["bedrock", "https://bedrock-runtime.us-east-1.amazonaws.com"],
-]);
-const FIRST_SEGMENT = /\/([^/]*)/;
-const VERSION = /^\/v\d[a-z\d]*(?=\/|$)/;
+import { ONLY_UPSTREAM } from "./overrides.js";
 
 export interface Destination {
   upstream: Route["upstream"];
+  /** The APIs that the upstream speaks, the one to convert to first. None, if it takes requests as they are. */
+  apis: readonly Api[];
   /** The variable that holds the upstream's own key. */
   apiKeyEnv: string | undefined;
   dialect: Dialect;
+  /** What follows the upstream's URL. */
   path: string;
+  /** The path as the client's API spells it, without an upstream's name. */
+  clientPath: string;
+  /** The model chose another upstream than the client asked for, so the client's credential is not for it. */
+  isDiverted?: boolean;
+  /** Why the request may not go there. */
+  refusal?: CoatcheckError;
 }
 
-export const isSigV4 = (headers: Headers): boolean => String(headers.authorization).startsWith("AWS4-HMAC-SHA256");
-
-/** The region that the client signed for, else the gateway's own. */
-export function awsRegion(headers: Headers, env: NodeJS.ProcessEnv): string {
-  const signed = /Credential=[^/]+\/\d+\/([a-z]{2}(?:-[a-z]+){1,2}-\d)\//.exec(String(headers.authorization))?.[1];
-  return signed ?? env.AWS_REGION ?? env.AWS_DEFAULT_REGION ?? "us-east-1";
+/** What a request says about where it is going. */
+export interface Address {
+  path: string;
+  query: string;
+  headers: Headers;
+  /** The coatcheck key that it came with. */
+  key?: string;
 }
 
-export function modeOf(config: Config, entry: Config["upstreams"][string] | undefined): Route["upstream"]["mode"] {
+export const withoutEndSlash = (url: string): string => (url.endsWith("/") ? url.replace(/\/+$/, "") : url);
+
+const configured = ({ upstreams }: Config, name: string): UpstreamEntry | undefined =>
+  Object.hasOwn(upstreams, name) ? upstreams[name] : undefined;
+
+export function modeOf(config: Config, entry: UpstreamEntry | undefined): Route["upstream"]["mode"] {
   return entry?.hide === false ? "off" : (entry?.mode ?? config.secrets.mode);
 }
 
-function defaultName(dialect: Dialect, path: string, headers: Headers): string {
-  if (path.startsWith("/v1internal")) return "code-assist";
-  if (/^\/v1[a-z\d]*\/(?:projects|publishers)\//.test(path)) return "vertex";
-  if (/^(?:\/upload)?\/v1(?:beta|alpha)\//.test(path) || headers["x-goog-api-key"]) return "gemini";
-  if (isSigV4(headers)) return "bedrock";
-  return dialect.provider ?? (headers["anthropic-version"] || headers["x-api-key"] ? "anthropic" : "openai");
-}
+const nowhere = (why: string): CoatcheckError =>
+  new CoatcheckError("config", `${why}, so it was not sent. Check the base URL, or add the provider to upstreams.`);
 
-function builtInUrl(name: string, path: string, headers: Headers, env: NodeJS.ProcessEnv): string {
-  const url = BUILT_IN.get(name) as string;
-  const location = name === "vertex" ? /\/locations\/([a-z]+-[a-z]+\d{1,2})\//.exec(path)?.[1] : undefined;
-  if (location) return url.replace("//", `//${location}-`);
-  return name === "bedrock" ? url.replace("us-east-1", awsRegion(headers, env)) : url;
+const unknownPath = (): CoatcheckError => nowhere("the request's path begins with no upstream's name and no known API");
+const unknownRegion = (): CoatcheckError => nowhere("the request is for a region or a service whose host is not known");
+
+function destination(config: Config, name: string, url: string, clientPath: string): Destination {
+  const entry = configured(config, name);
+  const base = withoutEndSlash(url);
+  return {
+    upstream: { name, url: base, mode: modeOf(config, entry) },
+    apis: entry?.api ? [entry.api] : [],
+    apiKeyEnv: entry?.apiKeyEnv,
+    dialect: dialectFor(clientPath),
+    path: routing.pathAfter(base, clientPath),
+    clientPath,
+  };
 }
 
 /** `only`: the one URL that everything goes to. */
-export function destinationOf(
+export function destinationByPath(
   config: Config,
   only: string | undefined,
-  requested: string,
-  headers: Headers,
+  { path, query, headers, key }: Address,
   env: NodeJS.ProcessEnv,
 ): Destination {
-  const configured = (name: string): Config["upstreams"][string] | undefined =>
-    Object.hasOwn(config.upstreams, name) ? config.upstreams[name] : undefined;
-  const first = FIRST_SEGMENT.exec(requested)?.[1] ?? "";
-  const isNamed = BUILT_IN.has(first) || configured(first) !== undefined;
-  let path = isNamed ? requested.slice(first.length + 1) || "/" : requested;
-  const dialect = dialectFor(path);
-  let name = isNamed ? first : defaultName(dialect, path, headers);
-  // A ChatGPT login works only at ChatGPT's own endpoint.
-  if (name === "openai" && headers["chatgpt-account-id"] && !configured(name)) name = "chatgpt";
+  const first = routing.firstSegment(path);
+  const rest = path.slice(first.length + 1) || "/";
+  const isName = USUAL_VENDORS.has(first) || configured(config, first) !== undefined;
+  if (only !== undefined) {
+    // The URLs that coatcheck hands out come with a key. In any other, the first segment is the provider's own.
+    const isHandedOut = isName && key !== undefined && !(first === "openai" && routing.isForAzure(path, query, headers));
+    return destination(config, ONLY_UPSTREAM, only, isHandedOut ? rest : path);
+  }
 
-  const entry = only ? undefined : configured(name);
-  const url = (only ?? entry?.url ?? builtInUrl(name, path, headers, env)).replace(/\/+$/, "");
-  // Base URLs are written both with and without the API's version.
-  const version = VERSION.exec(path)?.[0];
-  if (version && (url.endsWith(version) || url.endsWith("/backend-api/codex"))) path = path.slice(version.length);
-  else if (!version && name === "openai" && !entry && !only) path = `/v1${path}`;
+  const clientPath = isName ? rest : path;
+  const asked = isName ? first : routing.usualVendor(dialectFor(path), path, headers);
+  const entry = configured(config, asked);
+  const name = entry ? asked : routing.vendorForLogin(asked, headers);
+  const url = configured(config, name)?.url ?? routing.builtInUrl(name, clientPath, headers, env);
+  const found = destination(config, name, url ?? "", clientPath);
+  if (url === undefined) found.refusal = unknownRegion();
+  else if (!entry && routing.isForAzure(path, query, headers) && name === "openai")
+    found.refusal = nowhere("the request is for an Azure endpoint, which is not among the upstreams");
+  else if (!isName && !(entry ? isPlausible(path, rest) : routing.isPathOf(name, path))) found.refusal = unknownPath();
+  return found;
+}
 
-  const mode = modeOf(config, entry);
-  return { upstream: { name: only ? "upstream" : name, url, mode }, apiKeyEnv: entry?.apiKeyEnv, dialect, path };
+/** A provider of the user's own may have any path, but an unknown word before an API's path is a mistyped name. */
+const isPlausible = (path: string, rest: string): boolean =>
+  routing.beginsLikeAnyApi(path) || !routing.beginsLikeAnyApi(rest);
+
+export const destinationOf = (
+  config: Config,
+  only: string | undefined,
+  path: string,
+  headers: Headers,
+  env: NodeJS.ProcessEnv,
+): Destination => destinationByPath(config, only, { path, query: "", headers }, env);
+
+/** Where the request goes instead, if its model's entry names an upstream. */
+export function destinationByModel(
+  config: Config,
+  asked: Destination,
+  { upstream: name }: ModelEntry,
+  env: NodeJS.ProcessEnv,
+): Destination {
+  if (name === undefined) return asked;
+  const entry = configured(config, name);
+  const vendor = entry ? undefined : VENDORS.get(name);
+  const url = entry?.url ?? routing.builtInUrl(name, asked.clientPath, {}, env);
+  if (url === undefined) throw unknownRegion();
+  const found = destination(config, name, url, asked.clientPath);
+  found.isDiverted = name !== asked.upstream.name;
+  if (vendor?.api) found.apis = [vendor.api, ...(vendor.alsoSpeaks ?? [])];
+  // The vendor that the client asked for anyway can take the client's own credential.
+  if (vendor?.keyEnv && (found.isDiverted || env[vendor.keyEnv])) found.apiKeyEnv = vendor.keyEnv;
+  return found;
+}
+
+/** Throws if a model names an upstream that there is not. */
+export function checkModels(config: Pick<Config, "upstreams" | "models">): void {
+  for (const entry of Object.values(config.models)) {
+    const name = typeof entry === "string" ? undefined : entry.upstream;
+    if (name !== undefined && !Object.hasOwn(config.upstreams, name) && !VENDORS.has(name))
+      throw new CoatcheckError(
+        "config",
+        `an entry of models names an upstream that is neither configured nor built in. Add it to upstreams, or use one of ${[...VENDORS.keys()].join(", ")}.`,
+      );
+  }
 }

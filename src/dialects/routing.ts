@@ -1,0 +1,143 @@
+// What a request's path and headers say about whose API it is in, and how each API is addressed.
+import type { Api } from "../config/apis.js";
+import { awsUrl, isSigV4, scopeOf } from "./aws.js";
+import type { Dialect } from "./dialect.js";
+import { VENDORS } from "./vendors.js";
+
+type Headers = Record<string, string | string[] | undefined>;
+
+const VERSION = /^\/v\d[a-z\d]*(?=\/|$)/;
+const VERSION_AT_END = /\/v\d[a-z\d]*$/;
+const VERSION_ANYWHERE = /[^/]\/v\d[a-z\d]*(?:\/|$)/;
+
+/** How the paths of the usual providers begin, with or without a version. */
+const API_ROOTS = new Set(
+  `admin assistants async-invoke audio batches cachedContents chat chatkit completions containers conversations
+  decisions deployments download embeddings engines evals files fine_tuning foundation-models guardrail guardrail-checks
+  images inference-profiles interactions memories messages model models moderations organization projects publishers
+  realtime responses skills threads upload uploads vector_stores videos`.split(/\s+/),
+);
+
+export const CREDENTIAL_HEADERS = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
+/** The headers that say how to read a request, and nothing about who sent it. */
+export const PROTOCOL_HEADERS = [
+  "accept",
+  "accept-encoding",
+  "anthropic-beta",
+  "anthropic-version",
+  "content-type",
+  "openai-beta",
+  "user-agent",
+];
+
+interface Addressing {
+  version: string;
+  keyHeader: string;
+  /** What every request needs. */
+  headers?: Headers;
+  /** Its base URLs hold their version, and may go on after it, as in `/v1beta/openai`. */
+  hasVersionInBase?: boolean;
+}
+
+export const ADDRESSING: Record<Api, Addressing> = {
+  anthropic: { version: "/v1", keyHeader: "x-api-key", headers: { "anthropic-version": "2023-06-01" } },
+  chat: { version: "/v1", keyHeader: "authorization", hasVersionInBase: true },
+  responses: { version: "/v1", keyHeader: "authorization", hasVersionInBase: true },
+  gemini: { version: "/v1beta", keyHeader: "x-goog-api-key" },
+  bedrock: { version: "", keyHeader: "authorization" },
+};
+
+const API_OF_DIALECT = new Map<string, Api>([
+  ["anthropic", "anthropic"],
+  ["chat", "chat"],
+  ["responses", "responses"],
+  ["conversations", "responses"],
+  ["gemini", "gemini"],
+  ["interactions", "gemini"],
+  ["converse", "bedrock"],
+  ["invoke", "bedrock"],
+]);
+
+const APIS_OF_VENDOR = new Map<string, Api[]>([
+  ["anthropic", ["anthropic"]],
+  ["openai", ["chat", "responses"]],
+  ["chatgpt", ["responses"]],
+  ["gemini", ["gemini"]],
+  ["code-assist", ["gemini"]],
+  ["vertex", ["gemini"]],
+  ["bedrock", ["bedrock"]],
+]);
+
+export const firstSegment = (path: string): string => /^\/([^/]*)/.exec(path)?.[1] ?? "";
+
+/** Whether a path begins as a path of one of the usual providers does. */
+export const beginsLikeApi = (path: string): boolean => /^\/v\d/.test(path) || API_ROOTS.has(firstSegment(path));
+
+/** Many providers' paths begin with /api, so it says nothing about whose they are. */
+export const beginsLikeAnyApi = (path: string): boolean => beginsLikeApi(path) || firstSegment(path) === "api";
+
+/** Azure's paths begin with /openai too, where that is no upstream's name. */
+export const isForAzure = (path: string, query: string, headers: Headers): boolean =>
+  path.startsWith("/openai/deployments/") || headers["api-key"] !== undefined || /[?&]api-version=/.test(query);
+
+/** The provider that a request is for, if its path names none. */
+export function usualVendor(dialect: Dialect, path: string, headers: Headers): string {
+  if (path.startsWith("/v1internal")) return "code-assist";
+  if (/^\/v1[a-z\d]*\/(?:projects|publishers)\//.test(path)) return "vertex";
+  if (/^(?:\/upload|\/download)?\/v1(?:beta|alpha)\//.test(path) || headers["x-goog-api-key"]) return "gemini";
+  if (isSigV4(headers)) return "bedrock";
+  const provider = API_OF_DIALECT.has(dialect.name) ? dialect.provider : undefined;
+  return provider ?? (headers["anthropic-version"] || headers["x-api-key"] ? "anthropic" : "openai");
+}
+
+/** A ChatGPT login works only at ChatGPT's own endpoint. */
+export const vendorForLogin = (name: string, headers: Headers): string =>
+  name === "openai" && headers["chatgpt-account-id"] ? "chatgpt" : name;
+
+/** Whether a path that names no upstream is one that this built-in provider could have. */
+export const isPathOf = (name: string, path: string): boolean =>
+  name === "anthropic" ? beginsLikeAnyApi(path) : beginsLikeApi(path);
+
+/** The APIs that a request may be in. An unlisted path, such as a list of models, can belong to several. */
+export function apisOf(dialect: Dialect, path: string, headers: Headers): readonly Api[] {
+  const api = API_OF_DIALECT.get(dialect.name);
+  if (api) return [api];
+  // Only Codex sends this header, and it speaks only Responses.
+  if (headers.originator !== undefined) return ["responses"];
+  return APIS_OF_VENDOR.get(vendorForLogin(usualVendor(dialect, path, headers), headers)) ?? [];
+}
+
+/** Whether the API of this request can be spoken over a WebSocket. */
+export const hasWebSocket = (dialect: Dialect): boolean => dialect.name === "responses";
+
+function vertexUrl(path: string): string | undefined {
+  const location = /\/locations\/([^/:]+)/.exec(path)?.[1] ?? "global";
+  if (location === "global") return VENDORS.get("vertex")?.url;
+  if (location === "us" || location === "eu") return `https://aiplatform.${location}.rep.googleapis.com`;
+  return /^[a-z]+-[a-z]+\d{1,2}$/.test(location) ? `https://${location}-aiplatform.googleapis.com` : undefined;
+}
+
+/** The built-in upstream's URL for this request; undefined if it asks for a region or a service that is not known. */
+export function builtInUrl(name: string, path: string, headers: Headers, env: NodeJS.ProcessEnv): string | undefined {
+  if (name === "vertex") return vertexUrl(path);
+  return name === "bedrock" ? awsUrl(scopeOf(headers, env)) : VENDORS.get(name)?.url;
+}
+
+/** The client's path after this base URL, since base URLs are written both with and without the API's version. */
+export function pathAfter(url: string, path: string): string {
+  const version = VERSION.exec(path)?.[0];
+  if (version === undefined) return url === VENDORS.get("openai")?.url ? `/v1${path}` : path;
+  return url.endsWith(version) || url.endsWith("/backend-api/codex") ? path.slice(version.length) : path;
+}
+
+/** The same for a path that was not written with this upstream in mind: the base URL's version is the one that counts. */
+export function pathOfApiAfter(url: string, api: Api, path: string): string {
+  const { version, hasVersionInBase } = ADDRESSING[api];
+  const hasVersion = (hasVersionInBase ? VERSION_ANYWHERE : VERSION_AT_END).test(url);
+  if (hasVersion) return path.replace(VERSION, "");
+  return VERSION.test(path) || path.startsWith("/upload/") ? path : version + path;
+}
+
+/** Whether a path holds an account's project or deployment, and so means nothing to another provider. */
+export const isBoundToVendor = (path: string): boolean =>
+  /^\/v1internal|\/(?:projects|publishers|deployments)\//.test(path);
