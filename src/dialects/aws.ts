@@ -1,6 +1,6 @@
 // Where AWS serves models, and what a SigV4 signature says about where its request was meant to go.
 
-type Headers = Readonly<Record<string, string | string[] | undefined>>;
+type Headers = Readonly<Record<string, unknown>>;
 
 const REGION = "[a-z]{2,4}(?:-[a-z]+){1,2}-\\d{1,2}";
 const IS_REGION = new RegExp(`^${REGION}$`);

@@ -4,7 +4,7 @@ import { awsUrl, isSigV4, scopeOf } from "./aws.js";
 import type { Dialect } from "./dialect.js";
 import { VENDORS } from "./vendors.js";
 
-type Headers = Record<string, string | string[] | undefined>;
+export type Headers = Record<string, string | string[] | undefined>;
 
 const VERSION = /^\/v\d[a-z\d]*(?=\/|$)/;
 const VERSION_AT_END = /\/v\d[a-z\d]*$/;
@@ -30,44 +30,6 @@ export const PROTOCOL_HEADERS = [
   "user-agent",
 ];
 
-interface Addressing {
-  version: string;
-  keyHeader: string;
-  /** What every request needs. */
-  headers?: Headers;
-  /** Its base URLs hold their version, and may go on after it, as in `/v1beta/openai`. */
-  hasVersionInBase?: boolean;
-}
-
-export const ADDRESSING: Record<Api, Addressing> = {
-  anthropic: { version: "/v1", keyHeader: "x-api-key", headers: { "anthropic-version": "2023-06-01" } },
-  chat: { version: "/v1", keyHeader: "authorization", hasVersionInBase: true },
-  responses: { version: "/v1", keyHeader: "authorization", hasVersionInBase: true },
-  gemini: { version: "/v1beta", keyHeader: "x-goog-api-key" },
-  bedrock: { version: "", keyHeader: "authorization" },
-};
-
-const API_OF_DIALECT = new Map<string, Api>([
-  ["anthropic", "anthropic"],
-  ["chat", "chat"],
-  ["responses", "responses"],
-  ["conversations", "responses"],
-  ["gemini", "gemini"],
-  ["interactions", "gemini"],
-  ["converse", "bedrock"],
-  ["invoke", "bedrock"],
-]);
-
-const APIS_OF_VENDOR = new Map<string, Api[]>([
-  ["anthropic", ["anthropic"]],
-  ["openai", ["chat", "responses"]],
-  ["chatgpt", ["responses"]],
-  ["gemini", ["gemini"]],
-  ["code-assist", ["gemini"]],
-  ["vertex", ["gemini"]],
-  ["bedrock", ["bedrock"]],
-]);
-
 export const firstSegment = (path: string): string => /^\/([^/]*)/.exec(path)?.[1] ?? "";
 
 /** Whether a path begins as a path of one of the usual providers does. */
@@ -86,8 +48,7 @@ export function usualVendor(dialect: Dialect, path: string, headers: Headers): s
   if (/^\/v1[a-z\d]*\/(?:projects|publishers)\//.test(path)) return "vertex";
   if (/^(?:\/upload|\/download)?\/v1(?:beta|alpha)\//.test(path) || headers["x-goog-api-key"]) return "gemini";
   if (isSigV4(headers)) return "bedrock";
-  const provider = API_OF_DIALECT.has(dialect.name) ? dialect.provider : undefined;
-  return provider ?? (headers["anthropic-version"] || headers["x-api-key"] ? "anthropic" : "openai");
+  return dialect.provider ?? (headers["anthropic-version"] || headers["x-api-key"] ? "anthropic" : "openai");
 }
 
 /** A ChatGPT login works only at ChatGPT's own endpoint. */
@@ -98,13 +59,10 @@ export const vendorForLogin = (name: string, headers: Headers): string =>
 export const isPathOf = (name: string, path: string): boolean =>
   name === "anthropic" ? beginsLikeAnyApi(path) : beginsLikeApi(path);
 
-/** The APIs that a request may be in. An unlisted path, such as a list of models, can belong to several. */
-export function apisOf(dialect: Dialect, path: string, headers: Headers): readonly Api[] {
-  const api = API_OF_DIALECT.get(dialect.name);
-  if (api) return [api];
-  // Only Codex sends this header, and it speaks only Responses.
-  if (headers.originator !== undefined) return ["responses"];
-  return APIS_OF_VENDOR.get(vendorForLogin(usualVendor(dialect, path, headers), headers)) ?? [];
+/** The header in which a dialect's provider expects its key. */
+export function keyHeaderOf({ provider }: Dialect, headers: Headers): string {
+  if (provider === "gemini") return "x-goog-api-key";
+  return provider === "anthropic" || headers["anthropic-version"] ? "x-api-key" : "authorization";
 }
 
 /** Whether the API of this request can be spoken over a WebSocket. */
@@ -124,18 +82,18 @@ export function builtInUrl(name: string, path: string, headers: Headers, env: No
 }
 
 /** The client's path after this base URL, since base URLs are written both with and without the API's version. */
-export function pathAfter(url: string, path: string): string {
+export function pathAfter(url: string, path: string, isBuiltIn: boolean): string {
   const version = VERSION.exec(path)?.[0];
-  if (version === undefined) return url === VENDORS.get("openai")?.url ? `/v1${path}` : path;
+  if (version === undefined) return isBuiltIn && url === VENDORS.get("openai")?.url ? `/v1${path}` : path;
   return url.endsWith(version) || url.endsWith("/backend-api/codex") ? path.slice(version.length) : path;
 }
 
 /** The same for a path that was not written with this upstream in mind: the base URL's version is the one that counts. */
 export function pathOfApiAfter(url: string, api: Api, path: string): string {
-  const { version, hasVersionInBase } = ADDRESSING[api];
-  const hasVersion = (hasVersionInBase ? VERSION_ANYWHERE : VERSION_AT_END).test(url);
-  if (hasVersion) return path.replace(VERSION, "");
-  return VERSION.test(path) || path.startsWith("/upload/") ? path : version + path;
+  // The base URLs of OpenAI's look-alikes may go on after their version, as in /v1beta/openai.
+  const isOpenAis = api === "chat" || api === "responses";
+  if ((isOpenAis ? VERSION_ANYWHERE : VERSION_AT_END).test(url)) return path.replace(VERSION, "");
+  return isOpenAis && !VERSION.test(path) ? `/v1${path}` : path;
 }
 
 /** Whether a path holds an account's project or deployment, and so means nothing to another provider. */

@@ -1,7 +1,7 @@
 // The providers that coatcheck knows by name. This is data, and `run` reads it before the agent starts, so it
 // imports nothing but types.
 import type { Api } from "../config/apis.js";
-import type { ModelProfile } from "../config/keys/upstreams.js";
+import type { Profile } from "../config/keys/profile.js";
 
 export interface Vendor {
   url: string;
@@ -12,7 +12,7 @@ export interface Vendor {
   /** The variable in which the vendor's own tools look for a key. A local server has none. */
   keyEnv?: string;
   /** What holds for its models unless their entry in `models` says otherwise. */
-  profile?: ModelProfile;
+  profile?: Profile;
 }
 
 /** The upstreams that a path can name, as in `/anthropic/v1/messages`. A client's usual provider is one of them. */
@@ -26,7 +26,7 @@ export const USUAL_VENDORS: ReadonlyMap<string, Vendor> = new Map<string, Vendor
   ["bedrock", { url: "https://bedrock-runtime.us-east-1.amazonaws.com", api: "bedrock" }],
 ]);
 
-const chat = (url: string, keyEnv?: string, profile?: ModelProfile): Vendor => ({ url, api: "chat", keyEnv, profile });
+const chat = (url: string, keyEnv?: string, profile?: Profile): Vendor => ({ url, api: "chat", keyEnv, profile });
 
 /** Every upstream that a model can name without an entry in `upstreams`. */
 export const VENDORS: ReadonlyMap<string, Vendor> = new Map<string, Vendor>([
@@ -36,7 +36,7 @@ export const VENDORS: ReadonlyMap<string, Vendor> = new Map<string, Vendor>([
   ["fireworks", chat("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY")],
   ["groq", chat("https://api.groq.com/openai/v1", "GROQ_API_KEY")],
   ["lmstudio", chat("http://127.0.0.1:1234/v1")],
-  ["mistral", chat("https://api.mistral.ai/v1", "MISTRAL_API_KEY", { idRule: "nine-characters" })],
+  ["mistral", chat("https://api.mistral.ai/v1", "MISTRAL_API_KEY", { callIds: "nine" })],
   ["moonshot", chat("https://api.moonshot.ai/v1", "MOONSHOT_API_KEY", { reasoningField: "reasoning_content" })],
   ["ollama", chat("http://127.0.0.1:11434/v1")],
   ["openrouter", chat("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY")],

@@ -1,16 +1,16 @@
 // Who is calling: a coatcheck key, else the digest of the provider credential, else nobody.
 // A coatcheck key is taken out of the request, wherever it was given.
 import { hash } from "node:crypto";
+import { isSigV4 } from "../dialects/aws.js";
 import type { Dialect } from "../dialects/dialect.js";
+import { CREDENTIAL_HEADERS, keyHeaderOf } from "../dialects/routing.js";
 import { CoatcheckError } from "../errors.js";
 import { NOBODY } from "../exchange/memory.js";
 import type { Caller, Headers } from "../exchange/transport.js";
 import { looksLikeKey } from "../store/keys.js";
 import type { Store } from "../store/store.js";
-import { isSigV4 } from "./upstreams.js";
 
 const KEY_HEADER = "x-coatcheck-key";
-const CREDENTIAL_HEADERS = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
 const KEY_PARAMETER = /([?&])key=([^&]*)&?/;
 /** A key, or so much of one that it must not travel. */
 const KEY_TEXT = /cck_[\w-]{20,}/g;
@@ -61,20 +61,25 @@ export function present(target: string, given: Headers): Presented {
   const parameter = KEY_PARAMETER.exec(query)?.[2];
   if (holdsKey(parameter)) {
     key ??= parameter;
-    query = query.replace(KEY_PARAMETER, "$1").replace(/[?&]$/, "");
+    query = withoutKeyParameter(query);
   }
   const hasStrayKey = holdsKey(path + query);
   if (hasStrayKey) [path, query] = [path.replace(KEY_TEXT, "KEY"), ""];
   return { key, keyHeader, hasStrayKey, path, query, headers };
 }
 
+export const withoutKeyParameter = (query: string): string => query.replace(KEY_PARAMETER, "$1").replace(/[?&]$/, "");
+
 /** Puts the upstream's own key where the client had put its API key, or where the dialect expects one. */
-export function addProviderKey({ headers, keyHeader }: Presented, dialect: Dialect, key: string): void {
-  const usual =
-    dialect.provider === "anthropic" ? "x-api-key" : dialect.provider === "gemini" ? "x-goog-api-key" : "authorization";
-  const name = keyHeader ?? CREDENTIAL_HEADERS.find((header) => headers[header]) ?? usual;
-  for (const header of CREDENTIAL_HEADERS) delete headers[header];
+export function withProviderKey(given: Headers, keyHeader: string | undefined, dialect: Dialect, key: string): Headers {
+  const name = keyHeader ?? CREDENTIAL_HEADERS.find((header) => given[header]) ?? keyHeaderOf(dialect, given);
+  const headers = Object.fromEntries(Object.entries(given).filter(([header]) => !CREDENTIAL_HEADERS.includes(header)));
   headers[name] = name === "authorization" ? `Bearer ${key}` : key;
+  return headers;
+}
+
+export function addProviderKey({ headers, keyHeader }: Presented, dialect: Dialect, key: string): void {
+  Object.assign(headers, withProviderKey(headers, keyHeader, dialect, key));
 }
 
 /** Every credential that a request holds, each once. */

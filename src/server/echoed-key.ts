@@ -43,7 +43,6 @@ function answerWithout(key: string, answer: Answer): Answer {
 }
 
 /** Blanks the key in answers with an error status. Others pass unread. */
-export const sendWithout =
-  (key: string, send: Send): Send =>
-  async (path, body) =>
-    answerWithout(key, await send(path, body));
+export function sendWithout(key: string | undefined, send: Send): Send {
+  return key ? async (path, body, turn) => answerWithout(key, await send(path, body, turn)) : send;
+}

@@ -1,12 +1,15 @@
 // The exchange as a `fetch` function, for programs that use the library instead of the gateway.
+
+import type { Config } from "../config/schema.js";
 import { dialectFor } from "../dialects/index.js";
 import type { Engine } from "../exchange/engine.js";
 import { exchange } from "../exchange/exchange.js";
-import type { Caller, Headers as HeaderMap, Outlet, Route } from "../exchange/transport.js";
+import type { Caller, Headers as HeaderMap, Outlet, Rerouted } from "../exchange/transport.js";
 import { decompress, requestTooLarge } from "../wire/decompress.js";
-import { headersUp } from "./headers.js";
+import { type Arrival, routeOf } from "./departure.js";
+import { dispatch, notYetRouted } from "./dispatch.js";
 import type { Providers } from "./provider.js";
-import { modeOf } from "./upstreams.js";
+import { type Destination, modeOf, withoutEndSlash } from "./upstreams.js";
 
 const HIGH_WATER_BYTES = 64 << 10;
 const WITHOUT_BODY = [204, 205, 304];
@@ -93,6 +96,30 @@ async function bodyOf(request: Request, limit: number): Promise<Buffer> {
     : decompress(Buffer.concat(chunks), request.headers.get("content-encoding") ?? "", limit);
 }
 
+/** The request goes where its URL says. The configured upstream that it lies deepest within says how. */
+function destinationOfUrl(config: Config, { origin, host, pathname }: URL): Destination {
+  const neighbours = Object.entries(config.upstreams)
+    .map(([name, entry]) => ({ name, entry, base: new URL(entry.url) }))
+    .filter(({ base }) => base.origin === origin)
+    .map(({ name, entry, base }) => ({ name, entry, prefix: withoutEndSlash(base.pathname) }))
+    .sort((a, b) => b.prefix.length - a.prefix.length);
+  const { name = host, entry, prefix = "" } = neighbours.find((it) => `${pathname}/`.startsWith(`${it.prefix}/`)) ?? {};
+  const mode = modeOf(config, entry);
+  // A conversation belongs to its upstream's URL, and what it has sent there goes up again as it was. So an upstream
+  // shares its origin's conversations only if nothing else at that origin can be treated differently.
+  const isLikeItsOrigin = neighbours.length === 1 && mode === config.secrets.mode && !entry?.api;
+  const base = isLikeItsOrigin ? "" : prefix;
+  const path = pathname.slice(base.length);
+  return {
+    upstream: { name, url: origin + base, mode },
+    apis: entry?.api ? [entry.api] : [],
+    apiKeyEnv: entry?.apiKeyEnv,
+    dialect: dialectFor(pathname),
+    path,
+    clientPath: entry ? pathname.slice(prefix.length) : pathname,
+  };
+}
+
 export async function fetchThrough(
   engine: Engine,
   providers: Providers,
@@ -101,30 +128,24 @@ export async function fetchThrough(
 ): Promise<Response> {
   request.signal.throwIfAborted();
   const url = new URL(request.url);
-  // The OpenAI and Anthropic SDKs fetch a data: URL to find the Response class.
+  // Some SDKs fetch a data: URL to find the Response class.
   if (url.protocol === "data:") return fetch(request);
   const { config } = engine.policy;
-  const within = (base: string): boolean => `${url.origin}${url.pathname}/`.startsWith(`${base.replace(/\/+$/, "")}/`);
-  const [name = url.host, entry] = Object.entries(config.upstreams).find(([, upstream]) => within(upstream.url)) ?? [];
-  const route: Route = {
-    caller,
-    dialect: dialectFor(url.pathname),
-    upstream: { name, url: url.origin, mode: modeOf(config, entry) },
+  const destination = destinationOfUrl(config, url);
+  const arrival: Arrival = {
+    caller: { ...caller, hasKey: true },
     transport: "library",
     method: request.method,
-    path: url.pathname,
     query: url.search,
-    headers: headersUp(Object.fromEntries(request.headers)),
+    headers: Object.fromEntries(request.headers),
   };
+  const read = async (): Promise<Rerouted> =>
+    dispatch(engine, providers, arrival, destination, await bodyOf(request, config.limits.requestBytes));
   const outlet = new ResponseOutlet();
   const leave = (): void => outlet.leave(request.signal.reason);
   request.signal.addEventListener("abort", leave);
-  void exchange(
-    engine,
-    route,
-    () => bodyOf(request, config.limits.requestBytes),
-    providers.sender(route, config.limits.silenceSeconds),
-    outlet,
-  ).finally(() => request.signal.removeEventListener("abort", leave));
+  void exchange(engine, routeOf(arrival, destination), read, notYetRouted, outlet).finally(() =>
+    request.signal.removeEventListener("abort", leave),
+  );
   return outlet.response;
 }

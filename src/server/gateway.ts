@@ -3,6 +3,7 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Config } from "../config/schema.js";
 import { parseUpstreamUrl } from "../config/upstream-url.js";
+import { AWS_SECRET_VARIABLES } from "../dialects/aws.js";
 import { CoatcheckError } from "../errors.js";
 import { Engine } from "../exchange/engine.js";
 import type { Surroundings } from "../exchange/policy.js";
@@ -13,9 +14,10 @@ import { Dashboard, dashboardLink, newToken } from "./dashboard/mount.js";
 import { Door } from "./door.js";
 import { relayHttp } from "./http.js";
 import { type Listener, listen } from "./listener.js";
+import { isLoopback } from "./loopback.js";
 import { Operations } from "./operations.js";
-import { isLoopback } from "./origin.js";
 import { type Overrides, withOverrides } from "./overrides.js";
+import { checkModels } from "./upstreams.js";
 
 /** After the drain, how long broken-off exchanges get to save their pins. */
 const LAST_SAVES_MS = 2000;
@@ -54,7 +56,8 @@ export function checkUpstream(upstream: string | undefined): void {
 const hasOwnNames = ({ server }: Config): boolean =>
   server.allowedHosts.some((name) => !isLoopback(name.replace(/:\d+$/, "")));
 
-function checkConfig({ server, upstreams }: Config, isShared: boolean): void {
+function checkConfig({ server, upstreams, models }: Config, isShared: boolean): void {
+  checkModels({ upstreams, models });
   for (const { url } of Object.values(upstreams)) checkUpstream(url);
   if (isShared && server.allowedHosts.length === 0)
     throw new CoatcheckError(
@@ -75,8 +78,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     ...(options.ownSecrets ?? []),
     key,
     token,
-    env.AWS_SECRET_ACCESS_KEY,
-    env.AWS_SESSION_TOKEN,
+    ...AWS_SECRET_VARIABLES.map((name) => env[name]),
   ].filter((secret): secret is string => (secret?.length ?? 0) >= 16);
   const engine = await Engine.open(config, { ...options, ownSecrets });
   const door = new Door(engine, { env, upstream, localKey: key });

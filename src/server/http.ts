@@ -2,15 +2,17 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { CoatcheckError } from "../errors.js";
 import { exchange } from "../exchange/exchange.js";
-import type { Headers, Outlet } from "../exchange/transport.js";
+import type { Headers, Outlet, Rerouted } from "../exchange/transport.js";
 import { runPaced } from "../steps.js";
 import { decompress, requestTooLarge } from "../wire/decompress.js";
 import { NO_BYTES } from "../wire/framing/framing.js";
 import { joinInSteps } from "../wire/json/edits.js";
 import type { Admitted } from "./admission.js";
 import type { Presented } from "./callers.js";
+import { routeOf } from "./departure.js";
+import { dispatch, notYetRouted } from "./dispatch.js";
 import type { Door } from "./door.js";
-import { sendWithout } from "./echoed-key.js";
+import { withOwnUrls } from "./own-urls.js";
 
 const HTTP2_INTERNAL_ERROR = 2;
 
@@ -99,24 +101,25 @@ export async function relayHttp(
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
-  const outlet = new ResponseOutlet(response);
-  const { route, refusal, providerKey } = await door.enter(request.method ?? "GET", presented, "http");
-  const { limits } = door.engine.policy.config;
+  const outlet = withOwnUrls(new ResponseOutlet(response), request, presented.path);
+  const { arrival, destination, refusal } = await door.enter(request.method ?? "GET", presented, "http");
+  const { engine, providers } = door;
+  const { limits } = engine.policy.config;
   let admitted: Admitted | undefined;
-  const read = async (): Promise<Buffer> => {
+  const read = async (): Promise<Rerouted> => {
     if (refusal) throw refusal;
-    admitted = door.admission.admit(route.caller.id, limits);
+    admitted = door.admission.admit(arrival.caller.id, limits);
     const chunks = await readChunks(request, limits.requestBytes, admitted);
-    const body = chunks.length === 1 ? (chunks[0] as Buffer) : await runPaced(joinInSteps(chunks));
+    let body = chunks.length === 1 ? (chunks[0] as Buffer) : await runPaced(joinInSteps(chunks));
     const encoding = request.headers["content-encoding"];
-    if (!encoding || body.length === 0) return body;
-    const unpacked = await decompress(body, encoding, limits.requestBytes);
-    admitted.hold(unpacked.length);
-    return unpacked;
+    if (encoding && body.length > 0) {
+      body = await decompress(body, encoding, limits.requestBytes);
+      admitted.hold(body.length);
+    }
+    return dispatch(engine, providers, arrival, destination, body);
   };
   try {
-    const send = door.providers.sender(route, limits.silenceSeconds);
-    await exchange(door.engine, route, read, providerKey ? sendWithout(providerKey, send) : send, outlet);
+    await exchange(engine, routeOf(arrival, destination), read, notYetRouted, outlet);
   } finally {
     admitted?.release();
     request.resume();

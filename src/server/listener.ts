@@ -1,7 +1,7 @@
 // One port for HTTP/1.1 and HTTP/2, in the clear or over TLS. The AWS SDK speaks cleartext HTTP/2 with no upgrade,
 // so a new connection is told apart by its first bytes.
 import { once } from "node:events";
-import { createServer as createHttpServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer as createHttpServer, IncomingMessage, type ServerResponse } from "node:http";
 import type { Http2Server, ServerHttp2Session } from "node:http2";
 import { type AddressInfo, createServer as createTcpServer, type Socket } from "node:net";
 import type { Duplex } from "node:stream";
@@ -34,6 +34,22 @@ export interface Listener {
   destroy(flushMs: number): Promise<void>;
 }
 
+/**
+ * Node hands every offer to upgrade to the `upgrade` listener. An offer of anything but WebSocket, such as the h2c that
+ * Java's client adds by default, may be ignored, and the request is then an ordinary one.
+ */
+class Incoming extends IncomingMessage {
+  declare offersUpgrade: boolean;
+
+  get upgrade(): boolean {
+    return this.offersUpgrade && (this.method === "CONNECT" || /websocket/i.test(this.headers.upgrade ?? ""));
+  }
+
+  set upgrade(isOffered: boolean) {
+    this.offersUpgrade = isOffered;
+  }
+}
+
 function withCertificate<T>(tls: Tls, use: (files: { cert: string; key: string }) => T): T {
   const files = { cert: readTextFile(tls.cert, "server.tls.cert"), key: readTextFile(tls.key, "server.tls.key") };
   try {
@@ -49,7 +65,10 @@ function withCertificate<T>(tls: Tls, use: (files: { cert: string; key: string }
 export async function listen(host: string, port: number, tls: Tls | undefined, handlers: Handlers): Promise<Listener> {
   const sockets = new Set<Socket>();
   const sessions = new Set<ServerHttp2Session>();
-  const http1 = createHttpServer({ keepAliveTimeout: KEEP_ALIVE_MS }, handlers.request).on("upgrade", handlers.upgrade);
+  const http1 = createHttpServer({ keepAliveTimeout: KEEP_ALIVE_MS, IncomingMessage: Incoming }, handlers.request).on(
+    "upgrade",
+    handlers.upgrade,
+  );
   let http2: Promise<Http2Server> | undefined;
 
   async function createHttp2Server(): Promise<Http2Server> {

@@ -1,10 +1,9 @@
 // Keeps web pages out: a page may send requests to loopback, or point its own name at it.
 import { CoatcheckError } from "../errors.js";
 import type { Headers } from "../exchange/transport.js";
+import { isLoopback } from "./loopback.js";
 
-export function isLoopback(host: string): boolean {
-  return /^(?:localhost|127(?:\.\d{1,3}){3}|\[?::1\]?)$/i.test(host);
-}
+export { isLoopback };
 
 export function checkOrigin(headers: Headers, allowedHosts: readonly string[]): void {
   const authority = String(headers[":authority"] ?? headers.host ?? "").toLowerCase();

@@ -6,8 +6,8 @@ import { CoatcheckError, codeOf } from "../errors.js";
 import type { Answer, Headers, Route, Send } from "../exchange/transport.js";
 import { lengthOf } from "../wire/json/edits.js";
 import { headersDown } from "./headers.js";
-import { type Outgoing, signAgain } from "./sigv4.js";
-import { isSigV4 } from "./upstreams.js";
+import { proxyFor } from "./proxy.js";
+import { type AwsCredentials, AwsIdentity, type Outgoing, signAgain } from "./sigv4.js";
 
 /** The provider is paused while this much waits for a slow client. */
 const HIGH_WATER_BYTES = 64 << 10;
@@ -43,11 +43,21 @@ export function providerFault(cause: unknown, hasBegun: boolean): CoatcheckError
   return new CoatcheckError("provider", `the provider could not be reached (${code}). ${next}`);
 }
 
+const unreadableEncoding = (): CoatcheckError =>
+  new CoatcheckError(
+    "provider",
+    "the provider's reply has a content-encoding that was not asked for. Check the upstream's URL.",
+  );
+
+type Head = Awaited<Answer["head"]>;
+
 class PendingAnswer implements Answer, Dispatcher.DispatchHandler {
   readonly head: Answer["head"];
   hasEnded = false;
-  #settleHead!: { resolve(head: Awaited<Answer["head"]>): void; reject(error: CoatcheckError): void };
+  #settleHead!: { resolve(head: Head): void; reject(error: CoatcheckError): void };
   #controller: Dispatcher.DispatchController | undefined;
+  #heldHead: Head | undefined;
+  #encoding: string | undefined;
   #decoder: Transform | undefined;
   #chunks: Buffer[] = [];
   #size = 0;
@@ -86,42 +96,48 @@ class PendingAnswer implements Answer, Dispatcher.DispatchHandler {
     if (this.#error) controller.abort(this.#error);
   }
 
-  onResponseStart(controller: Dispatcher.DispatchController, status: number, received: Headers): void {
+  onResponseStart(_controller: unknown, status: number, received: Headers): void {
     if (status < 200) return;
     const headers = headersDown(received);
-    const encoding = String(headers["content-encoding"] ?? "identity").toLowerCase();
-    if (encoding !== "identity") {
-      this.#decoder = DECODERS.get(encoding)?.();
-      if (!this.#decoder) {
-        this.#fail(
-          new CoatcheckError(
-            "provider",
-            "the provider's reply has a content-encoding that was not asked for. Check the upstream's URL.",
-          ),
-        );
-        return;
-      }
-      this.#decoder.on("data", (chunk: Buffer) => this.#add(chunk)).on("end", () => this.#end());
-      this.#decoder.on("drain", () => controller.resume()).on("error", (error) => this.#fail(error));
+    const encoding = String(headers["content-encoding"] ?? "").toLowerCase();
+    if (encoding !== "" && encoding !== "identity") {
+      this.#encoding = encoding;
       delete headers["content-encoding"];
       delete headers["content-length"];
     }
-    this.#hasBegun = true;
-    this.#settleHead.resolve({ status, headers });
+    // An encoding that cannot be read is a fault only if a body follows.
+    if (this.#encoding && !DECODERS.has(encoding)) this.#heldHead = { status, headers };
+    else this.#begin({ status, headers });
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
-    if (!this.#decoder) this.#add(chunk);
+    if (!this.#encoding) {
+      this.#add(chunk);
+      return;
+    }
+    // A decoder takes an empty body for a cut one, so it is made only when there are bytes.
+    this.#decoder ??= DECODERS.get(this.#encoding)?.()
+      .on("data", (decoded: Buffer) => this.#add(decoded))
+      .on("end", () => this.#end())
+      .on("drain", () => controller.resume())
+      .on("error", (error) => this.#fail(error));
+    if (!this.#decoder) this.#fail(unreadableEncoding());
     else if (!this.#decoder.write(chunk)) controller.pause();
   }
 
   onResponseEnd(): void {
+    if (this.#heldHead) this.#begin(this.#heldHead);
     if (this.#decoder) this.#decoder.end();
     else this.#end();
   }
 
   onResponseError(_controller: unknown, error: Error): void {
     this.#fail(error);
+  }
+
+  #begin(head: Head): void {
+    this.#hasBegun = true;
+    this.#settleHead.resolve(head);
   }
 
   #add(chunk: Buffer): void {
@@ -146,65 +162,79 @@ class PendingAnswer implements Answer, Dispatcher.DispatchHandler {
   }
 }
 
+/** An upstream's URL taken apart, and the way to it. */
+interface Line {
+  origin: string;
+  prefix: string;
+  dispatcher: Dispatcher;
+}
+
 export class Providers {
-  readonly #env: NodeJS.ProcessEnv;
-  #loading: Promise<Dispatcher> | undefined;
-  #dispatcher: Dispatcher | undefined;
-  /** The last upstream's URL, taken apart. */
-  #last: { base: string; origin: string; prefix: string } | undefined;
+  readonly env: NodeJS.ProcessEnv;
+  readonly aws: AwsIdentity;
+  /** By their proxy's URL; the direct one by "". */
+  readonly #dispatchers = new Map<string, Dispatcher>();
+  /** Most requests go where the last one went. */
+  #last: { upstream: Route["upstream"]; line: Line } | undefined;
 
   constructor(env: NodeJS.ProcessEnv) {
-    this.#env = env;
+    this.env = env;
+    this.aws = new AwsIdentity(env);
   }
 
-  sender({ upstream, method, query, headers }: Route, silenceSeconds: number): Send {
-    return async (path, body) => {
+  /** With `credentials`, each request is signed. */
+  sender({ upstream, method, query, headers }: Route, silenceSeconds: number, credentials?: AwsCredentials): Send {
+    return (path, body) => {
       const outgoing = { base: upstream.url, target: path + query, method, headers, body };
-      if (isSigV4(headers)) outgoing.headers = await signAgain(outgoing, this.#env);
-      this.#loading ??= this.#connect();
-      this.#dispatcher ??= await this.#loading;
-      return this.#send(this.#dispatcher, outgoing, silenceSeconds);
+      const last = this.#last;
+      const line = last?.upstream.url === upstream.url && last.upstream.mode === upstream.mode ? last.line : undefined;
+      if (line && !credentials) return send(line, outgoing, silenceSeconds);
+      return Promise.all([
+        line ?? this.#lineTo(upstream),
+        credentials ? signAgain(outgoing, credentials, this.env) : headers,
+      ]).then(([found, signed]) => send(found, { ...outgoing, headers: signed }, silenceSeconds));
     };
   }
 
-  #send(dispatcher: Dispatcher, { base, target, method, headers, body }: Outgoing, silenceSeconds: number): Answer {
-    if (this.#last?.base !== base) {
-      const { origin, pathname } = new URL(base);
-      this.#last = { base, origin, prefix: pathname === "/" ? "" : pathname };
-    }
-    const { origin, prefix } = this.#last;
-    const answer = new PendingAnswer();
-    const sent = Object.assign({}, headers);
-    if (sent["accept-encoding"]) sent["accept-encoding"] = readableEncodings(sent["accept-encoding"]);
-    if (body.length > 1) sent["content-length"] = String(lengthOf(body));
-    dispatcher.dispatch(
-      {
-        origin,
-        path: prefix + target || "/",
-        method,
-        headers: sent,
-        // undici takes any iterable of buffers, though its types leave that out.
-        body: body.length > 1 ? (body as unknown as Readable) : (body[0] ?? null),
-        headersTimeout: silenceSeconds * 1000,
-        bodyTimeout: silenceSeconds * 1000,
-      },
-      answer,
-    );
-    return answer;
-  }
-
   async close(): Promise<void> {
-    await (await this.#loading)?.destroy();
+    await Promise.all([...this.#dispatchers.values()].map((dispatcher) => dispatcher.destroy()));
   }
 
-  /** undici takes a while to load, so it waits for the first request. */
-  async #connect(): Promise<Dispatcher> {
-    const { Agent, EnvHttpProxyAgent } = await import("undici");
-    const variable = (name: string): string => this.#env[name] ?? this.#env[name.toUpperCase()] ?? "";
-    const [httpProxy, httpsProxy, noProxy] = [variable("http_proxy"), variable("https_proxy"), variable("no_proxy")];
+  async #lineTo(upstream: Route["upstream"]): Promise<Line> {
+    const proxy = proxyFor(upstream, this.env) ?? "";
+    // undici takes a while to load, so it waits for the first request.
+    const { Agent, ProxyAgent } = await import("undici");
     const options = { connectTimeout: CONNECT_MS };
-    return httpProxy || httpsProxy
-      ? new EnvHttpProxyAgent({ ...options, httpProxy, httpsProxy, noProxy })
-      : new Agent(options);
+    const dispatcher =
+      this.#dispatchers.get(proxy) ?? (proxy ? new ProxyAgent({ ...options, uri: proxy }) : new Agent(options));
+    this.#dispatchers.set(proxy, dispatcher);
+    const { origin, pathname } = new URL(upstream.url);
+    this.#last = { upstream, line: { origin, prefix: pathname === "/" ? "" : pathname, dispatcher } };
+    return this.#last.line;
   }
+}
+
+function send(
+  { origin, prefix, dispatcher }: Line,
+  { target, method, headers, body }: Outgoing,
+  silenceSeconds: number,
+): Answer {
+  const answer = new PendingAnswer();
+  const sent = Object.assign({}, headers);
+  if (sent["accept-encoding"]) sent["accept-encoding"] = readableEncodings(sent["accept-encoding"]);
+  if (body.length > 1) sent["content-length"] = String(lengthOf(body));
+  dispatcher.dispatch(
+    {
+      origin,
+      path: prefix + target || "/",
+      method,
+      headers: sent,
+      // undici takes any iterable of buffers, though its types leave that out.
+      body: body.length > 1 ? (body as unknown as Readable) : (body[0] ?? null),
+      headersTimeout: silenceSeconds * 1000,
+      bodyTimeout: silenceSeconds * 1000,
+    },
+    answer,
+  );
+  return answer;
 }

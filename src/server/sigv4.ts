@@ -59,7 +59,9 @@ export class AwsIdentity {
       defaultProvider({ profile: env.AWS_PROFILE || undefined, filepath, configFilepath, ignoreCache: true }),
     );
     const chain = await this.#chain.catch(() => {
-      throw noAwsCredentials("profiles need the optional package @aws-sdk/credential-provider-node, which did not load");
+      throw noAwsCredentials(
+        "profiles need the optional package @aws-sdk/credential-provider-node, which did not load",
+      );
     });
     return chain().catch((error: unknown) => {
       throw noAwsCredentials(`the gateway found no AWS credentials that are valid (${codeOf(error)})`);

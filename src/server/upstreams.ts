@@ -1,6 +1,7 @@
 // Picks where a request goes, by its path and then by its model. It chooses among the configured and built-in
 // upstreams: a request never names a host, and one that fits no upstream is refused.
 import type { Api } from "../config/apis.js";
+import type { Profile } from "../config/keys/profile.js";
 import type { ModelEntry, UpstreamEntry } from "../config/keys/upstreams.js";
 import type { Config } from "../config/schema.js";
 import type { Dialect } from "../dialects/dialect.js";
@@ -17,6 +18,8 @@ export interface Destination {
   apis: readonly Api[];
   /** The variable that holds the upstream's own key. */
   apiKeyEnv: string | undefined;
+  /** What holds for all its models. */
+  profile?: Profile | undefined;
   dialect: Dialect;
   /** What follows the upstream's URL. */
   path: string;
@@ -47,12 +50,20 @@ export function modeOf(config: Config, entry: UpstreamEntry | undefined): Route[
 }
 
 const nowhere = (why: string): CoatcheckError =>
-  new CoatcheckError("config", `${why}, so it was not sent. Check the base URL, or add the provider to upstreams.`);
+  new CoatcheckError(
+    "config",
+    `${why}, so it was not sent. Add the provider to upstreams, and end the base URL with its name.`,
+  );
 
 const unknownPath = (): CoatcheckError => nowhere("the request's path begins with no upstream's name and no known API");
 const unknownRegion = (): CoatcheckError => nowhere("the request is for a region or a service whose host is not known");
+const unknownUpstream = (): CoatcheckError =>
+  new CoatcheckError(
+    "config",
+    `an entry of models names an upstream that is neither configured nor built in. Add it to upstreams, or use one of ${[...VENDORS.keys()].join(", ")}.`,
+  );
 
-function destination(config: Config, name: string, url: string, clientPath: string): Destination {
+export function destinationAt(config: Config, name: string, url: string, clientPath: string): Destination {
   const entry = configured(config, name);
   const base = withoutEndSlash(url);
   return {
@@ -60,7 +71,7 @@ function destination(config: Config, name: string, url: string, clientPath: stri
     apis: entry?.api ? [entry.api] : [],
     apiKeyEnv: entry?.apiKeyEnv,
     dialect: dialectFor(clientPath),
-    path: routing.pathAfter(base, clientPath),
+    path: routing.pathAfter(base, clientPath, !entry && name !== ONLY_UPSTREAM),
     clientPath,
   };
 }
@@ -77,8 +88,9 @@ export function destinationByPath(
   const isName = USUAL_VENDORS.has(first) || configured(config, first) !== undefined;
   if (only !== undefined) {
     // The URLs that coatcheck hands out come with a key. In any other, the first segment is the provider's own.
-    const isHandedOut = isName && key !== undefined && !(first === "openai" && routing.isForAzure(path, query, headers));
-    return destination(config, ONLY_UPSTREAM, only, isHandedOut ? rest : path);
+    const isHandedOut =
+      isName && key !== undefined && !(first === "openai" && routing.isForAzure(path, query, headers));
+    return destinationAt(config, ONLY_UPSTREAM, only, isHandedOut ? rest : path);
   }
 
   const clientPath = isName ? rest : path;
@@ -86,7 +98,7 @@ export function destinationByPath(
   const entry = configured(config, asked);
   const name = entry ? asked : routing.vendorForLogin(asked, headers);
   const url = configured(config, name)?.url ?? routing.builtInUrl(name, clientPath, headers, env);
-  const found = destination(config, name, url ?? "", clientPath);
+  const found = destinationAt(config, name, url ?? "", clientPath);
   if (url === undefined) found.refusal = unknownRegion();
   else if (!entry && routing.isForAzure(path, query, headers) && name === "openai")
     found.refusal = nowhere("the request is for an Azure endpoint, which is not among the upstreams");
@@ -113,13 +125,17 @@ export function destinationByModel(
   { upstream: name }: ModelEntry,
   env: NodeJS.ProcessEnv,
 ): Destination {
-  if (name === undefined) return asked;
+  if (name === undefined || asked.refusal) return asked;
   const entry = configured(config, name);
   const vendor = entry ? undefined : VENDORS.get(name);
-  const url = entry?.url ?? routing.builtInUrl(name, asked.clientPath, {}, env);
-  if (url === undefined) throw unknownRegion();
-  const found = destination(config, name, url, asked.clientPath);
-  found.isDiverted = name !== asked.upstream.name;
+  const url =
+    entry?.url ??
+    (name === asked.upstream.name ? asked.upstream.url : routing.builtInUrl(name, asked.clientPath, {}, env));
+  if (url === undefined) throw VENDORS.has(name) ? unknownRegion() : unknownUpstream();
+  const found = destinationAt(config, name, url, asked.clientPath);
+  // The library's requests know a built-in upstream only by its URL.
+  found.isDiverted = name !== asked.upstream.name && !(vendor && url === asked.upstream.url);
+  found.profile = VENDORS.get(name)?.profile;
   if (vendor?.api) found.apis = [vendor.api, ...(vendor.alsoSpeaks ?? [])];
   // The vendor that the client asked for anyway can take the client's own credential.
   if (vendor?.keyEnv && (found.isDiverted || env[vendor.keyEnv])) found.apiKeyEnv = vendor.keyEnv;
@@ -130,10 +146,6 @@ export function destinationByModel(
 export function checkModels(config: Pick<Config, "upstreams" | "models">): void {
   for (const entry of Object.values(config.models)) {
     const name = typeof entry === "string" ? undefined : entry.upstream;
-    if (name !== undefined && !Object.hasOwn(config.upstreams, name) && !VENDORS.has(name))
-      throw new CoatcheckError(
-        "config",
-        `an entry of models names an upstream that is neither configured nor built in. Add it to upstreams, or use one of ${[...VENDORS.keys()].join(", ")}.`,
-      );
+    if (name !== undefined && !Object.hasOwn(config.upstreams, name) && !VENDORS.has(name)) throw unknownUpstream();
   }
 }

@@ -2,6 +2,8 @@
 import { type IncomingMessage, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
 import { WebSocket, WebSocketServer } from "ws";
+import { isSigV4 } from "../dialects/aws.js";
+import { hasWebSocket } from "../dialects/routing.js";
 import { asCoatcheckError, CoatcheckError } from "../errors.js";
 import { newReport } from "../exchange/exchange.js";
 import { refusal as refusalFor } from "../exchange/failure.js";
@@ -9,12 +11,13 @@ import { SocketExchange } from "../exchange/socket-exchange.js";
 import type { Headers, Route } from "../exchange/transport.js";
 import type { Admitted } from "./admission.js";
 import type { Presented } from "./callers.js";
+import { type Departure, depart, routeOf } from "./departure.js";
+import { routesByModel } from "./dispatch.js";
 import type { Door } from "./door.js";
 import { bodyWithout, headersWithout } from "./echoed-key.js";
 import { headersDown } from "./headers.js";
-import { isLoopback } from "./origin.js";
 import { providerFault } from "./provider.js";
-import { isSigV4 } from "./upstreams.js";
+import { proxyFor } from "./proxy.js";
 
 /** A sender is paused while this much of its traffic waits. */
 const HIGH_WATER_BYTES = 256 << 10;
@@ -193,14 +196,16 @@ function connect(
   });
 }
 
-function checkUpgrade({ dialect, upstream, headers }: Route, env: NodeJS.ProcessEnv): string | undefined {
-  if (dialect.name !== "responses")
-    throw new CoatcheckError("unsupported", "only the Responses API can be used over WebSocket. Use HTTP.");
-  const hasProxy = ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY"].some((name) => env[name]);
-  if (hasProxy && !isLoopback(new URL(upstream.url).hostname))
-    return "WebSocket does not go through the proxy that the environment names. Use HTTP.";
-  return isSigV4(headers) ? "a SigV4 request cannot be signed again over WebSocket. Use HTTP." : undefined;
+/** Why this client must use HTTP, if it must. */
+function reasonForHttp({ route, isConverted }: Departure, env: NodeJS.ProcessEnv): string | undefined {
+  if (isConverted) return "requests to this upstream are converted, which WebSocket does not allow.";
+  if (proxyFor(route.upstream, env)) return "WebSocket does not go through the proxy that the environment names.";
+  return isSigV4(route.headers) ? "a SigV4 request cannot be signed again over WebSocket." : undefined;
 }
+
+/** This status makes Codex fall back to HTTP at once. */
+const askForHttp = (socket: Duplex, why: string): void =>
+  answer(socket, 426, { "content-type": "text/plain" }, Buffer.from(`coatcheck: ${why} Use HTTP.`));
 
 /** Resolves when the connection is over. */
 export async function relaySocket(
@@ -212,8 +217,9 @@ export async function relaySocket(
   draining: AbortSignal,
 ): Promise<void> {
   const { engine } = door;
+  const { arrival, destination, refusal } = await door.enter("GET", presented, "websocket");
   const { limits } = engine.policy.config;
-  const { route, refusal, providerKey = "" } = await door.enter("GET", presented, "websocket");
+  let route = routeOf(arrival, destination);
   let admitted: Admitted | undefined;
   const refused = (status: number, error?: CoatcheckError): void => {
     const report = newReport(engine, route, engine.memory.account(route.caller.id));
@@ -223,9 +229,15 @@ export async function relaySocket(
   };
   try {
     if (refusal) throw refusal;
-    const useHttp = checkUpgrade(route, door.env);
-    // 426 makes Codex fall back to HTTP at once.
-    if (useHttp) return answer(socket, 426, { "content-type": "text/plain" }, Buffer.from(`coatcheck: ${useHttp}`));
+    if (!hasWebSocket(route.dialect))
+      throw new CoatcheckError("unsupported", "only the Responses API can be used over WebSocket. Use HTTP.");
+    // The upstream is chosen now, and the model is named only in the frames.
+    if (routesByModel(engine.policy.config)) return askForHttp(socket, "a request's model chooses its upstream here.");
+    const departure = depart(engine, door.providers, arrival, destination);
+    const reason = reasonForHttp(departure, door.providers.env);
+    if (reason) return askForHttp(socket, reason);
+    route = departure.route;
+    const { providerKey = "" } = departure;
     admitted = door.admission.admit(route.caller.id, limits);
     const { status, headers, provider, body } = await connect(route, limits.eventBytes, socket);
     if (status >= 300 && status < 400)

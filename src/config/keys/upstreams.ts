@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { APIS } from "../apis.js";
 import { label, mode } from "./common.js";
+import { profileKeys } from "./profile.js";
 
 const upstream = z
   .strictObject({
@@ -16,31 +17,10 @@ const upstream = z
     error: "hide: false sends secrets to this upstream, which this mode forbids. Remove one of the two",
   });
 
-const tokens = z.int().positive().optional();
-
 const model = z.strictObject({
   upstream: label.optional().describe("The configured or built-in upstream that serves this model."),
   model: z.string().min(1).optional().describe("The provider's name for the model; by default, the client's."),
-  window: tokens.describe("How many tokens the model's context holds."),
-  maxOutput: tokens.describe("The most tokens that a converted request asks the model to write."),
-  capField: z
-    .enum(["max_tokens", "max_completion_tokens"])
-    .optional()
-    .describe("The member in which a Chat provider takes the limit on output."),
-  effort: z.boolean().optional().describe("Whether the model takes a setting for its reasoning effort."),
-  systemRole: z
-    .enum(["system", "developer", "user"])
-    .optional()
-    .describe("The role under which the model takes system text in the middle of a conversation."),
-  reasoningField: z
-    .string()
-    .min(1)
-    .optional()
-    .describe("The member in which a Chat provider needs its reasoning back, such as reasoning_content."),
-  idRule: z
-    .enum(["any", "nine-characters"])
-    .optional()
-    .describe("The form that the provider demands of a tool call's id."),
+  ...profileKeys,
 });
 
 export const upstreams = z.record(label, upstream).default({}).describe("The providers that requests can go to.");
@@ -52,5 +32,3 @@ export const models = z
 
 export type UpstreamEntry = z.output<typeof upstream>;
 export type ModelEntry = z.output<typeof model>;
-/** What a converter must know about a model. */
-export type ModelProfile = Omit<ModelEntry, "upstream" | "model">;

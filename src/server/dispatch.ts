@@ -1,0 +1,78 @@
+// Settles where a request goes once its body is there, since the model that it names may choose the upstream.
+
+import { asEntry, modelEntryFor } from "../config/models.js";
+import type { Config } from "../config/schema.js";
+import { percentDecoded } from "../detect/views.js";
+import { CoatcheckError } from "../errors.js";
+import type { Engine } from "../exchange/engine.js";
+import type { Rerouted, Send } from "../exchange/transport.js";
+import { runPaced, SLICE, type Steps } from "../steps.js";
+import { JsonError, JsonReader } from "../wire/json/reader.js";
+import { type Arrival, depart } from "./departure.js";
+import type { Providers } from "./provider.js";
+import { fitUpload } from "./uploads.js";
+import { type Destination, destinationByModel } from "./upstreams.js";
+
+/** Most clients write the model first, and then the rest of the body need not be read twice. */
+const MODEL_FIRST = /^\s*\{\s*"model"\s*:\s*"([ !#-[\]-~]*)"/;
+const FIRST_BYTES = 512;
+
+function* modelInBody(body: Buffer): Steps<string | undefined> {
+  const first = MODEL_FIRST.exec(body.toString("latin1", 0, FIRST_BYTES))?.[1];
+  if (first !== undefined) return first;
+  const reader = new JsonReader(body, body.toString("utf8", 0, 3) === "\ufeff" ? 3 : 0);
+  try {
+    let root = reader.read(SLICE / 4);
+    for (; !root; root = reader.read(SLICE / 4)) yield;
+    return root.textOf("model");
+  } catch (error) {
+    // The exchange decides what becomes of a body that is not JSON.
+    if (error instanceof JsonError) return undefined;
+    throw error;
+  }
+}
+
+/** A request that names no model has the empty name, which only the pattern `*` fits. */
+async function modelOf({ dialect, clientPath }: Destination, body: Buffer): Promise<string> {
+  const span = dialect.modelInPath?.exec(clientPath)?.indices?.[1];
+  if (span) return percentDecoded(clientPath, { start: span[0], end: span[1] }).text;
+  return (await runPaced(modelInBody(body))) ?? "";
+}
+
+export const routesByModel = ({ models }: Config): boolean =>
+  Object.values(models).some((entry) => asEntry(entry).upstream !== undefined);
+
+/** The exchange maps a model's name. Its entry matters here only if it may choose an upstream or guide a conversion. */
+const dependsOnModel = (config: Config, asked: Destination): boolean =>
+  asked.apis.length > 0 ? Object.keys(config.models).length > 0 : routesByModel(config);
+
+async function byModel(
+  engine: Engine,
+  providers: Providers,
+  arrival: Arrival,
+  asked: Destination,
+  body: Buffer,
+): Promise<Rerouted> {
+  const { config } = engine.policy;
+  const isForAll = Object.keys(config.models).join() === "*";
+  const entry = modelEntryFor(config.models, isForAll ? "" : await modelOf(asked, body));
+  const to = entry ? destinationByModel(config, asked, entry, providers.env) : asked;
+  return fitUpload(body, depart(engine, providers, arrival, to, entry));
+}
+
+/** `asked` is where the request's path leads. */
+export function dispatch(
+  engine: Engine,
+  providers: Providers,
+  arrival: Arrival,
+  asked: Destination,
+  body: Buffer,
+): Rerouted | Promise<Rerouted> {
+  if (dependsOnModel(engine.policy.config, asked)) return byModel(engine, providers, arrival, asked, body);
+  return fitUpload(body, depart(engine, providers, arrival, asked));
+}
+
+/** Stands for the sender until the body has been read. */
+export const notYetRouted: Send = () => {
+  throw new CoatcheckError("internal", "a request was sent before it had an upstream. Report this.");
+};

@@ -1,0 +1,71 @@
+// Some answers tell the client where to send its next request. Followed as they are, those addresses would take the
+// client, its secrets and its coatcheck key past the gateway, so they are made to lead back to it.
+import type { IncomingMessage } from "node:http";
+import { BATCHES, holdsResultsUrl, RESULTS_URL, UPLOAD_URL_HEADERS, uploadStepOf } from "../dialects/files.js";
+import type { Headers, Outlet } from "../exchange/transport.js";
+
+/** Longer than any match of RESULTS_URL, so that one which is cut by a chunk's end is seen whole with the next. */
+const HELD_CHARACTERS = 1024;
+
+/** The URL that the client asked for, without its query. The Host header has been checked by then. */
+function askedUrl({ headers, socket, url = "" }: IncomingMessage): string {
+  const isSecure = "encrypted" in socket || headers["x-forwarded-proto"] === "https";
+  return `${isSecure ? "https" : "http"}://${headers[":authority"] ?? headers.host}${url.replace(/\?.*/s, "")}`;
+}
+
+class OwnUrls implements Outlet {
+  readonly #outlet: Outlet;
+  readonly #asked: string;
+  #held = "";
+
+  constructor(outlet: Outlet, asked: string) {
+    this.#outlet = outlet;
+    this.#asked = asked;
+  }
+
+  get isGone(): boolean {
+    return this.#outlet.isGone;
+  }
+
+  get onGone(): Outlet["onGone"] {
+    return this.#outlet.onGone;
+  }
+
+  set onGone(listener: Outlet["onGone"]) {
+    this.#outlet.onGone = listener;
+  }
+
+  head(status: number, { "content-length": _, ...headers }: Headers): void {
+    // An upload goes on at the path where it began, and its query says which upload it is.
+    for (const name of UPLOAD_URL_HEADERS)
+      if (headers[name]) headers[name] = this.#asked + String(headers[name]).replace(/^[^?]*/, "");
+    this.#outlet.head(status, headers);
+  }
+
+  write(bytes: Buffer): Promise<void> | undefined {
+    return this.#outlet.write(this.#rewritten(bytes, HELD_CHARACTERS));
+  }
+
+  end(bytes?: Buffer): void {
+    this.#outlet.end(this.#rewritten(bytes, 0));
+  }
+
+  breakOff(): void {
+    this.#outlet.breakOff();
+  }
+
+  /** Rewriting an address twice changes nothing, so what was held can simply be read again. */
+  #rewritten(bytes: Buffer | undefined, held: number): Buffer {
+    const base = JSON.stringify(this.#asked.slice(0, this.#asked.indexOf(BATCHES) + BATCHES.length)).slice(1, -1);
+    const text = (this.#held + (bytes?.toString("latin1") ?? "")).replace(RESULTS_URL, (_, start) => start + base);
+    const cut = Math.max(0, text.length - held);
+    this.#held = text.slice(cut);
+    return Buffer.from(text.slice(0, cut), "latin1");
+  }
+}
+
+/** The outlet itself, unless the answer to this request may hold such an address. */
+export function withOwnUrls(outlet: Outlet, request: IncomingMessage, path: string): Outlet {
+  const mayHoldOne = holdsResultsUrl(path) || uploadStepOf(path, request.headers)?.startsWith("start");
+  return mayHoldOne ? new OwnUrls(outlet, askedUrl(request)) : outlet;
+}
