@@ -1,11 +1,10 @@
 // `coatcheck serve`: the gateway, with one line for each request.
-import { Batch } from "../audit/batch.js";
 import type { RequestRow } from "../audit/record.js";
 import { homeFolder } from "../config/home.js";
 import { loadConfig } from "../config/load.js";
-import { asCoatcheckError } from "../errors.js";
 import { type Gateway, startGateway } from "../server/gateway.js";
 import type { Overrides } from "../server/overrides.js";
+import { followConfig } from "../server/reload.js";
 import { linesOf } from "./lines.js";
 
 /** If nobody reads the output, lines are dropped past this; the record has them all. */
@@ -46,31 +45,24 @@ function banner({ url, key, dashboardUrl, engine }: Gateway, upstream: string | 
 
 export async function serve({ config: file, ...options }: ServeOptions): Promise<void> {
   const home = homeFolder();
+  const { isTTY } = process.stdout;
+  const say = (event: string, message: string): void =>
+    print(isTTY ? message : JSON.stringify({ event, time: Date.now(), message }));
+  // A closed pipe must not take the gateway with it.
+  process.stdout.on("error", () => {});
+  // Scripts take the first line for the sign that the gateway listens, so a warning waits for it.
+  let early: string[] | undefined = [];
   const gateway = await startGateway({
     config: await loadConfig({ file, home }),
     home,
     env: process.env,
+    warn: (message) => (early ? early.push(message) : say("warning", message)),
     ...options,
   });
-  const { isTTY } = process.stdout;
-  const logged = new Batch((rows) => print(rows.map(jsonLine).join("\n")));
-  const say = (event: string, message: string): void => {
-    logged.flush();
-    print(isTTY ? message : JSON.stringify({ event, time: Date.now(), message }));
-  };
-  // A closed pipe must not take the gateway with it.
-  process.stdout.on("error", () => {});
-  gateway.engine.listeners.add(isTTY ? (row) => print(linesOf(row).join("\n")) : logged.add);
-  process.on("exit", logged.flush);
+  // Each line is written as its request ends, so that killing the process loses none.
+  gateway.engine.listeners.add((row) => print(isTTY ? linesOf(row).join("\n") : jsonLine(row)));
+  process.on("SIGHUP", followConfig(gateway, { file, home, tell: say }));
 
-  process.on("SIGHUP", async () => {
-    try {
-      await gateway.reconfigure(await loadConfig({ file, home }));
-      say("reloaded", "The configuration was read again.");
-    } catch (error) {
-      say("reload-failed", `${asCoatcheckError(error).message} The old configuration stays.`);
-    }
-  });
   const stopped = new Promise<string>((resolve) => {
     for (const signal of ["SIGTERM", "SIGINT"]) process.once(signal, () => resolve(signal));
   });
@@ -79,9 +71,10 @@ export async function serve({ config: file, ...options }: ServeOptions): Promise
       ? banner(gateway, options.upstream)
       : JSON.stringify({ event: "listening", time: Date.now(), url: gateway.url }),
   );
+  for (const message of early) say("warning", message);
+  early = undefined;
 
   const drainSeconds = (await stopped) === "SIGTERM" ? gateway.engine.policy.config.server.drainSeconds : 0;
   if (drainSeconds > 0) say("draining", `Letting replies finish, for up to ${drainSeconds} s.`);
   await gateway.close(drainSeconds);
-  logged.flush();
 }

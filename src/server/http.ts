@@ -19,6 +19,11 @@ const HTTP2_INTERNAL_ERROR = 2;
 /** Node's HTTP/2 response has the same methods, with a stream of its own behind them. */
 type Response = ServerResponse & { stream?: { close(code: number): void } };
 
+function endResponse(response: Response, bytes: Buffer | undefined): void {
+  if (bytes?.length) response.end(bytes);
+  else response.end();
+}
+
 class ResponseOutlet implements Outlet {
   readonly #response: Response;
   #isFinished = false;
@@ -54,8 +59,8 @@ class ResponseOutlet implements Outlet {
   end(bytes?: Buffer): void {
     this.#isFinished = true;
     if (this.isGone) return;
-    if (bytes?.length) this.#response.end(bytes);
-    else this.#response.end();
+    // The exchange logs the request before the next tick, so an answer that a client has is in the log.
+    process.nextTick(endResponse, this.#response, bytes);
   }
 
   breakOff(): void {

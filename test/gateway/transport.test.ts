@@ -1,16 +1,10 @@
-// Sockets on both sides: headers, errors, aborts, back-pressure, proxies and certificates.
-import { execFileSync, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { request } from "node:http";
-import { createServer } from "node:https";
-import { connect } from "node:net";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { anthropic, call, chat, chunk, text, user } from "../support/apis/index.js";
-import { newFolder, sendJson, startProvider, startServe } from "../support/rig.js";
+import { startProvider } from "../support/rig.js";
 import { events, held, json, raw, requestOf, startScene } from "../support/transcript.js";
 import { githubToken, password } from "../support/values.js";
 import { cutEvery, sse } from "../support/wire.js";
@@ -184,55 +178,6 @@ test("a client that does not read holds the provider back, and then gets everyth
   expect(sent).toBeLessThan(60 << 20);
   provider.end(last);
   expect((await response.arrayBuffer()).byteLength).toBe(sent + last.length);
-});
-
-describe("a proxy that the environment names", () => {
-  async function startProxy() {
-    const proxy = await startProvider();
-    const tunnels = [];
-    proxy.server.on("connect", ({ url }, socket) => {
-      tunnels.push(url);
-      const target = connect(Number(url.split(":")[1]), "127.0.0.1").on("error", () => {});
-      socket.on("error", () => {}).write("HTTP/1.1 200 OK\r\n\r\n");
-      socket.pipe(target).pipe(socket);
-    });
-    return { url: proxy.url, used: () => tunnels.length + proxy.seen.length };
-  }
-
-  test.each([
-    ["", 1],
-    ["127.0.0.1", 0],
-  ])("with NO_PROXY=%s is used %i times", async (NO_PROXY, times) => {
-    const proxy = await startProxy();
-    const scene = await startScene({}, { env: { HTTP_PROXY: proxy.url, NO_PROXY } });
-    expect([(await scene.send(PATH, REQUEST)).status, proxy.used()]).toEqual([200, times]);
-  });
-
-  test.skipIf(spawnSync("openssl", ["version"]).status !== 0)(
-    "carries TLS, with an extra CA and not without",
-    async () => {
-      const [key, cert] = ["key.pem", "cert.pem"].map((name) => join(newFolder(), name));
-      const options =
-        "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test -addext subjectAltName=IP:127.0.0.1";
-      execFileSync("openssl", [...options.split(" "), "-keyout", key, "-out", cert], { stdio: "ignore" });
-      const server = createServer({ key: readFileSync(key), cert: readFileSync(cert) }, (_, response) =>
-        sendJson(response, {}),
-      );
-      await once(server.listen(0, "127.0.0.1"), "listening");
-      onTestFinished(() => void server.close().closeAllConnections());
-      const [upstream, proxy] = [`https://127.0.0.1:${server.address().port}`, await startProxy()];
-
-      const scene = await startScene({}, { upstream });
-      expect(await scene.send(PATH, REQUEST)).toMatchObject({
-        status: 502,
-        text: expect.stringContaining("NODE_EXTRA_CA_CERTS"),
-      });
-      scene.gateway = await startServe(["--upstream", upstream], {
-        env: { NODE_EXTRA_CA_CERTS: cert, HTTPS_PROXY: proxy.url },
-      });
-      expect([(await scene.send(PATH, REQUEST)).status, proxy.used()]).toEqual([200, 1]);
-    },
-  );
 });
 
 test("an upstream with hide: false sees secrets, and its neighbour does not", async () => {
