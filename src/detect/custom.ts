@@ -10,7 +10,7 @@ export function customFinders(rules: Config["secrets"]["rules"]): ((text: string
   return rules.map(({ name, pattern }) => {
     const compiled = compile(name, pattern);
     const group = Object.hasOwn(compiled.namedGroups(), "secret") ? "secret" : 0;
-    return (text) => {
+    function find(text: string): Finding[] {
       const found: Finding[] = [];
       for (const matcher = compiled.matcher(text); matcher.find(); ) {
         const [start, end] = [matcher.start(group), matcher.end(group)];
@@ -18,6 +18,12 @@ export function customFinders(rules: Config["secrets"]["rules"]): ((text: string
           for (const line of linesOf(text, { start, end })) found.push({ ...line, rule: name, category: "custom" });
       }
       return found;
+    }
+    // RE2's `$` stops only before \n, so a text with CRLF is read once more, with a \n in each \r's place.
+    return (text) => {
+      if (!pattern.includes("$") || !text.includes("\r\n")) return find(text);
+      const both = [...find(text), ...find(text.replaceAll("\r\n", "\n\n"))];
+      return [...new Map(both.map((it) => [`${it.start}-${it.end}`, it])).values()];
     };
   });
 }

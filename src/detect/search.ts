@@ -16,7 +16,7 @@ import { takeCredential } from "./site.js";
 import { readTokens, WORD } from "./tokens.js";
 import type { Finding, Span } from "./types.js";
 import { readDsn, readUrl } from "./urls.js";
-import { percentDecoded, type View } from "./views.js";
+import { percentDecoded, type View, withoutNoise } from "./views.js";
 import { oddness } from "./words.js";
 
 /** How many encodings or levels of escaping are looked through. */
@@ -72,8 +72,13 @@ const findAnchors = createAnchorFinder(
 
 /** Everything that the built-in rules find, in any order and with overlaps. */
 export function search(text: string, depth = 0): Finding[] {
-  const { cues, runs } = findAnchors(text);
   const found: Finding[] = [];
+  const clean = withoutNoise(text);
+  if (clean && depth < MAX_DEPTH) {
+    addFrom(clean, search(clean.text, depth + 1), found);
+    return found;
+  }
+  const { cues, runs } = findAnchors(text);
   if (cues.length === 0 && runs.length === 0) return found;
 
   const random = randomRuns(text, runs);

@@ -40,27 +40,59 @@ function replaced(text: string, { start, end }: Span, pattern: RegExp, decode: (
   return { text: decoded, origin: (span) => [{ start: source(span.start), end: source(span.end) }] };
 }
 
+/** Some stretches of a text, one after the other. */
+export function joined(text: string, parts: Span[]): View {
+  const offsets: number[] = [];
+  let all = "";
+  for (const { start, end } of parts) {
+    offsets.push(all.length);
+    all += text.slice(start, end);
+  }
+  function origin({ start, end }: Span): Span[] {
+    const first = countBelow(offsets, start + 1) - 1;
+    return parts.slice(first, countBelow(offsets, end)).map((part, index) => {
+      const shift = part.start - (offsets[first + index] as number);
+      return { start: Math.max(part.start, start + shift), end: Math.min(part.end, end + shift) };
+    });
+  }
+  return { text: all, origin };
+}
+
+/** The stretches of `span` that lie between the matches of `gap`. */
+export function between(text: string, span: Span, gap: RegExp): Span[] {
+  const parts: Span[] = [];
+  let start = span.start;
+  for (const { 0: found, index } of text.slice(span.start, span.end).matchAll(gap)) {
+    if (span.start + index > start) parts.push({ start, end: span.start + index });
+    start = span.start + index + found.length;
+  }
+  return start < span.end ? [...parts, { start, end: span.end }] : parts;
+}
+
+/** A terminal's colour codes, and the NULs of UTF-16 or UTF-32 text. A NUL by itself separates records, and stays. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters that it looks for.
+const NOISE = /\x1b(?:\[[\d;:]{0,32}[mK]|\(B)|(?<=\0[^\0])\0{1,3}|\0{1,3}(?=[^\0]\0)/g;
+
+/** The text as a person sees it, if that is not how it is written. A span keeps the noise inside it. */
+export function withoutNoise(text: string): View | undefined {
+  if (!text.includes("\x1b") && !text.includes("\0")) return undefined;
+  const view = joined(text, between(text, { start: 0, end: text.length }, NOISE));
+  if (view.text.length === text.length) return undefined;
+  const placeOf = (at: number): Span => view.origin({ start: at, end: at + 1 })[0] as Span;
+  return { text: view.text, origin: ({ start, end }) => [{ start: placeOf(start).start, end: placeOf(end - 1).end }] };
+}
+
 /** Base64 in either alphabet, or hex, over one or more `lines`, read from the character at `skip`. */
 export function binaryDecoded(text: string, lines: Span[], encoding: "base64" | "hex", skip = 0): View {
   const charactersPerByte = encoding === "hex" ? 2 : 4 / 3;
-  const offsets: number[] = [];
-  let joined = "";
-  for (const { start, end } of lines) {
-    offsets.push(joined.length);
-    joined += text.slice(start, end);
-  }
+  const digits = joined(text, lines);
   function origin(span: Span): Span[] {
-    const from = skip + Math.floor(span.start * charactersPerByte + 0.01);
-    const to = skip + Math.ceil(span.end * charactersPerByte - 0.01);
-    const first = countBelow(offsets, from + 1) - 1;
-    return lines.slice(first, countBelow(offsets, to)).map((line, index) => {
-      const shift = line.start - (offsets[first + index] ?? 0);
-      const end = Math.min(line.end, to + shift);
-      const padding = encoding === "base64" && end === line.end ? paddingAt(text, end) : 0;
-      return { start: Math.max(line.start, from + shift), end: end + padding };
-    });
+    const start = skip + Math.floor(span.start * charactersPerByte + 0.01);
+    const end = skip + Math.ceil(span.end * charactersPerByte - 0.01);
+    const spans = digits.origin({ start, end });
+    return encoding === "hex" ? spans : spans.map((it) => ({ start: it.start, end: it.end + paddingAt(text, it.end) }));
   }
-  return { text: Buffer.from(joined.slice(skip), encoding).toString("latin1"), origin };
+  return { text: Buffer.from(digits.text.slice(skip), encoding).toString("latin1"), origin };
 }
 
 export const paddingAt = (text: string, at: number): number => (text[at] !== "=" ? 0 : text[at + 1] === "=" ? 2 : 1);

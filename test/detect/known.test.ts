@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { canBeKnown, createKnownValues } from "../../src/detect/known.js";
-import { mark, randomSource } from "./support.js";
+import { shouldRemember } from "../../src/detect/known/remember.js";
+import { createKnownValues } from "../../src/detect/known/values.js";
+import { DUMPS, mark, randomSource } from "./support.js";
 
 const random = randomSource("known");
 
@@ -113,7 +114,7 @@ test("sampling finds what a plain search finds, at any offset", () => {
   );
 });
 
-test("common words and stock defaults cannot be known", () => {
+test("words, identifiers and stock defaults are not remembered", () => {
   for (const value of [
     "postgres",
     "Password1!",
@@ -126,9 +127,83 @@ test("common words and stock defaults cannot be known", () => {
     "test-user",
     "aaaaaaaa",
     "x1",
+    ...["confirmation", "elasticsearch", "my_app", "UserService", "reset_password_token", "Base64String", "nginx"],
+    ...["Contraseña", "Kata Sandi Yang Lama", "content-security-policy", "api/v1", "user42"],
   ]) {
-    expect(canBeKnown(value), value).toBe(false);
+    expect(shouldRemember(value), value).toBe(false);
   }
-  for (const value of ["wren4821", "k7q2", "maple-orbit-candle", random.alnum(16)])
-    expect(canBeKnown(value), value).toBe(true);
+  for (const value of [
+    "wren4821",
+    "k7q2",
+    "maple-orbit-candle",
+    "hunter2",
+    "Welcome2031",
+    "Hawk!",
+    "grüße42",
+    random.alnum(16),
+  ])
+    expect(shouldRemember(value), value).toBe(true);
+});
+
+test("what the user named is remembered, even if it is a word", () => {
+  expect(shouldRemember("confirmation", { category: "custom" })).toBe(true);
+});
+
+const KEY = random.alnum(48);
+
+/** What is left of a text when its sightings are taken out. */
+const rest = (value: string, text: string) => mark(text, knowing(value).find(text)).replace(/«[^»]*»/g, "§");
+
+test("any sixteen characters of a random value are a piece, and fifteen are not", () => {
+  for (let from = 0; from <= 32; from++) {
+    const margin = "→".repeat(from % 7);
+    const [start, piece] = [margin.length, KEY.slice(from, from + 16)];
+    expect(knowing(KEY).find(`${margin}${piece}…`)).toEqual([{ start, end: start + 16, item: KEY, isPiece: true }]);
+    expect(knowing(KEY).find(`${margin}${piece.slice(1)}…`)).toEqual([]);
+  }
+  expect(knowing(KEY).find(KEY)).toEqual([{ start: 0, end: 48, item: KEY }]);
+});
+
+test("words in a value, and the start that all of its kind share, are no pieces", () => {
+  const header = Buffer.from('{"alg":"HS256","typ":"JWT"}').toString("base64url");
+  const known = knowing(`production-database-${KEY}`, `${header}.${random.alnum(40)}`);
+  expect(known.find(`the production-database-host, ${header}.x`)).toEqual([]);
+});
+
+test.each([4, 8, 13, 20, 47])("a value that is wrapped at %i is hidden on every line", (width) => {
+  const lines = KEY.match(new RegExp(`.{1,${width}}`, "g")) as string[];
+  for (const gap of width < 13 ? ["\n", "\r\n"] : ["\n", "\r\n", "\\n", " \\\n  ", '" +\n  "', "\n     7\t"])
+    expect(rest(KEY, `see ${lines.join(gap)}.`)).toBe(`see ${lines.map(() => "§").join(gap)}.`);
+});
+
+test("a value is found behind colours and NULs, as one sighting", () => {
+  expect(rest(KEY, `\x1b[1m${KEY.slice(0, 9)}\x1b[01;31m\x1b[K${KEY.slice(9)}\x1b[m`)).toBe("\x1b[1m§\x1b[m");
+  for (const nuls of ["\0", "\0\0\0"])
+    expect(rest("k7q2mz", [..."a=k7q2mz\n"].join(nuls))).toBe([..."a=§\n"].join(nuls));
+  expectSighted("k7q\x1b[1m2mz", "«k7q2mz»");
+});
+
+test.each(Object.entries(DUMPS))("a value is hidden in the output of %s", (_, dump) => {
+  for (const before of ["", "K=", "SOME_LONG_NAME="]) {
+    const left = rest(KEY, dump(`${before}${KEY}\n`));
+    const hex = Buffer.from(KEY).toString("hex");
+    for (let at = 0; at + 4 <= KEY.length; at++) {
+      expect(left.replaceAll(" ", "")).not.toContain(KEY.slice(at, at + 4));
+      expect(left.replaceAll(" ", "")).not.toContain(hex.slice(2 * at, 2 * at + 8));
+    }
+    expect(left).toContain("§");
+  }
+});
+
+test("a value that was found in base64 is known decoded, and without its user", () => {
+  const password = random.alnum(14);
+  for (const text of [password, `ann:${password}`]) expectSighted(btoa(text), `«${password}»`);
+});
+
+// At this size, work that grew with the square of the length would not end.
+test("text that is built of a long value's own pieces is searched to its end", () => {
+  const unit = random.alnum(5);
+  const value = `${unit.repeat(20_000)}!${unit.repeat(30_000)}`;
+  const text = `${unit.repeat(200_000)}\n${KEY}`;
+  expect(knowing(value, KEY).find(text).at(-1)).toMatchObject({ item: KEY, end: text.length });
 });

@@ -56,3 +56,26 @@ export const armour = (label: string, lines: string[]) => [
   ...lines,
   `${"-".repeat(5)}END ${label}-----`,
 ];
+
+const dumped = (row: (bytes: string, hex: string[], offset: number) => string) => (text: string) =>
+  (text.match(/.{1,16}/gs) as string[])
+    .map((bytes, index) => row(bytes, Buffer.from(bytes).toString("hex").match(/../g) as string[], index * 16))
+    .join("\n");
+const offset = (at: number, radix: number, width: number) => at.toString(radix).padStart(width, "0");
+const dotted = (bytes: string) => bytes.replaceAll("\n", ".");
+const paired = (hex: string[]) => hex.join("").replace(/.{4}(?=.)/g, "$& ");
+
+/** Text as each program prints it. */
+export const DUMPS = {
+  xxd: dumped((bytes, hex, at) => `${offset(at, 16, 8)}: ${paired(hex).padEnd(39)}  ${dotted(bytes)}`),
+  "hexdump -C": dumped((bytes, hex, at) => {
+    const cells = `${hex.slice(0, 8).join(" ")}  ${hex.slice(8).join(" ")}`;
+    return `${offset(at, 16, 8)}  ${cells.padEnd(48)}  |${dotted(bytes)}|`;
+  }),
+  hexdump: dumped((_, hex, at) => {
+    const even = hex.length % 2 ? [...hex, "00"] : hex;
+    return `${offset(at, 16, 7)} ${paired(even.map((_, index) => even[index ^ 1]))}`;
+  }),
+  "od -c": dumped((bytes, _, at) => offset(at, 8, 7) + bytes.replace(/./g, "   $&").replaceAll("\n", "  \\n")),
+  "od -An -tx1": dumped((_, hex) => ` ${hex.join(" ")}`),
+};

@@ -13,8 +13,10 @@ export interface Tier {
 
 const FOUR_BYTES = ~0x20202020;
 
+export const FIRST_TIER: Tier = { head: 12, stride: 5, low: FOUR_BYTES, high: FOUR_BYTES };
+
 export const TIERS: Tier[] = [
-  { head: 12, stride: 5, low: FOUR_BYTES, high: FOUR_BYTES },
+  FIRST_TIER,
   { head: 6, stride: 3, low: FOUR_BYTES, high: 0 },
   { head: 3, stride: 1, low: FOUR_BYTES & 0xffffff, high: 0 },
   { head: 1, stride: 1, low: FOUR_BYTES & 0xff, high: 0 },
@@ -48,10 +50,15 @@ export class Filter {
     if (this.larger) this.fill(this.larger);
   }
 
-  /** Adds enough grams of `spelling` that one is sampled wherever it stands. */
-  addGrams(spelling: string, { head, stride, low, high }: Tier): void {
-    for (let at = 0; at < head; at++) piece[at] = spelling.charCodeAt(at);
-    for (let at = 0; at < stride; at++) this.add(gramAt(at, low, high));
+  /** Adds the grams of the first `length` characters. With those of its head, one is sampled wherever it stands. */
+  addGrams(spelling: string, { head, stride, low, high }: Tier, length = head): void {
+    for (let at = 0; at < length; at++) piece[at] = spelling.charCodeAt(at);
+    for (let at = 0; at < length - head + stride; at++) this.add(gramAt(at, low, high));
+  }
+
+  /** Whether the gram of the first tier with four characters before `end` and four from `start` may have been added. */
+  hasJoined(text: string, end: number, start: number): boolean {
+    return this.has(pairHash(fourAt(text, end - 4), fourAt(text, start)));
   }
 
   /** The sampled places whose gram may have been added. */
@@ -103,6 +110,13 @@ function nextHit(words: Int32Array, tier: Tier, from: number, to: number): numbe
 const gramAt = (at: number, low: number, high: number): number =>
   pairHash(bytes.getInt32(at, true) & low, bytes.getInt32(at + 4, true) & high);
 
+const fourAt = (text: string, at: number): number =>
+  ((text.charCodeAt(at) & 0xff) |
+    ((text.charCodeAt(at + 1) & 0xff) << 8) |
+    ((text.charCodeAt(at + 2) & 0xff) << 16) |
+    (text.charCodeAt(at + 3) << 24)) &
+  FOUR_BYTES;
+
 const holds = (words: Int32Array, shift: number, hash: number): boolean =>
   (~(words[hash >>> shift] as number) & bitsOf(hash)) === 0;
 
@@ -121,4 +135,11 @@ const pairHash = (first: number, second: number): number =>
 export function mix(first: number, second: number): number {
   const hash = pairHash(first, second);
   return hash ^ (hash >>> 16);
+}
+
+/** A hash of some characters, whatever their case. */
+export function hashAt(text: string, start: number, length: number): number {
+  let hash = length;
+  for (let at = start; at < start + length; at++) hash = mix(hash, text.charCodeAt(at) | 0x20);
+  return hash;
 }

@@ -1,14 +1,41 @@
 // Finding a value and remembering it are two decisions. A remembered value is hidden wherever it stands, so one that
 // could be an ordinary word or identifier is not remembered: it is hidden where something marks it, and nowhere else.
+import {
+  isCommonWord,
+  isPassphrase,
+  isRandom,
+  isStock,
+  randomness,
+  TECHNICAL_NUMBER,
+  wordsOf,
+} from "../judge/words.js";
 import type { Traits } from "../types.js";
-import { isCommon } from "../words.js";
+import { withoutNoise } from "../views.js";
 
 const MIN_LENGTH = 4;
+/** Names of products and words of other languages are often slightly odd, as `nginx` is. */
+const ODD_WORD_BITS = 12;
 
 /**
  * Whether to hide `value` where nothing marks it. It depends on the value and its traits alone, so it can be asked
  * again of a value that was stored earlier. What the user named, or wrote a rule for, is always remembered.
  */
 export function shouldRemember(value: string, traits?: Pick<Traits, "category">): boolean {
-  return value.length >= MIN_LENGTH && (traits?.category === "custom" || !isCommon(value));
+  if (value.length < MIN_LENGTH) return false;
+  if (traits?.category === "custom" || traits?.category === "personal") return true;
+  return !couldBeOrdinary(withoutNoise(value)?.text ?? value);
+}
+
+function couldBeOrdinary(value: string): boolean {
+  if (isStock(value.replace(/[_-]?(?:1|12|123\d{0,6})?!?$/, "")) || /^(.)\1*$|^[\d.]{1,5}$|^\d0+$/.test(value))
+    return true;
+  if ("01234567890 abcdefghijklmnop qwertyuiop".includes(value.toLowerCase())) return true;
+  // Words and identifiers have no other symbols than these.
+  if (!/^[\p{L}\p{M}\d_ .:/'’-]+$/u.test(value)) return false;
+  if (/^[A-Z]?[a-z_]+$|^[A-Z_]+$/.test(value)) return randomness(value) < ODD_WORD_BITS && !isPassphrase(value);
+  if (/[^ -~]/.test(value)) return !/\d/.test(value);
+  if (isRandom(value) || isPassphrase(value)) return false;
+  // A number makes a password of a rare word, and a long number of any word.
+  const numbers = (value.match(/\d+/g) ?? []).filter((number) => !TECHNICAL_NUMBER.test(number)).join("");
+  return numbers.length < (wordsOf(value).every(isCommonWord) ? 3 : 1);
 }

@@ -1,12 +1,25 @@
 // Finds known values in text, at a cost per byte that does not depend on how many there are.
 //
-// Text is sampled: a few characters (a gram) at every `stride`. A value's first `stride` grams are in a filter, so one
-// of them is sampled wherever it stands, and only then is anything compared. Its base64 and hex spellings are in the
-// filter alone: a hit there decodes the text around it. Lines with backslash or percent escapes are decoded as well.
-import { ALPHANUMERIC, BASE64, HEX, isAt, lineAround, matchAt, skip, skipBack, startsWord } from "../characters.js";
+// Text is sampled: a few characters (a gram) at every `stride`. A value's grams are in a filter, so one of them is
+// sampled wherever it stands, and only then is anything compared. Its base64 and hex spellings are in the filter alone:
+// a hit there decodes the text around it. The search is then repeated in each decoded view.
+import {
+  ALPHANUMERIC,
+  BASE64,
+  endOf,
+  HEX,
+  isAt,
+  lineAround,
+  matchAt,
+  skip,
+  skipBack,
+  startsWord,
+} from "../characters.js";
+import { undumped } from "../dumps.js";
 import type { KnownValues, Sighting, Span } from "../types.js";
-import { binaryDecoded, percentDecoded, unescaped, type View, wrappedLines } from "../views.js";
-import { Filter, mix, TIERS, type Tier } from "./filter.js";
+import * as views from "../views.js";
+import { FIRST_TIER, Filter, hashAt, mix, TIERS, type Tier } from "./filter.js";
+import { givesAway, MAX_CUT, Pieces } from "./pieces.js";
 import { shouldRemember } from "./remember.js";
 
 /** A shorter value matches only as a whole word. */
@@ -15,91 +28,127 @@ const MIN_INSIDE_WORD = 12;
 const MIN_ENCODED = 6;
 /** How many encodings or levels of escaping may lie over a value. */
 const MAX_DEPTH = 3;
+/** How many characters may be compared for each one of a text. Only text that is built to resemble values needs more. */
+const MAX_EFFORT = 16;
+const REST_OF_LINE = /.[^\r\n]*/sy;
 
 const ESCAPES = [
-  { mark: "\\", pattern: /\\["'\\/tu]/y, decode: unescaped },
-  { mark: "%", pattern: /%[0-9A-Fa-f]{2}/y, decode: percentDecoded },
+  { mark: "\\", pattern: /\\["'\\/tu]/y, decode: views.unescaped },
+  { mark: "%", pattern: /%[0-9A-Fa-f]{2}/y, decode: views.percentDecoded },
 ];
+
+/** One pass over one text or view. */
+interface Pass<T> {
+  text: string;
+  found: Sighting<T>[];
+  /** Where a value may start in base64 or hex. */
+  encoded: number[];
+  /** Where part of a value may stand, and the rest on another line. */
+  parts: number[];
+  effort: number;
+}
 
 export function createKnownValues<T>(): KnownValues<T> {
   const items = new Map<string, T>();
-  /** The lengths of the spellings that start with each head. */
-  const lengths = new Map<number, number[]>();
+  /** The spellings that start with each head: their lengths, and the item of the first. */
+  const heads = new Map<number, { lengths: number[]; item: T }>();
   const filters = new Map<Tier, Filter>();
+  const pieces = new Pieces<T>();
 
   function add(value: string, item: T): void {
     if (value === "") return;
-    const isNew = !items.has(value);
-    const bytes = Buffer.from(value);
-    addSpelling(value, item);
-    // Decoded views hold UTF-8 byte by byte, and forms write a space as a plus.
-    const asBytes = bytes.length === value.length ? value : bytes.toString("latin1");
-    for (const other of [asBytes, asBytes.replaceAll(" ", "+"), ...plainSpellings(value)])
-      if (!items.has(other)) addSpelling(other, item);
-    if (!isNew || value.length < MIN_ENCODED) return;
-    for (const spelling of encodedHeads(bytes)) {
-      const { filter, head } = addGrams(spelling);
-      filter.add(~head);
+    if (items.has(value)) return void items.set(value, item);
+    for (const spelling of [value, ...plainSpellings(value)]) {
+      const bytes = Buffer.from(spelling);
+      // Decoded views hold UTF-8 byte by byte, and forms write a space as a plus.
+      const asBytes = bytes.length === spelling.length ? spelling : bytes.toString("latin1");
+      for (const it of [spelling, asBytes, asBytes.replaceAll(" ", "+")]) if (!items.has(it)) addSpelling(it, item);
+      if (spelling.length >= MIN_ENCODED) for (const it of encodedHeads(bytes)) addHead(it, (head) => ~head);
     }
   }
 
   function addSpelling(spelling: string, item: T): void {
-    const isNew = !items.has(spelling);
     items.set(spelling, item);
-    if (!isNew) return;
-    const { filter, head } = addGrams(spelling);
-    filter.add(outline(head, spelling, 0, spelling.length));
-    const known = lengths.get(head);
-    if (!known) lengths.set(head, [spelling.length]);
-    else if (!known.includes(spelling.length)) known.push(spelling.length);
+    pieces.add(spelling, item);
+    const head = addHead(spelling, (it) => outline(it, spelling, 0, spelling.length));
+    if (spelling.length > FIRST_TIER.head)
+      filters.get(FIRST_TIER)?.addGrams(spelling, FIRST_TIER, Math.min(spelling.length, MAX_CUT));
+    const known = heads.get(head);
+    if (!known) heads.set(head, { lengths: [spelling.length], item });
+    else if (!known.lengths.includes(spelling.length)) known.lengths.push(spelling.length);
   }
 
-  function addGrams(spelling: string): { filter: Filter; head: number } {
+  /** `sign` is a second hash, which says what starts with this head. */
+  function addHead(spelling: string, sign: (head: number) => number): number {
     const tier = TIERS.find(({ head }) => spelling.length >= head) as Tier;
     const filter = filters.get(tier) ?? new Filter();
     filters.set(tier, filter);
     filter.addGrams(spelling, tier);
-    const head = headAt(spelling, 0, tier.head);
+    const head = hashAt(spelling, 0, tier.head);
     filter.add(head);
-    return { filter, head };
+    filter.add(sign(head));
+    return head;
+  }
+
+  /** Looks at the spellings that may start at `start`. Returns the end of the longest that does, or 0. */
+  function compare(pass: Pass<T>, filter: Filter, tier: Tier, start: number): number {
+    const { text, found } = pass;
+    const head = hashAt(text, start, tier.head);
+    if (!filter.has(head)) return 0;
+    if (filter.has(~head)) pass.encoded.push(start);
+    const known = heads.get(head);
+    if (!known) return 0;
+    if (pass.effort <= 0) {
+      // Time must stay linear, and nothing may go up unchecked, so the rest of such a line is hidden as it is.
+      const end = endOf(REST_OF_LINE, text, start);
+      found.push({ start, end, item: known.item, isPiece: true });
+      return end;
+    }
+    let longest = 0;
+    for (const length of known.lengths) {
+      const end = start + length;
+      const isAlike = end <= text.length && filter.has(outline(head, text, start, end));
+      pass.effort -= isAlike ? length : 1;
+      const item = isAlike ? items.get(text.slice(start, end)) : undefined;
+      if (item === undefined || (length < MIN_INSIDE_WORD && !isWholeWord(text, start, end))) continue;
+      found.push({ start, end, item });
+      longest = Math.max(longest, end);
+    }
+    return longest;
+  }
+
+  function sample(pass: Pass<T>, filter: Filter, tier: Tier): void {
+    const { text, found, parts } = pass;
+    let [whole, pieced] = [0, 0];
+    for (const at of filter.samplesIn(text, tier)) {
+      if (pass.effort <= 0 && at + tier.head < whole) continue;
+      const last = Math.min(at, text.length - tier.head);
+      for (let start = Math.max(0, at - tier.stride + 1); start <= last; start++)
+        whole = Math.max(whole, compare(pass, filter, tier, start));
+      if (tier !== FIRST_TIER || at < Math.max(whole, pieced)) continue;
+      // The filter is wrong now and then, but seldom about two grams in a row.
+      if (!filter.hasJoined(text, at + 3, at + 3) && !filter.hasJoined(text, at + 5, at + 5)) continue;
+      const piece = pieces.near(text, at, Math.max(0, pieced - FIRST_TIER.head));
+      if (piece && givesAway(text, piece)) found.push(piece);
+      pieced = piece?.end ?? pieced;
+      parts.push(at, piece?.end ?? at);
+    }
   }
 
   function search(text: string, depth: number): Sighting<T>[] {
-    const found: Sighting<T>[] = [];
-    const encoded: number[] = [];
-    for (const [tier, filter] of filters) {
-      for (const sample of filter.samplesIn(text, tier)) {
-        const last = Math.min(sample, text.length - tier.head);
-        for (let start = Math.max(0, sample - tier.stride + 1); start <= last; start++) {
-          const head = headAt(text, start, tier.head);
-          if (!filter.has(head)) continue;
-          if (filter.has(~head)) encoded.push(start);
-          for (const length of lengths.get(head) ?? []) {
-            const end = start + length;
-            if (end > text.length || !filter.has(outline(head, text, start, end))) continue;
-            const spelling = text.slice(start, end);
-            if (!items.has(spelling) || (length < MIN_INSIDE_WORD && !isWholeWord(text, start, end))) continue;
-            found.push({ start, end, item: items.get(spelling) as T });
-          }
-        }
+    const pass: Pass<T> = { text, found: [], encoded: [], parts: [], effort: MAX_EFFORT * (text.length + 256) };
+    for (const [tier, filter] of filters) sample(pass, filter, tier);
+    if (depth === MAX_DEPTH) return pass.found;
+    for (const view of [...decodings(pass), ...unwrapped(pass, filters.get(FIRST_TIER))]) {
+      for (const inner of outermost(search(view.text, depth + 1))) {
+        const spans = view.origin(inner);
+        for (const span of spans) pass.found.push({ ...inner, ...span, ...(spans.length > 1 && { isPiece: true }) });
       }
     }
-    if (depth === MAX_DEPTH) return found;
-    for (const view of viewsOf(text, encoded)) {
-      for (const inner of search(view.text, depth + 1)) {
-        for (const span of view.origin(inner)) found.push({ ...span, item: inner.item });
-      }
-    }
-    return found;
+    return pass.found;
   }
 
   return { add, find: (text) => (items.size === 0 ? [] : outermost(search(text, 0))) };
-}
-
-function headAt(text: string, start: number, length: number): number {
-  let hash = length;
-  for (let at = start; at < start + length; at++) hash = mix(hash, text.charCodeAt(at) | 0x20);
-  return hash;
 }
 
 /** A hash of a spelling's head, length and a few later characters: it spares a comparison when many share a head. */
@@ -108,14 +157,18 @@ function outline(head: number, text: string, start: number, end: number): number
   return mix(mix(head, end - start), (middle << 16) ^ text.charCodeAt(end - 1));
 }
 
-/** A password that was found in a URL or a string literal may turn up again without the escapes. */
+/** A value that was found with colours, with escapes or in base64 may turn up again without them. */
 function plainSpellings(value: string): string[] {
-  return ESCAPES.filter(({ mark }) => value.includes(mark))
-    .map(({ decode }) => decode(value, { start: 0, end: value.length }).text)
-    .filter((plain) => plain.length >= MIN_ENCODED && !/[\r\n]/.test(plain) && shouldRemember(plain));
+  const all = { start: 0, end: value.length };
+  const plain = ESCAPES.filter(({ mark }) => value.includes(mark)).map(({ decode }) => decode(value, all).text);
+  plain.push(views.withoutNoise(value)?.text ?? "");
+  const decoded = /^[A-Za-z\d+/]{8,512}={0,2}$/.test(value) ? Buffer.from(value, "base64").toString("latin1") : "";
+  // Basic authentication puts a user and a colon before the password.
+  if (/^[!-~]+\n?$/.test(decoded)) plain.push(decoded.trim().replace(/^[^:]*:(?!\/)/, ""));
+  return plain.filter((it) => it.length >= MIN_ENCODED && !/[\r\n]/.test(it) && shouldRemember(it));
 }
 
-/** How `bytes` start in hex, and in base64 at each of the three alignments, whatever stands around them. */
+/** How `bytes` start in hex, and in base64 at each of the three alignments. */
 function encodedHeads(bytes: Buffer): string[] {
   const heads = [bytes.toString("hex", 0, 6)];
   for (let from = 0; from < 3; from++) {
@@ -132,42 +185,63 @@ function isWholeWord(text: string, start: number, end: number): boolean {
   return opens && !(isAt(ALPHANUMERIC, text, end - 1) && isAt(ALPHANUMERIC, text, end));
 }
 
-/** Decodings of the runs around the places in `encoded`, and of each line that has escapes. */
-function viewsOf(text: string, encoded: number[]): View[] {
-  const views: View[] = [];
+const BINARY_ENCODINGS = [
+  ["base64", BASE64, 4],
+  ["hex", HEX, 2],
+] as const;
+
+/** The text without a terminal's noise, its hex dumps, the runs around the places in `encoded`, and its escaped lines. */
+function decodings({ text, encoded }: Pass<unknown>): views.View[] {
+  const clean = views.withoutNoise(text);
+  if (clean) return [clean];
+  const found = undumped(text);
   for (const [encoding, set, alignments] of BINARY_ENCODINGS) {
     let done = 0;
     for (const at of encoded.sort((a, b) => a - b)) {
       if (at < done) continue;
       const start = skipBack(set, text, at, done);
       const run = { start: text[start - 1] === "\\" && start < at ? start + 1 : start, end: skip(set, text, at) };
-      const lines = wrappedLines(text, run);
+      const lines = views.wrappedLines(text, run);
       done = (lines.at(-1) as Span).end;
       if (run.end - run.start < MIN_ENCODED) continue;
-      for (let shift = 0; shift < alignments; shift++) views.push(binaryDecoded(text, lines, encoding, shift));
+      for (let shift = 0; shift < alignments; shift++) found.push(views.binaryDecoded(text, lines, encoding, shift));
     }
   }
   for (const { mark, pattern, decode } of ESCAPES) {
     for (let at = text.indexOf(mark); at >= 0; at = text.indexOf(mark, at + 1)) {
       if (!matchAt(pattern, text, at)) continue;
       const line = lineAround(text, at);
-      views.push(decode(text, line));
+      found.push(decode(text, line));
       at = line.end;
     }
   }
-  return views;
+  return found;
 }
 
-const BINARY_ENCODINGS = [
-  ["base64", BASE64, 4],
-  ["hex", HEX, 2],
-] as const;
+/** A line break, with what a shell, a listing or a string literal in pieces puts around it. */
+const WRAP = /(?:["'] ?[+.,]? ?| ?\\)?(?:\r?\n|(?:\\r)?\\n)(?: {0,8}\d{1,8}[\t→])?[ \t]{0,80}["']?/g;
+const WRAP_REACH = 128;
+
+/** The text around each part of a value, and around each gram that a line break divides, as if it were one line. */
+function unwrapped({ text, parts }: Pass<unknown>, filter: Filter | undefined): views.View[] {
+  for (let at = text.indexOf("\n", 4); filter && at >= 0; at = text.indexOf("\n", at + 1))
+    if (filter.hasJoined(text, text.charCodeAt(at - 1) === 0x0d ? at - 1 : at, at + 1)) parts.push(at);
+  const windows: Span[] = [];
+  for (const at of parts.sort((a, b) => a - b)) {
+    const last = windows.at(-1);
+    const end = Math.min(text.length, at + WRAP_REACH);
+    if (last && at - WRAP_REACH <= last.end) last.end = end;
+    else windows.push({ start: Math.max(0, at - WRAP_REACH), end });
+  }
+  const lines = windows.map((window) => views.between(text, window, WRAP));
+  return lines.filter(({ length }) => length > 1).map((it) => views.joined(text, it));
+}
 
 /** Leaves out what lies inside another sighting. Two that only overlap both stay, or the rest of one would go up. */
 function outermost<T>(found: Sighting<T>[]): Sighting<T>[] {
   if (found.length < 2) return found;
   const kept: Sighting<T>[] = [];
-  for (const sighting of found.sort((a, b) => a.start - b.start || b.end - a.end))
-    if (sighting.end > (kept.at(-1)?.end ?? 0)) kept.push(sighting);
+  found.sort((a, b) => a.start - b.start || b.end - a.end || Number(a.isPiece ?? 0) - Number(b.isPiece ?? 0));
+  for (const sighting of found) if (sighting.end > (kept.at(-1)?.end ?? 0)) kept.push(sighting);
   return kept;
 }

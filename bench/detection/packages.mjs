@@ -1,0 +1,29 @@
+// The public packages that detection is measured on. Rules are written, and the model of words is trained, on the
+// tuning set alone. A Debian source package is `name=version`, and an npm package is `name@version`.
+
+const list = (text) => text.trim().split(/\s+/);
+
+export const SETS = {
+  tuning: list(`
+    python-django=3:3.2.25-0+deb12u3 rails=2:6.1.7.10+dfsg-1~deb12u2 etcd=3.4.23-4 curl=7.88.1-10+deb12u15
+    caddy=2.6.2-5 docker-compose=1.29.2-3 gh=2.23.0+dfsg1-1 libmojolicious-perl=9.31+dfsg-1
+    mosquitto=2.0.11-1.2+deb12u2 php-laravel-framework=8.83.26+dfsg-2 redmine=5.0.4-5+deb12u1
+    roundcube=1.6.5+dfsg-1+deb12u9 ruby-devise=4.8.1-1 shiro=1.3.2-5 keystone=2:22.0.2-0+deb12u3 algoliasearch@4.24.0
+    airtable@0.12.2 ably@2.28.0 analytics-node@6.2.0 cloudinary@2.11.0 contentful-management@12.18.0 dotenv@18.0.10
+    ioredis@6.1.0 jsonwebtoken@9.0.3 mailgun.js@14.0.1 mysql2@3.26.1 node-mailjet@6.0.11 passport-github2@0.1.12
+    pusher@5.3.4 rollbar@3.1.0 twit@2.2.11 twitter-api-v2@1.29.1 firecrawl-mcp@3.26.0 tavily-mcp@0.2.22
+    @notionhq/notion-mcp-server@2.5.2 cohere-ai@8.1.0 imapflow@2.10.2 node-vault@0.12.0 ssh2@1.17.0 plaid@47.0.0
+    razorpay@2.9.8`),
+  "held-out": list(`
+    phpmyadmin=4:5.2.1+dfsg-1+deb12u1 tomcat10=10.1.55-1~deb12u1 syncthing=1.19.2~ds1-1
+    dovecot=1:2.3.19.1+dfsg1-2.1+deb12u6 cloud-init=22.4.2-1+deb12u4 dokuwiki=0.0.20220731.a-2
+    freeradius=3.2.1+dfsg-4+deb12u1 httpcomponents-client=4.5.14-1 libwww-perl=6.68-1 pgbouncer=1.18.0-1+deb12u1
+    rabbitmq-server=3.10.8-1.1+deb12u1 symfony=5.4.53+dfsg-0+deb12u1 keepassxc=2.7.4+dfsg.1-2 @sendgrid/mail@8.1.6
+    postmark@5.1.0 mixpanel@0.24.0 node-telegram-bot-api@2.1.0 amqplib@2.3.1 mssql@12.7.16 minio@8.0.7 basic-ftp@6.2.3
+    ldapts@9.2.0 replicate@1.4.0 assemblyai@4.41.5 @deepgram/sdk@5.13.0 exa-mcp-server@3.4.1 shopify-api-node@3.15.0
+    jira-client@8.2.2 node-zendesk@6.0.1 unsplash-js@8.0.1 braintree@3.40.0 imagekit@6.0.0 web-push@3.6.7
+    passport-facebook@3.0.0 snoowrap@1.23.0 newsapi@2.4.1 plivo@4.79.0 typesense@3.1.0 meilisearch@0.62.0`),
+};
+
+/** Another scanner, for the examples that it publishes with its rules. It is in Debian 13; the rest are in Debian 12. */
+export const SCANNER = "gitleaks=8.16.0-1";

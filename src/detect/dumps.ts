@@ -1,0 +1,55 @@
+// The bytes behind the output of xxd, hexdump and od. A span of them stands in the hex and in the text beside it.
+import type { Span } from "./types.js";
+import type { View } from "./views.js";
+
+/** Looking for an offset is much cheaper than looking for rows. A dump without offsets must open the text. */
+const mayHoldDump = (text: string): boolean =>
+  /0000[\da-f]{2,12}:? /.test(text) || /(?: [\da-f]{2}){8}/.test(text.slice(0, 256));
+
+/** A listing's number, an offset, then cells: characters as `od -c` prints them, pairs of bytes, or single bytes. */
+const ROW =
+  /^((?: {0,8}\d{1,8}[\t→])?(?:[\da-f]{6,16}:?|<Buffer)?)(?:((?: {3}[ -~]| {2}\\\w| [0-3][0-7]{2}(?!\w)){1,64}$)|((?: [\da-f]{4}){1,32}(?: [\da-f]{2})?(?!\w))|((?: {1,2}[\da-f]{2}(?!\w)){1,64}))(.*)/gim;
+
+interface Row {
+  bytes: string;
+  /** Where each byte is written. */
+  cells: Span[];
+  /** Where the bytes are shown again as text, or -1. */
+  column: number;
+}
+
+function rowOf({ 1: offset = "", 2: characters, 3: pairs, 4: singles, 5: rest = "", index }: RegExpExecArray): Row {
+  const written = characters ?? pairs ?? (singles as string);
+  const start = index + offset.length;
+  const cells = [...written.matchAll(characters ? /.{4}/g : /\w\w/g)];
+  // Only xxd, which ends its offsets with a colon, writes a pair's first byte first.
+  const ordered = pairs && !offset.endsWith(":") ? cells.map((cell, at) => cells[at ^ 1] ?? cell) : cells;
+  const byteOf = (cell: string): string =>
+    characters ? (cell.startsWith("   ") ? cell.charAt(3) : "\n") : String.fromCharCode(Number.parseInt(cell, 16));
+  const bytes = ordered.map(([cell]) => byteOf(cell)).join("");
+  const shown = rest.lastIndexOf(bytes.replace(/[^ -~]/g, ".").trimEnd());
+  return {
+    bytes,
+    cells: ordered.map(({ 0: cell, index: at }) => ({ start: start + at, end: start + at + cell.length })),
+    column: shown < 0 ? -1 : start + written.length + shown,
+  };
+}
+
+/** All the rows of a text as one view, or none if it has no row. */
+export function undumped(text: string): View[] {
+  if (!mayHoldDump(text)) return [];
+  const rows = Array.from(text.matchAll(ROW), rowOf);
+  const places = rows.flatMap((row) => row.cells.map((_, at) => ({ row, at })));
+  function origin({ start, end }: Span): Span[] {
+    const spans: Span[] = [];
+    for (let next = start; next < end; ) {
+      const { row, at } = places[next] as (typeof places)[number];
+      const cells = row.cells.slice(at, at + end - next);
+      spans.push({ start: Math.min(...cells.map((it) => it.start)), end: Math.max(...cells.map((it) => it.end)) });
+      if (row.column >= 0) spans.push({ start: row.column + at, end: row.column + at + cells.length });
+      next += cells.length;
+    }
+    return spans;
+  }
+  return rows.length === 0 ? [] : [{ text: rows.map(({ bytes }) => bytes).join(""), origin }];
+}
