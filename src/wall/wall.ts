@@ -40,6 +40,8 @@ export interface Wall {
   judgeUrl(url: string, tickets: readonly Ticket[]): Sending[];
   /** Undefined for a secret that may go to any host. */
   homesOf(ticket: Ticket): string[] | undefined;
+  /** Those of `hosts` that are public, and neither a home of this secret nor trusted with it. */
+  foreign(ticket: Ticket, hosts: Iterable<string>): string[];
   /** Whether `wall.homes` has a key for this name. */
   hasHomesFor(name: string | undefined): boolean;
   /** Whether a tool only edits files. Its calls send nothing and loosen nothing, so they may stream. */
@@ -101,6 +103,7 @@ export async function createWall(config: Config["wall"], home: string): Promise<
     judgeCall: (call, tickets) => judge(call, tickets).sendings,
     judgeUrl: (url, tickets) => (config.mode === "off" ? [] : sendingsOf(readLink(url), tickets)),
     homesOf: (ticket) => homes.of(ticket),
+    foreign: (ticket, hosts) => homes.foreign(ticket, hosts),
     hasHomesFor: (name) => homes.configuredFor(name) !== undefined,
     onlyEdits,
     runsInShell: (call, placeholder) => readCall(call).inShell.has(placeholder),
