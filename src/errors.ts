@@ -6,6 +6,7 @@ export type ErrorKind =
   | "too-large"
   | "unauthorized"
   | "forbidden"
+  | "not-found"
   | "policy"
   | "busy"
   | "overloaded"

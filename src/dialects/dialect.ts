@@ -1,34 +1,12 @@
 // What the gateway must know about one API. A dialect only says where things are; it changes nothing itself.
 
 import type { Form } from "../core/restorer.js";
-import type { NameRule } from "../tools/names/names.js";
 import type { Frame } from "../wire/framing/frame.js";
-import type { Edit } from "../wire/json/edits.js";
 import type { OpenValue } from "../wire/json/nesting.js";
 import type { JsonNode } from "../wire/json/node.js";
-import type { Paths } from "../wire/json/paths.js";
+import type { RequestFormat } from "./request.js";
 
-/** What stands at a place in a request. Every string without a role, and most with one, is scanned. */
-export type Role =
-  /** Goes up unread: signed or encrypted reasoning, and ids. */
-  | "sealed"
-  /** Meant for the provider. It goes up unread, and is left out of the record. */
-  | "credential"
-  /** Base64, or a `data:` URL. Scanned if it turns out to hold text. */
-  | "media"
-  /** What a user or the model said. */
-  | "prose"
-  | "model"
-  /** The name of a tool: where it is offered, offered under a name that must stay, mentioned, called, answered. */
-  | "definition"
-  | "fixed"
-  | "reference"
-  | "call"
-  | "result"
-  /** An object that offers `tools` under its own `name`. */
-  | "namespace"
-  /** A tool of the provider's that brings functions which the request does not list. */
-  | "toolset";
+export type { Role } from "./request.js";
 
 /** `verbatim` is never restored: reasoning, and calls that the provider runs itself. */
 export type LaneForm = Exclude<Form, "raw" | "fragment"> | "verbatim";
@@ -95,32 +73,12 @@ export interface Failure {
 
 export type Provider = "anthropic" | "openai" | "gemini" | "bedrock";
 
-export interface Dialect {
+export interface Dialect extends RequestFormat {
   name: string;
   provider?: Provider;
   /** Tested against the path without its query. */
   path: RegExp;
-  nameRule: NameRule;
-
-  /** The request proper, if it comes in a wrapper. */
-  unwrap?(root: JsonNode): JsonNode | undefined;
-  /** The member that holds the history. */
-  history?: string;
-  /** Roles outside the history, and in one entry of it. */
-  body: Paths<Role>;
-  entry: Paths<Role>;
-  /** `entry` is `history[index]`. Of the entries before it, only those that came with it are sure to have been read. */
-  speaker(entry: JsonNode, history?: readonly JsonNode[], index?: number): "user" | "model" | "other";
-  /** Whether later requests may name this request's reply instead of sending the history. */
-  isStateful?(body: JsonNode): boolean;
-  /** The id of the reply that this request continues from. */
-  continues?(body: JsonNode): string | undefined;
-  /** Its first group is the id of the reply that a request without a body asks for. */
-  replyInPath?: RegExp;
-  /** Its first group is the model's name. */
-  modelInPath?: RegExp;
-  /** Adds a sentence to the system text. */
-  notice?(body: JsonNode, sentence: string): Edit | undefined;
+  request: RequestFormat;
 
   reader(out: ReplySink): ReplyReader;
   /** Whether a string at this place of a whole answer is surely prose, going by what came before it. */
@@ -132,8 +90,6 @@ export interface Dialect {
   errorHeaders?(failure: Failure): Record<string, string>;
   /** The events that end a stream with an error. */
   errorEvents(failure: Failure, previous: JsonNode | undefined): Frame[];
-  /** Clients keep each streamed chunk of a reply as an entry of its own. */
-  splitsReplies?: boolean;
   /** The client heeds only an error that follows the events as bare JSON. */
   endsWithBareError?: boolean;
 }

@@ -1,5 +1,6 @@
 // One HTTP request and its reply, from bytes to bytes. The server and the library's `fetch` both run this.
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Budget } from "../budget.js";
 import { Restorer } from "../core/restorer.js";
 import { asCoatcheckError, CoatcheckError } from "../errors.js";
 import { EventStreamFraming } from "../wire/framing/event-stream.js";
@@ -8,6 +9,7 @@ import { Backlog, type Framing, join, NO_BYTES } from "../wire/framing/framing.j
 import { JsonSequenceFraming } from "../wire/framing/json-sequence.js";
 import { SseFraming } from "../wire/framing/sse.js";
 import { shifted, splice } from "../wire/json/edits.js";
+import { prepare } from "./cache/prepare.js";
 import { EarlyRelease } from "./down/early-release.js";
 import { Reply } from "./down/reply.js";
 import { endedEarly, ReplyStream, savePins } from "./down/stream.js";
@@ -16,7 +18,6 @@ import { failureOf, refusal } from "./failure.js";
 import { newReport, record } from "./record/recording.js";
 import type { Answer, Headers, Outlet, Rerouted, Route, Send } from "./transport.js";
 import type { Turn } from "./turn.js";
-import { prepare } from "./up/request.js";
 
 /** A whole answer that is complete within this time can still be refused with a status; a slower one is passed on as it arrives. */
 const GRACE_MS = 100;
@@ -207,7 +208,7 @@ class HttpExchange {
 export async function exchange(
   engine: Engine,
   asked: Route,
-  read: () => Promise<Buffer | Rerouted>,
+  read: (budget: Budget) => Promise<Buffer | Rerouted>,
   usualSend: Send,
   outlet: Outlet,
 ): Promise<void> {
@@ -215,10 +216,11 @@ export async function exchange(
   const { dialect } = route;
   const account = engine.memory.account(route.caller.id);
   const report = newReport(engine, route, account);
+  const budget = engine.memory.budget(engine.policy.config.limits);
   let turn: Turn | undefined;
   let http: HttpExchange | undefined;
   try {
-    const received = await read();
+    const received = await read(budget);
     const request = Buffer.isBuffer(received) ? { body: received, route, send: usualSend } : received;
     const { body, send } = request;
     route = request.route;
@@ -228,7 +230,7 @@ export async function exchange(
     const contentType = String(route.headers["content-type"] ?? "");
     turn = await prepare(
       engine,
-      { account, dialect, upstream: upstream.url, mode: upstream.mode, path, contentType, body },
+      { account, dialect, upstream: upstream.url, mode: upstream.mode, path, contentType, body, budget },
       report,
     );
     report.row.ms.added += performance.now() - began;
@@ -245,6 +247,7 @@ export async function exchange(
       outlet.end(body);
     }
   }
+  budget.release();
   if (outlet.isGone) report.row.error = undefined;
   await record(engine, route, report, turn, http?.wrote);
 }

@@ -2,7 +2,7 @@
 import type { Dialect, Failure } from "../dialects/dialect.js";
 import type { CoatcheckError, ErrorKind } from "../errors.js";
 
-const STATUSES: Record<ErrorKind | "not-found", number> = {
+const STATUSES: Record<ErrorKind, number> = {
   config: 400,
   unreadable: 400,
   policy: 400,

@@ -4,10 +4,10 @@ import { Restorer } from "../core/restorer.js";
 import { plain } from "../dialects/plain/index.js";
 import { requestTooLarge } from "../wire/decompress.js";
 import { spliceText, whole } from "../wire/json/edits.js";
+import { prepare } from "./cache/prepare.js";
 import type { Engine } from "./engine.js";
 import { newReport } from "./exchange.js";
 import type { Caller, Route } from "./transport.js";
-import { prepare } from "./up/request.js";
 
 export type Format = "text" | "json";
 

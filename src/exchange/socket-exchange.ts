@@ -9,6 +9,7 @@ import { NO_BYTES } from "../wire/framing/framing.js";
 import { lengthOf, splice, whole } from "../wire/json/edits.js";
 import type { JsonNode } from "../wire/json/node.js";
 import { readJson } from "../wire/json/reader.js";
+import { prepare } from "./cache/prepare.js";
 import { endedEarly, ReplyStream } from "./down/stream.js";
 import type { Engine } from "./engine.js";
 import { newReport, record } from "./exchange.js";
@@ -17,7 +18,6 @@ import { type Account, NOBODY } from "./memory.js";
 import type { Thread } from "./thread.js";
 import type { Route } from "./transport.js";
 import type { Turn } from "./turn.js";
-import { prepare } from "./up/request.js";
 
 const MAX_LANES = 1024;
 const MAX_WAITING = 256;

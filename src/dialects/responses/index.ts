@@ -1,24 +1,15 @@
-import { compilePaths } from "../../wire/json/paths.js";
 import { openAiError } from "../chat/errors.js";
-import { jsonFrame, noticeIn, pathOf, wordNames } from "../common.js";
+import { jsonFrame, pathOf } from "../common.js";
 import type { Dialect } from "../dialect.js";
 import { responsesReader } from "./events.js";
-import { RESPONSES_BODY, RESPONSES_ENTRY, speaker } from "./places.js";
+import { conversationsRequest, responsesRequest } from "./places.js";
 
 export const responses: Dialect = {
+  ...responsesRequest,
+  request: responsesRequest,
   name: "responses",
   provider: "openai",
   path: /\/responses(?:\/[^/]+){0,2}$/,
-  nameRule: { ...wordNames(64), maxInGroup: 128 },
-  history: "input",
-  body: compilePaths(RESPONSES_BODY),
-  entry: compilePaths(RESPONSES_ENTRY),
-  speaker,
-  isStateful: () => true,
-  continues: (body) => body.textOf("previous_response_id"),
-  replyInPath: /\/responses\/([^/]+)/,
-  notice: (body, sentence) =>
-    /^response\.(?!create$)/.test(body.textOf("type") ?? "") ? undefined : noticeIn("instructions")(body, sentence),
   reader: responsesReader,
   isProse: (open) => pathOf(open) === "output.*.content.*.text" && open.at(-1)?.type === "output_text",
   errorBody: openAiError,
@@ -35,10 +26,8 @@ export const responses: Dialect = {
 /** Items kept by the provider have the shape of Responses' input, under another name. */
 export const conversations: Dialect = {
   ...responses,
+  ...conversationsRequest,
+  request: conversationsRequest,
   name: "conversations",
   path: /\/conversations(?:\/[^/]+){0,3}$/,
-  history: "items",
-  isStateful: undefined,
-  replyInPath: undefined,
-  notice: undefined,
 };
