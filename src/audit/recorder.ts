@@ -1,20 +1,50 @@
 // Writes the record in batches, behind the replies. One journal entry is a JSON array of rows.
 import type { Config } from "../config/schema.js";
 import type { Store } from "../store/store.js";
+import type { Exporter, ExportSurroundings } from "./exporter.js";
 import type { KeptBodies, RequestRow } from "./record.js";
 
 const MIB = 1 << 20;
 const FLUSH_MS = 250;
-const ROWS_PER_ENTRY = 100;
+/** A row weighs one, and so does each of its events. An entry is read whole, so it ends once it weighs this much. */
+const ENTRY_WEIGHT = 200;
 /** While the store is down, this much waits; then the oldest is dropped. */
 const MAX_WAITING_ROWS = 10_000;
+const MAX_WAITING_WEIGHT = 200_000;
 const MAX_WAITING_BODY_LENGTH = 32 << 20;
 const MAX_TRIM_MS = 60_000;
+
+const weightOf = ({ events }: RequestRow): number => 1 + events.length;
+
+function entriesOf(rows: readonly RequestRow[]): string[] {
+  const entries: string[] = [];
+  let [first, weight] = [0, 0];
+  for (const [i, row] of rows.entries()) {
+    weight += weightOf(row);
+    if (weight < ENTRY_WEIGHT && i < rows.length - 1) continue;
+    entries.push(JSON.stringify(rows.slice(first, i + 1)));
+    [first, weight] = [i + 1, 0];
+  }
+  return entries;
+}
+
+/** The newest rows that may wait. */
+function newestOf(rows: readonly RequestRow[]): RequestRow[] {
+  let weight = 0;
+  const tooMany = rows.findLastIndex((row) => {
+    weight += weightOf(row);
+    return weight > MAX_WAITING_WEIGHT;
+  });
+  return rows.slice(tooMany + 1).slice(-MAX_WAITING_ROWS);
+}
 
 export class Recorder {
   readonly #store: Store;
   readonly #caps: () => Config["audit"];
+  readonly #surroundings: ExportSurroundings;
   #rows: RequestRow[] = [];
+  /** Apart from `#rows`, so that a row is exported once, however often the store refuses it. */
+  #unexported: RequestRow[] = [];
   #bodies: string[] = [];
   #bodyLength = 0;
   #timer: NodeJS.Timeout | undefined;
@@ -23,8 +53,11 @@ export class Recorder {
   #writtenSinceTrim = 0;
   #closed = false;
   dropped = 0;
+  /** Loaded with the first row that `audit.otlp` asks for. */
+  exporter: Exporter | undefined;
 
-  constructor(store: Store, caps: () => Config["audit"]) {
+  constructor(store: Store, caps: () => Config["audit"], surroundings: ExportSurroundings = { env: {} }) {
+    this.#surroundings = surroundings;
     this.#store = store;
     this.#caps = caps;
   }
@@ -37,13 +70,14 @@ export class Recorder {
       row.kept = true;
     }
     this.#rows.push(row);
+    if (this.#caps().otlp) this.#unexported.push(row);
     this.#schedule();
   }
 
   flush(): Promise<void> {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    this.#writing = this.#writing.then(() => this.#write());
+    this.#writing = this.#writing.then(() => this.#export()).then(() => this.#write());
     return this.#writing;
   }
 
@@ -56,13 +90,20 @@ export class Recorder {
     await this.#store.bodies.trim({ bytes, days });
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
     this.#closed = true;
-    return this.flush();
+    await this.flush();
+    await this.exporter?.close();
   }
 
   #schedule(): void {
     if (!this.#closed) this.#timer ??= setTimeout(() => void this.flush(), FLUSH_MS).unref();
+  }
+
+  async #export(): Promise<void> {
+    if (this.#unexported.length === 0) return;
+    this.exporter ??= new (await import("./exporter.js")).Exporter(() => this.#caps().otlp, this.#surroundings);
+    this.exporter.add(this.#unexported.splice(0));
   }
 
   async #write(): Promise<void> {
@@ -70,9 +111,7 @@ export class Recorder {
     const bodies = this.#bodies;
     if (rows.length === 0) return;
     [this.#rows, this.#bodies, this.#bodyLength] = [[], [], 0];
-    const entries: string[] = [];
-    for (let at = 0; at < rows.length; at += ROWS_PER_ENTRY)
-      entries.push(JSON.stringify(rows.slice(at, at + ROWS_PER_ENTRY)));
+    const entries = entriesOf(rows);
     try {
       if (bodies.length > 0) await this.#store.bodies.append(bodies.splice(0));
       await this.#store.requests.append(entries);
@@ -81,7 +120,7 @@ export class Recorder {
       if (this.#isTrimDue()) await this.trim();
     } catch {
       const waiting = [...rows, ...this.#rows];
-      this.#rows = waiting.slice(-MAX_WAITING_ROWS);
+      this.#rows = newestOf(waiting);
       this.dropped += waiting.length - this.#rows.length;
       this.#schedule();
     }
