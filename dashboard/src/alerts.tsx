@@ -1,74 +1,116 @@
-// What happened that the user should know of, in words, and the next step.
+// The overview's list of what needs attention, or of what has been dismissed.
 import type { VNode } from "preact";
-import type { Alert } from "../../src/server/dashboard/api.js";
-import { visible } from "./format.js";
-import { Snippet, type Tone } from "./parts.js";
+import { useRef, useState } from "preact/hooks";
+import type { Alert, Overview, Session } from "../../src/server/dashboard/api.js";
+import { type ApiError, ask } from "./client.js";
+import { explain } from "./explain.js";
+import { counted, number, visible } from "./format.js";
+import { NextStep } from "./next-step.js";
+import { Ago, Badge, Trouble } from "./parts.js";
+import { refine, type ViewProps } from "./place.js";
 
-type Cause = Pick<Alert, "event" | "error">;
+const FOLDED_ALERTS = 5;
 
-export interface Explanation {
-  tone: Tone;
-  label: string;
-  title: string;
-  step: string;
-  snippet?: string;
+interface ItemProps {
+  alert: Alert;
+  session: Session;
+  toggle(): void;
+  onTrust(): void;
 }
 
-const FAULTS = ["provider", "timeout", "store", "internal"];
-
-function explainError({ kind, message }: NonNullable<Cause["error"]>): Explanation {
-  const [cause = "", ...next] = message.replace(/^coatcheck: /, "").split(/(?<=\.) /);
-  const title = cause.charAt(0).toUpperCase() + cause.slice(1).replace(/\.$/, "");
-  return { tone: "warn", label: FAULTS.includes(kind) ? "Failed" : "Refused", title, step: next.join(" ") };
-}
-
-/** Undefined for a routine event. */
-export function explain({ event, error }: Cause): Explanation | undefined {
-  if (!event) return error && explainError(error);
-  const { type, name, rule, host, where = "", advice = "" } = event;
-  const secret = name ?? rule;
-  const carrier = where === "link" ? "A link" : `A ${where.replace(/^call/, "call to")}`;
-  switch (type) {
-    case "exposed":
-      return { tone: "bad", label: "Exposed", title: `${secret} reached the provider`, step: advice };
-    case "withheld":
-      return {
-        tone: "warn",
-        label: "Withheld",
-        title: `${carrier} would have sent ${secret} to ${host}`,
-        step: "It got the placeholder instead. If you did not ask for this, check what the agent read. To allow it:",
-        snippet: advice,
-      };
-    case "observed":
-      return {
-        tone: "warn",
-        label: "Observed",
-        title: `${secret} went up in the clear`,
-        step: "The mode is observe, so nothing is hidden. To hide secrets:",
-        snippet: "secrets: { mode: hide }",
-      };
-    case "sent":
-      return {
-        tone: "info",
-        label: "Sent",
-        title: `${carrier} sent ${secret} to ${host}`,
-        step: "It has no known home, so it was restored. If that host should not have it, rotate it and configure:",
-        snippet: "wall: { unknown: withhold }",
-      };
-    case "prefix":
-      return { tone: "info", label: "History", title: "A conversation's history changed", step: advice };
-    case "shell":
-      return { tone: "info", label: "Shell", title: `${secret} entered a command line`, step: advice };
-    default:
-      return undefined;
-  }
-}
-
-export function NextStep({ step, snippet }: Explanation): VNode {
+function Item({ alert, session, toggle, onTrust }: ItemProps): VNode | null {
+  const { id, event, requests, time, callerName, isDismissed } = alert;
+  const explanation = explain(alert, session);
+  if (!explanation) return null;
   return (
-    <>
-      <p class="step">{visible(step)}</p>
-      {snippet && <Snippet text={snippet} />}
-    </>
+    <li class="alert">
+      <Badge tone={explanation.tone}>{explanation.label}</Badge>
+      <div>
+        <h3>{visible(explanation.title)}</h3>
+        <NextStep cause={alert} explanation={explanation} session={session} callerName={callerName} onTrust={onTrust} />
+      </div>
+      <div class="aside">
+        <span class="muted">
+          {session.isShared && `${callerName} · `}
+          {requests > 1 && `${counted(requests, event?.type === "exposed" ? "conversation" : "request")} · `}
+          <Ago time={time} />
+        </span>
+        {id && <a href={`#/requests/${id}?show=attention`}>Inspect</a>}
+        <button
+          type="button"
+          class="quiet"
+          title={isDismissed ? undefined : "Hide it until it happens again"}
+          onClick={toggle}
+        >
+          {isDismissed ? "Bring back" : "Dismiss"}
+        </button>
+      </div>
+    </li>
+  );
+}
+
+export function Alerts({
+  overview,
+  place,
+  session,
+  reload,
+}: ViewProps & { overview: Overview; reload(): void }): VNode {
+  const { alerts, moreAlerts, dismissed } = overview;
+  const listsDismissed = place.parameters.dismissed !== undefined;
+  const heading = useRef<HTMLHeadingElement>(null);
+  const [isUnfolded, setUnfolded] = useState(false);
+  const [error, setError] = useState<ApiError>();
+  // The alert that had the focus is about to leave the list.
+  function settle(): void {
+    setError(undefined);
+    heading.current?.focus({ preventScroll: true });
+    reload();
+  }
+  const toggle = ({ key, id, isDismissed }: Alert): Promise<void> =>
+    ask("dismissals", { key, id: isDismissed ? undefined : id }).then(settle, setError);
+  // Folding must not put a whole type out of sight, as old exposures would do to a call that was just stopped.
+  const isFirstOfType = (alert: Alert, i: number): boolean => alert.event?.type !== alerts[i - 1]?.event?.type;
+  const shown = alerts.filter((alert, i) => isUnfolded || i < FOLDED_ALERTS || isFirstOfType(alert, i));
+  const unlisted = alerts.length - shown.length + moreAlerts;
+
+  return (
+    <section class="card" aria-labelledby="attention">
+      <header>
+        <h2 id="attention" tabIndex={-1} ref={heading}>
+          {listsDismissed ? "Dismissed" : "Needs attention"}
+        </h2>
+        {(listsDismissed || dismissed > 0) && (
+          <button
+            type="button"
+            class="quiet"
+            onClick={() => refine(place, { dismissed: listsDismissed ? undefined : "1" })}
+          >
+            {listsDismissed ? "Show what needs attention" : `Show ${number(dismissed)} dismissed`}
+          </button>
+        )}
+      </header>
+      <Trouble error={error} />
+      {alerts.length === 0 && (
+        <p class="empty">
+          {listsDismissed ? "Nothing in this range is dismissed." : "Nothing in this range needs action."}
+        </p>
+      )}
+      <ul>
+        {shown.map((alert) => (
+          <Item key={alert.key} alert={alert} session={session} toggle={() => toggle(alert)} onTrust={settle} />
+        ))}
+      </ul>
+      {unlisted > 0 && (
+        <footer>
+          {shown.length < alerts.length ? (
+            <button type="button" class="quiet" onClick={() => setUnfolded(true)}>
+              Show {number(unlisted)} more
+            </button>
+          ) : (
+            <a href="#/requests?show=attention">See the other {number(unlisted)} under Requests</a>
+          )}
+        </footer>
+      )}
+    </section>
   );
 }

@@ -1,7 +1,9 @@
-// Talks to the dashboard's routes. The token or key lives in this tab's session storage, and never in its history.
-import { useEffect, useState } from "preact/hooks";
+// Talks to the dashboard's routes.
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { credential } from "./credential.js";
 
-const CREDENTIAL = "coatcheck credential";
+/** A gateway that is frozen keeps its connections open, so only time tells. */
+const PATIENCE_MS = 8000;
 
 export class ApiError extends Error {
   readonly status: number;
@@ -15,32 +17,19 @@ export class ApiError extends Error {
   }
 }
 
-export const hasCredential = (): boolean => Boolean(sessionStorage.getItem(CREDENTIAL));
-
-export function setCredential(credential: string): void {
-  sessionStorage.setItem(CREDENTIAL, encodeURIComponent(credential.trim()));
-  dispatchEvent(new Event("credential"));
-}
-
-export function takeTokenFromLink(): void {
-  const token = /^#token=([\w-]+)$/.exec(location.hash)?.[1];
-  if (!token) return;
-  history.replaceState(null, "", "#/");
-  setCredential(token);
-}
-
 /** With a body, it posts. */
 export async function ask<T>(path: string, body?: unknown): Promise<T> {
   const response = await fetch(`api/${path}`, {
     method: body === undefined ? "GET" : "POST",
-    headers: { authorization: `Bearer ${sessionStorage.getItem(CREDENTIAL) ?? ""}` },
+    headers: { authorization: `Bearer ${credential()}` },
     body: JSON.stringify(body),
+    signal: AbortSignal.timeout(PATIENCE_MS),
   }).catch(() => undefined);
   const answer = await response?.json().catch(() => undefined);
   if (!response || !answer) throw new ApiError(0, "coatcheck does not answer. Check that it is still running.");
   if (response.ok) return answer as T;
   // A key may be revoked while the page is open.
-  if (response.status === 401 && path !== "session") dispatchEvent(new Event("credential"));
+  if (response.status === 401 && path !== "session") dispatchEvent(new Event("refused"));
   throw new ApiError(response.status, answer.message, answer.takesKey);
 }
 
@@ -52,7 +41,8 @@ export interface Answer<T> {
 }
 
 /** Asks now, and again every `everyMs` while the tab can be seen. */
-export function useAnswer<T>(path: string, everyMs?: number): Answer<T> {
+export function useAnswer<T>(path: string, everyMs?: number, body?: unknown): Answer<T> {
+  const question = JSON.stringify([path, body]);
   const [state, setState] = useState<Omit<Answer<T>, "reload">>({});
   const [round, setRound] = useState(0);
   useEffect(() => {
@@ -62,7 +52,7 @@ export function useAnswer<T>(path: string, everyMs?: number): Answer<T> {
       let isLoading = false;
       try {
         if (isFirst || !document.hidden) {
-          const data = await ask<T & { isLoading?: boolean }>(path);
+          const data = await ask<T & { isLoading?: boolean }>(path, body);
           isLoading = data.isLoading === true;
           if (isCurrent) setState({ data });
         }
@@ -76,8 +66,16 @@ export function useAnswer<T>(path: string, everyMs?: number): Answer<T> {
       isCurrent = false;
       clearTimeout(timer);
     };
-  }, [path, everyMs, round]);
+  }, [question, everyMs, round]);
   return { ...state, reload: () => setRound((last) => last + 1) };
+}
+
+export function useEvent(name: string, listener: () => void): void {
+  // A plain effect waits for the next frame, and an event before that would be missed.
+  useLayoutEffect(() => {
+    addEventListener(name, listener);
+    return () => removeEventListener(name, listener);
+  }, []);
 }
 
 /** `value`, once it has stopped changing. */

@@ -1,4 +1,4 @@
-// The page's frame: signing in, the tabs and the theme.
+// The page's frame: the tabs, the modes and the theme.
 import "uplot/dist/uPlot.min.css";
 import "./base.css";
 import "./parts.css";
@@ -7,15 +7,18 @@ import "./lists.css";
 import "./trial.css";
 import { render, type VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Session } from "../../src/server/dashboard/api.js";
-import { type ApiError, hasCredential, setCredential, useAnswer } from "./client.js";
+import type { Mode, Session } from "../../src/server/dashboard/api.js";
+import { useAnswer, useEvent } from "./client.js";
+import { CoverageView } from "./coverage.js";
+import { setKey } from "./credential.js";
 import icon from "./icon.svg";
 import { useKeys } from "./keys.js";
 import { OverviewView } from "./overview.js";
-import { Badge, Snippet } from "./parts.js";
-import { usePlace } from "./place.js";
+import { Badge, type Tone } from "./parts.js";
+import { type Place, usePlace } from "./place.js";
 import { RequestsView } from "./requests.js";
 import { SecretsView } from "./secrets.js";
+import { SignIn } from "./sign-in.js";
 import { TrialView } from "./trial.js";
 
 const VIEWS = [
@@ -23,9 +26,10 @@ const VIEWS = [
   { path: "requests", name: "Requests", View: RequestsView },
   { path: "secrets", name: "Secrets", View: SecretsView },
   { path: "try", name: "Try it", View: TrialView },
+  { path: "coverage", name: "Coverage", View: CoverageView },
 ] as const;
 const THEME = "coatcheck theme";
-const SESSION_MS = 10_000;
+const SESSION_MS = 3000;
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
 /** The system's theme, until the user picks one. */
@@ -39,49 +43,28 @@ function switchTheme(): void {
   applyTheme();
 }
 
-function SignIn({ error }: { error: ApiError }): VNode {
-  const [key, setKey] = useState("");
-  const submit = (event: Event): void => {
-    event.preventDefault();
-    setCredential(key);
-  };
-  if (error.status !== 401) return <p class="notice bad">{error.message}</p>;
-  if (!error.takesKey)
-    return (
-      <section class="card start">
-        <h2>This page needs its link</h2>
-        <p>A link works only while the command that printed it is running. To get a new one:</p>
-        <Snippet text="coatcheck dashboard" />
-      </section>
-    );
+function Modes({ session: { mode, upstreams } }: { session: Session }): VNode {
+  const others = upstreams.filter((upstream) => upstream.mode !== mode);
+  const toneOf = (it: Mode): Tone => (it === "observe" || it === "off" ? "warn" : "good");
   return (
-    <form class="card start" onSubmit={submit}>
-      <h2>Sign in</h2>
-      <p>A caller's key shows that caller's traffic, and an admin key all of it. The key stays in this tab.</p>
-      <label>
-        coatcheck key
-        <input type="password" autocomplete="off" value={key} onInput={(event) => setKey(event.currentTarget.value)} />
-      </label>
-      {hasCredential() && <p class="notice bad">That key or link is not valid here.</p>}
-      <button type="submit" class="primary">
-        Sign in
-      </button>
-      <p class="step">
-        On your own machine, <code>coatcheck dashboard</code> gives a link that needs no key.
-      </p>
-    </form>
+    <>
+      {others.map(({ name, mode: own }) => (
+        <Badge key={name} tone={toneOf(own)}>{`${name}: ${own === "off" ? "not scanned" : own}`}</Badge>
+      ))}
+      <Badge tone={toneOf(mode)}>{`${others.length > 0 ? "elsewhere" : "mode"}: ${mode}`}</Badge>
+    </>
   );
 }
 
-function Status({ session }: { session: Session }): VNode {
-  const { mode, isShared, name, isAdmin } = session;
+function Status({ session, isOffline }: { session: Session; isOffline: boolean }): VNode {
+  const { isShared, name, isAdmin } = session;
   return (
     <>
-      <Badge tone={mode === "observe" ? "warn" : "good"}>mode: {mode}</Badge>
+      {isOffline ? <Badge tone="bad">no answer</Badge> : <Modes session={session} />}
       {isShared && (
         <>
           <span class="viewer">{isAdmin ? `${name} (admin)` : name}</span>
-          <button type="button" class="quiet" onClick={() => setCredential("")}>
+          <button type="button" class="quiet" onClick={() => setKey("")}>
             Sign out
           </button>
         </>
@@ -90,15 +73,11 @@ function Status({ session }: { session: Session }): VNode {
   );
 }
 
-function App(): VNode {
-  const place = usePlace();
+function Frame({ place }: { place: Place }): VNode {
   const { data, error, reload } = useAnswer<Session>("session", SESSION_MS);
   const session = error?.status === 401 ? undefined : data;
   const current = VIEWS.find(({ path }) => path === place.view) ?? VIEWS[0];
-  useEffect(() => {
-    addEventListener("credential", reload);
-    return () => removeEventListener("credential", reload);
-  }, []);
+  useEvent("refused", reload);
   useEffect(() => {
     document.title = `${current.name} · coatcheck`;
   }, [current]);
@@ -127,7 +106,7 @@ function App(): VNode {
           </nav>
         )}
         <div class="status">
-          {session && <Status session={session} />}
+          {session && <Status session={session} isOffline={error !== undefined} />}
           <button type="button" class="quiet" aria-label="Switch theme" title="Switch theme" onClick={switchTheme}>
             <span class="half-moon" />
           </button>
@@ -136,6 +115,13 @@ function App(): VNode {
       <main>{session ? <current.View place={place} session={session} /> : error && <SignIn error={error} />}</main>
     </>
   );
+}
+
+/** A new credential gets a new frame, so that nothing which the last one saw stays on screen. */
+function App(): VNode {
+  const [credentials, setCredentials] = useState(0);
+  useEvent("credential", () => setCredentials((count) => count + 1));
+  return <Frame key={credentials} place={usePlace()} />;
 }
 
 prefersDark.addEventListener("change", applyTheme);

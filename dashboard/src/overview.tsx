@@ -1,13 +1,12 @@
 // The overview: first what needs action, then the totals and charts of a range.
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import type { Alert, Overview } from "../../src/server/dashboard/api.js";
-import { explain, NextStep } from "./alerts.js";
+import type { Overview } from "../../src/server/dashboard/api.js";
+import { Alerts } from "./alerts.js";
 import { Chart, type Series } from "./chart.js";
 import { useAnswer } from "./client.js";
-import { counted, duration, number, visible } from "./format.js";
-import { Ago, Badge, Choice, GettingStarted, Trouble } from "./parts.js";
-import { refine, type ViewProps } from "./place.js";
+import { duration, number } from "./format.js";
+import { Choice, GettingStarted, Trouble } from "./parts.js";
+import { queryOf, refine, type ViewProps } from "./place.js";
 
 const RANGES = [
   ["1", "1 hour"],
@@ -17,92 +16,16 @@ const RANGES = [
 ] as const;
 const REFRESH_MS = 4000;
 const CHARTED_KINDS = 5;
-const FOLDED_ALERTS = 5;
-const DISMISSED = "coatcheck dismissed";
-const MAX_DISMISSED = 1000;
 
 const compact = new Intl.NumberFormat("en", { notation: "compact" }).format;
 const shortDuration = (ms: number): string => (ms < 1000 ? `${compact(ms)} ms` : duration(ms));
-
-function AlertItem({ alert, isShared, dismiss }: { alert: Alert; isShared: boolean; dismiss(): void }): VNode | null {
-  const explanation = explain(alert);
-  if (!explanation) return null;
-  return (
-    <li class="alert">
-      <Badge tone={explanation.tone}>{explanation.label}</Badge>
-      <div>
-        <h3>{visible(explanation.title)}</h3>
-        <NextStep {...explanation} />
-      </div>
-      <div class="aside">
-        <span class="muted">
-          {isShared && `${alert.callerName} · `}
-          {alert.requests > 1 && `${counted(alert.requests, "request")} · `}
-          <Ago time={alert.time} />
-        </span>
-        <a href={`#/requests/${alert.id}?show=attention`}>Inspect</a>
-        <button type="button" class="quiet" title="Hide it in this browser until it happens again" onClick={dismiss}>
-          Dismiss
-        </button>
-      </div>
-    </li>
-  );
-}
-
-function Alerts({ overview: { alerts, moreAlerts }, isShared }: { overview: Overview; isShared: boolean }): VNode {
-  // By cause and latest request, so that an alert comes back when it happens again.
-  const [dismissed, setDismissed] = useState<string[]>(() => JSON.parse(localStorage.getItem(DISMISSED) ?? "[]"));
-  const [isUnfolded, setUnfolded] = useState(false);
-  const nameOf = ({ id, key }: Alert): string => `${id} ${key}`;
-  const save = (names: string[]): void => {
-    localStorage.setItem(DISMISSED, JSON.stringify(names.slice(-MAX_DISMISSED)));
-    setDismissed(names);
-  };
-  const open = alerts.filter((alert) => !dismissed.includes(nameOf(alert)));
-  const shown = isUnfolded ? open : open.slice(0, FOLDED_ALERTS);
-  const unlisted = open.length - shown.length + moreAlerts;
-  return (
-    <section class="card" aria-labelledby="attention">
-      <header>
-        <h2 id="attention">Needs attention</h2>
-        {open.length < alerts.length && (
-          <button type="button" class="quiet" onClick={() => save([])}>
-            Show {alerts.length - open.length} dismissed
-          </button>
-        )}
-      </header>
-      {open.length + moreAlerts === 0 && <p class="empty">Nothing in this range needs action.</p>}
-      <ul>
-        {shown.map((alert) => (
-          <AlertItem
-            key={alert.key}
-            alert={alert}
-            isShared={isShared}
-            dismiss={() => save([...dismissed, nameOf(alert)])}
-          />
-        ))}
-      </ul>
-      {unlisted > 0 && (
-        <footer>
-          {shown.length < open.length ? (
-            <button type="button" class="quiet" onClick={() => setUnfolded(true)}>
-              Show {number(unlisted)} more
-            </button>
-          ) : (
-            <a href="#/requests?show=attention">See the rest under Requests</a>
-          )}
-        </footer>
-      )}
-    </section>
-  );
-}
 
 function Totals({ overview: { requests, counts, median, p95 } }: { overview: Overview }): VNode {
   const totals = [
     ["Requests", number(requests)],
     ["Hidden", number(counts.hidden)],
     ["Restored", number(counts.restored)],
-    ["Withheld", number(counts.withheld)],
+    ["Stopped or withheld", number((counts.stopped ?? 0) + (counts.withheld ?? 0))],
     ["Median added", duration(median)],
     ["p95 added", duration(p95)],
   ];
@@ -150,7 +73,8 @@ function Charts({ overview }: { overview: Overview }): VNode {
 
 export function OverviewView({ place, session }: ViewProps): VNode {
   const hours = RANGES.find(([range]) => range === place.parameters.hours)?.[0] ?? "24";
-  const { data, error } = useAnswer<Overview>(`overview?hours=${hours}`, REFRESH_MS);
+  const query = queryOf({ hours, dismissed: place.parameters.dismissed });
+  const { data, error, reload } = useAnswer<Overview>(`overview${query}`, REFRESH_MS);
   return (
     <>
       <div class="toolbar">
@@ -164,11 +88,11 @@ export function OverviewView({ place, session }: ViewProps): VNode {
           />
         )}
       </div>
-      <Trouble error={error} isLoading={data?.isLoading} />
+      <Trouble error={error} record={data} />
       {data?.hasRecord === false && !data.isLoading && <GettingStarted isShared={session.isShared} />}
       {data?.hasRecord && (
         <>
-          <Alerts overview={data} isShared={session.isShared} />
+          <Alerts overview={data} place={place} session={session} reload={reload} />
           <Totals overview={data} />
           <Charts overview={data} />
         </>

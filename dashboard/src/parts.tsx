@@ -1,23 +1,59 @@
 // The small pieces that every view is made of. Captured text only ever becomes text nodes.
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { placeholdersIn } from "../../src/core/placeholder.js";
+import type { Span } from "../../src/detect/types.js";
+import type { Growing } from "../../src/server/dashboard/api.js";
 import type { ApiError } from "./client.js";
 import { ago, visible } from "./format.js";
 import { useKeys } from "./keys.js";
 
 export type Tone = "good" | "info" | "warn" | "bad" | "plain";
 
-const PLACEHOLDER = /(CCK(?:_[A-Z]{2,12}_)?[0-9A-HJKMNP-TV-Z]{13})/;
-
 export function Badge({ tone, children }: { tone: Tone; children: ComponentChildren }): VNode {
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
-/** Text with its placeholders marked. With `focus`, only that one stands out. */
-export function Masked({ text, focus }: { text: string; focus?: string }): VNode {
-  const parts = visible(text).split(PLACEHOLDER);
-  const marked = (part: string): VNode => <mark class={focus && focus !== part ? "faint" : undefined}>{part}</mark>;
-  return <pre class="text">{parts.map((part, i) => (i % 2 === 1 ? marked(part) : part))}</pre>;
+interface MarkedProps<T> {
+  text: string;
+  spans: readonly T[];
+  mark(span: T, inside: string): VNode;
+}
+
+export function Marked<T extends Span>({ text, spans, mark }: MarkedProps<T>): VNode {
+  const before = (i: number): string => visible(text.slice(spans[i - 1]?.end ?? 0, spans[i]?.start));
+  const pieces = spans.flatMap((span, i) => [before(i), mark(span, visible(text.slice(span.start, span.end)))]);
+  return <pre class="text">{[...pieces, before(spans.length)]}</pre>;
+}
+
+interface MaskedProps {
+  text: string;
+  /** Where a placeholder masks a value that the provider had. */
+  inClear?: readonly number[];
+  /** Only this one stands out. */
+  focus?: string;
+}
+
+export function Masked({ text, inClear = [], focus }: MaskedProps): VNode {
+  const [spans, starts] = [placeholdersIn(text), new Set(inClear)];
+  const mark = ({ start }: Span, placeholder: string): VNode =>
+    starts.has(start) ? (
+      <mark class="bad in-clear">
+        {placeholder} <small>in the clear</small>
+      </mark>
+    ) : (
+      <mark class={focus && focus !== placeholder ? "faint" : undefined}>{placeholder}</mark>
+    );
+  return (
+    <>
+      <Marked text={text} spans={spans} mark={mark} />
+      {spans.some(({ start }) => starts.has(start)) && (
+        <p class="notice bad">
+          What is marked in red went up in the clear. The provider has the value; it is masked only here.
+        </p>
+      )}
+    </>
+  );
 }
 
 export function PlaceholderLink({ placeholder }: { placeholder: string }): VNode {
@@ -110,12 +146,38 @@ export function Search({
   );
 }
 
-export function Trouble({ error, isLoading }: { error?: ApiError; isLoading?: boolean }): VNode {
+export function Trouble({ error, record }: { error?: Pick<ApiError, "message">; record?: Growing }): VNode {
   return (
     <div role="status" class="trouble">
       {error && <p class="notice bad">{error.message}</p>}
-      {isLoading && !error && <p class="notice">Older requests are still being read.</p>}
+      {record?.isLoading && !error && <p class="notice">Older requests are still being read.</p>}
+      {record && record.damaged > 0 && (
+        <p class="notice warn">
+          A part of the record is damaged, and is left out. Run <code>coatcheck doctor</code>.
+        </p>
+      )}
     </div>
+  );
+}
+
+interface PagerProps {
+  /** Each is absent at its end of the list. */
+  newer: (() => void) | undefined;
+  older: (() => void) | undefined;
+}
+
+/** A button at the end of the list is not truly disabled, since it would then drop the focus. */
+export function Pager({ newer, older }: PagerProps): VNode | null {
+  if (!newer && !older) return null;
+  return (
+    <>
+      <button type="button" aria-disabled={!newer} onClick={newer}>
+        Newer
+      </button>
+      <button type="button" aria-disabled={!older} onClick={older}>
+        Older
+      </button>
+    </>
   );
 }
 

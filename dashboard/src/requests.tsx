@@ -1,13 +1,13 @@
 // The live list of requests, with the chosen one beside it.
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { EventType } from "../../src/audit/record.js";
 import type { ListedRequest, RequestList } from "../../src/server/dashboard/api.js";
 import { useAnswer, useSettled } from "./client.js";
-import { counted, duration, moment, visible } from "./format.js";
+import { duration, moment, stretch, visible } from "./format.js";
 import { useKeys } from "./keys.js";
-import { Badge, Choice, GettingStarted, Search, type Tone, Trouble } from "./parts.js";
-import { linkTo, queryOf, refine, useFilter, type ViewProps } from "./place.js";
+import { Badge, Choice, GettingStarted, Pager, Search, type Tone, Trouble } from "./parts.js";
+import { linkTo, refine, setFilter, turnPage, type ViewProps } from "./place.js";
 import { RequestPanel } from "./request.js";
 
 const REFRESH_MS = 1500;
@@ -20,15 +20,18 @@ const FILTERS = [
 ] as const;
 const BADGES: readonly [EventType, Tone][] = [
   ["exposed", "bad"],
+  ["stopped", "warn"],
   ["withheld", "warn"],
   ["blocked", "warn"],
   ["observed", "warn"],
   ["sent", "info"],
   ["shell", "info"],
   ["prefix", "info"],
+  ["media", "info"],
   ["hidden", "good"],
   ["restored", "plain"],
   ["resolved", "plain"],
+  ["dropped", "plain"],
 ];
 const ARROWS: Record<string, number> = { ArrowDown: 1, ArrowUp: -1 };
 
@@ -55,15 +58,31 @@ interface RowProps {
   row: ListedRequest;
   link: string;
   isChosen: boolean;
+  /** The list is one stop for the Tab key, and the arrows move within it. */
+  isTabStop: boolean;
   isShared: boolean;
 }
 
-function Row({ row, link, isChosen, isShared }: RowProps): VNode {
-  const { time, status, method, path, model = "", agent, callerName, counts, added, hasError } = row;
+function Row({ row, link, isChosen, isTabStop, isShared }: RowProps): VNode {
+  const {
+    time,
+    status,
+    method,
+    path,
+    model = "",
+    agent,
+    callerName,
+    counts,
+    added,
+    hasError,
+    isScanned,
+    isConverted,
+    wentUp,
+  } = row;
   return (
     <tr class={isChosen ? "chosen" : undefined}>
       <td class="when">
-        <a class="whole-row" href={link} aria-current={isChosen}>
+        <a class="whole-row" href={link} aria-current={isChosen} data-id={row.id} tabIndex={isTabStop ? 0 : -1}>
           {moment(time)}
         </a>
       </td>
@@ -74,23 +93,36 @@ function Row({ row, link, isChosen, isShared }: RowProps): VNode {
       <td class="wide muted mono">{visible(`${method} ${path}`)}</td>
       <td class="events">
         {hasError && <Badge tone="warn">error</Badge>}
+        {wentUp && !counts.exposed && <Badge tone="bad">exposed</Badge>}
+        {!isScanned && <Badge tone="warn">not scanned</Badge>}
         {BADGES.map(([type, tone]) => counts[type] && <Badge tone={tone}>{`${counts[type]} ${type}`}</Badge>)}
+        {isConverted && <Badge tone="plain">converted</Badge>}
       </td>
       <td class="wide amount muted">{duration(added)}</td>
     </tr>
   );
 }
 
-export function RequestsView({ place, session: { isShared } }: ViewProps): VNode {
-  const { show = "" } = place.parameters;
-  const [text, setText] = useFilter(place);
-  const q = useSettled(text);
-  /** The last id of each newer page. */
-  const [pages, setPages] = useState<string[]>([]);
+/** When the panel closes, the focus goes back to its row, or to the list if that row is not shown. */
+function useFocusOnClose(id: string): void {
+  const last = useRef(id);
+  useEffect(() => {
+    const isLost = document.activeElement === document.body;
+    const row = document.querySelector<HTMLElement>(`a[data-id="${last.current}"]`);
+    if (last.current && !id && isLost) (row ?? document.querySelector<HTMLElement>("a.whole-row, input"))?.focus();
+    last.current = id;
+  }, [id]);
+}
+
+export function RequestsView({ place, session }: ViewProps): VNode {
+  const { isShared } = session;
+  const { show = "", agent, before } = place.parameters;
+  const q = useSettled(place.filter);
   const [isPaused, setPaused] = useState(false);
-  const path = `requests${queryOf({ q, show, before: pages.at(-1) })}`;
-  const { data, error } = useAnswer<RequestList>(path, isPaused ? undefined : REFRESH_MS);
-  useEffect(() => setPages([]), [q, show]);
+  const query = { q, show, agent, before };
+  const { data, error } = useAnswer<RequestList>("requests/search", isPaused ? undefined : REFRESH_MS, query);
+  const tabStop = data?.rows.find(({ id }) => id === place.id) ?? data?.rows[0];
+  useFocusOnClose(place.id);
   useKeys({ j: () => move(1), k: () => move(-1) });
   const isEmpty = data?.matching === 0 && !data.isLoading;
 
@@ -98,7 +130,17 @@ export function RequestsView({ place, session: { isShared } }: ViewProps): VNode
     <div class={place.id ? "split" : "stack"}>
       <div class="toolbar">
         <h1>Requests</h1>
-        <Search hint="Agent, model, kind, host…" value={text} onChange={setText} />
+        {agent && (
+          <button
+            type="button"
+            class="chip"
+            title="Show every agent"
+            onClick={() => refine(place, { agent: undefined })}
+          >
+            Agent: {visible(agent)} ×
+          </button>
+        )}
+        <Search hint="Agent, model, kind, host…" value={place.filter} onChange={(text) => setFilter(place, text)} />
         <Choice<string>
           label="Show"
           options={FILTERS}
@@ -109,8 +151,8 @@ export function RequestsView({ place, session: { isShared } }: ViewProps): VNode
           Live
         </button>
       </div>
-      <Trouble error={error} isLoading={data?.isLoading} />
-      {isEmpty && !q && !show && !place.id ? (
+      <Trouble error={error} record={data} />
+      {isEmpty && !q && !show && !agent && !place.id ? (
         <GettingStarted isShared={isShared} />
       ) : (
         <section class="card list">
@@ -134,6 +176,7 @@ export function RequestsView({ place, session: { isShared } }: ViewProps): VNode
                   row={row}
                   link={linkTo({ ...place, id: row.id })}
                   isChosen={row.id === place.id}
+                  isTabStop={row === tabStop}
                   isShared={isShared}
                 />
               ))}
@@ -142,26 +185,20 @@ export function RequestsView({ place, session: { isShared } }: ViewProps): VNode
           {isEmpty && <p class="empty">No request matches.</p>}
           {data && !isEmpty && (
             <footer>
-              <span class="muted">{counted(data.matching, "request")}</span>
+              <span class="muted">{stretch(data.skipped, data.rows.length, data.matching, "request")}</span>
               <span class="hints wide muted">
                 <kbd>/</kbd> filter <kbd>j</kbd>
                 <kbd>k</kbd> move <kbd>Enter</kbd> open <kbd>Esc</kbd> close
               </span>
-              <button type="button" disabled={pages.length === 0} onClick={() => setPages(pages.slice(0, -1))}>
-                Newer
-              </button>
-              <button
-                type="button"
-                disabled={!data.hasOlder}
-                onClick={() => setPages([...pages, data.rows.at(-1)?.id ?? ""])}
-              >
-                Older
-              </button>
+              <Pager
+                newer={data.skipped > 0 ? () => turnPage(place, { before: data.newer }) : undefined}
+                older={data.hasOlder ? () => turnPage(place, { before: data.rows.at(-1)?.id }) : undefined}
+              />
             </footer>
           )}
         </section>
       )}
-      {place.id && <RequestPanel key={place.id} id={place.id} back={linkTo({ ...place, id: "" })} />}
+      {place.id && <RequestPanel key={place.id} id={place.id} back={linkTo({ ...place, id: "" })} session={session} />}
     </div>
   );
 }

@@ -1,11 +1,12 @@
 // The stored secrets, by placeholder: where each may go, and allowing or forgetting it.
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
-import type { ListedSecret, SecretList } from "../../src/server/dashboard/api.js";
-import { type ApiError, ask, useAnswer, useSettled } from "./client.js";
-import { counted, visible } from "./format.js";
-import { Ago, Badge, Search, Trouble } from "./parts.js";
-import { queryOf, useFilter, type ViewProps } from "./place.js";
+import { useState } from "preact/hooks";
+import { type ListedSecret, SECRETS_PER_PAGE, type SecretList } from "../../src/server/dashboard/api.js";
+import { useAnswer, useSettled } from "./client.js";
+import { Confirmation } from "./confirmation.js";
+import { stretch, visible } from "./format.js";
+import { Ago, Badge, Pager, Search, Trouble } from "./parts.js";
+import { setFilter, turnPage, type ViewProps } from "./place.js";
 
 const REFRESH_MS = 5000;
 const ACTIONS = {
@@ -16,7 +17,8 @@ const ACTIONS = {
   forget: {
     label: "Forget",
     outcome:
-      "Its value is erased from the store, so a conversation that holds this placeholder no longer gets it back. " +
+      "From now on its value goes up in the clear, wherever no rule finds it and no source lists it. It is erased " +
+      "from the store in all its spellings, so a conversation that holds this placeholder no longer gets it back. " +
       "The record stops showing the text of requests from before it was recognised.",
   },
 };
@@ -26,34 +28,34 @@ interface Pending {
   secret: ListedSecret;
 }
 
-function Confirmation({ action, secret, onClose }: Pending & { onClose(): void }): VNode {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const [error, setError] = useState<ApiError>();
-  useEffect(() => dialog.current?.showModal(), []);
-  const close = (): void => dialog.current?.close();
+function Question({
+  action,
+  secret,
+  isShared,
+  onClose,
+}: Pending & { isShared: boolean; onClose(isDone: boolean): void }): VNode {
+  const { placeholder, name, rule, callerName } = secret;
   const { label, outcome } = ACTIONS[action];
+  const question = `${label} ${visible(name ?? rule)}${isShared ? ` for ${callerName}` : ""}?`;
   return (
-    <dialog ref={dialog} class="card" aria-labelledby="question" onClose={onClose}>
-      <h2 id="question">
-        {label} {visible(secret.name ?? secret.rule)}?
-      </h2>
-      <p class="mono">{secret.placeholder}</p>
+    <Confirmation question={question} label={label} path={`secrets/${placeholder}/${action}`} onClose={onClose}>
+      <p class="mono">{placeholder}</p>
       <p class="step">{outcome}</p>
-      <Trouble error={error} />
-      <div class="buttons">
-        <button type="button" onClick={close}>
-          Cancel
-        </button>
-        <button
-          type="button"
-          class="danger"
-          onClick={() => ask(`secrets/${secret.placeholder}/${action}`, {}).then(close, setError)}
-        >
-          {label}
-        </button>
-      </div>
-    </dialog>
+      <p class="step">This applies to the caller {callerName} only.</p>
+    </Confirmation>
   );
+}
+
+/** The button that had the focus is about to be disabled, or to leave with its row. */
+function focusAfter({ action, secret }: Pending): void {
+  const row = document.getElementById(secret.placeholder);
+  const stays = action === "allow" ? row : (row?.nextElementSibling ?? row?.previousElementSibling);
+  (stays?.querySelector("a") ?? document.querySelector("input"))?.focus();
+}
+
+function destinationsOf({ homes, trusted, allowed }: ListedSecret): string {
+  if (allowed) return "anywhere";
+  return homes ? visible([...homes, ...trusted].join(", ")) || "no public host" : "any host, logged";
 }
 
 function Row({
@@ -67,20 +69,26 @@ function Row({
 }): VNode {
   const { placeholder, rule, name, callerName, homes, firstSeen, lastSeen, allowed, exposed } = secret;
   return (
-    <tr>
+    <tr id={placeholder}>
       <td class="lead">
         <a class="ticket" href={`#/requests?q=${placeholder}`} title="Show its requests">
           {placeholder}
         </a>
         {allowed ? <Badge tone="plain">allowed</Badge> : exposed && <Badge tone="bad">exposed</Badge>}
       </td>
-      <td data-label="Kind">{rule}</td>
-      <td data-label="Name">
-        <span class="name">{visible(name ?? "–")}</span>
+      <td data-label="Kind" title={rule}>
+        {rule}
       </td>
-      {isShared && <td data-label="Caller">{callerName}</td>}
+      <td data-label="Name" title={name && visible(name)}>
+        {visible(name ?? "–")}
+      </td>
+      {isShared && (
+        <td data-label="Caller" title={callerName}>
+          {callerName}
+        </td>
+      )}
       <td data-label="May go to" class={homes?.length && !allowed ? undefined : "muted"}>
-        {allowed ? "anywhere" : homes ? visible(homes.join(", ")) || "no public host" : "any host, logged"}
+        {destinationsOf(secret)}
       </td>
       <td data-label="First seen" class="muted">
         <Ago time={firstSeen} />
@@ -107,32 +115,41 @@ function Row({
 }
 
 export function SecretsView({ place, session: { isShared } }: ViewProps): VNode {
-  const [text, setText] = useFilter(place);
-  const q = useSettled(text);
-  const { data, error, reload } = useAnswer<SecretList>(`secrets${queryOf({ q })}`, REFRESH_MS);
+  const q = useSettled(place.filter);
+  const { data, error, reload } = useAnswer<SecretList>("secrets/search", REFRESH_MS, {
+    q,
+    page: place.parameters.page,
+  });
   const [pending, setPending] = useState<Pending>();
-  const settle = (): void => {
+  function settle(isDone: boolean): void {
+    if (isDone && pending) focusAfter(pending);
     setPending(undefined);
     reload();
-  };
+  }
+  const turnBy = (pages: number) => (): void =>
+    turnPage(place, { page: String((data?.skipped ?? 0) / SECRETS_PER_PAGE + 1 + pages) });
   return (
     <>
       <div class="toolbar">
         <h1>Secrets</h1>
-        <Search hint="Placeholder, kind, name, host…" value={text} onChange={setText} />
+        <Search
+          hint="Placeholder, kind, name, host…"
+          value={place.filter}
+          onChange={(text) => setFilter(place, text)}
+        />
       </div>
-      <Trouble error={error} isLoading={data?.isLoading} />
+      <Trouble error={error} record={data} />
       <section class="card list">
         <table class="secrets" aria-label="Secrets">
           <thead>
             <tr>
-              <th>Placeholder</th>
+              <th class="lead">Placeholder</th>
               <th>Kind</th>
               <th>Name</th>
               {isShared && <th>Caller</th>}
               <th>May go to</th>
-              <th>First seen</th>
-              <th>Last seen</th>
+              <th class="when">First seen</th>
+              <th class="when">Last seen</th>
               <th class="actions">Actions</th>
             </tr>
           </thead>
@@ -146,13 +163,16 @@ export function SecretsView({ place, session: { isShared } }: ViewProps): VNode 
           <p class="empty">{q ? "No stored secret matches." : "When a request holds a secret, it is listed here."}</p>
         )}
         {data && (
-          <footer class="muted">
-            {data.matching > data.secrets.length && `The latest ${data.secrets.length} of `}
-            {counted(data.matching, "secret")}. Values stay in the sealed store, and never reach this page.
+          <footer>
+            <span class="muted">
+              {stretch(data.skipped, data.secrets.length, data.matching, "secret")}. Values stay in the sealed store,
+              and never reach this page.
+            </span>
+            <Pager newer={data.skipped > 0 ? turnBy(-1) : undefined} older={data.hasOlder ? turnBy(1) : undefined} />
           </footer>
         )}
       </section>
-      {pending && <Confirmation {...pending} onClose={settle} />}
+      {pending && <Question {...pending} isShared={isShared} onClose={settle} />}
     </>
   );
 }

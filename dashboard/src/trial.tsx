@@ -1,21 +1,46 @@
 // "Try it": pasted text as the model would see it, and a draft rule's matches.
 // A draft runs here, on the gateway's own rule compiler, so that no pattern costs the gateway any time.
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { customFinders } from "../../src/detect/custom.js";
 import type { Span } from "../../src/detect/types.js";
-import { MAX_TRIAL_LENGTH, type TrialHit } from "../../src/server/dashboard/api.js";
+import { MAX_TRIAL_LENGTH, type Mode, type Session, type TrialHit } from "../../src/server/dashboard/api.js";
 import { ApiError, ask, useSettled } from "./client.js";
-import { counted, number, visible } from "./format.js";
-import { Badge, Snippet, Trouble } from "./parts.js";
+import { counted, number } from "./format.js";
+import { Badge, Choice, Marked, Trouble } from "./parts.js";
+import { refine, type ViewProps } from "./place.js";
+import { SettingStep } from "./setting.js";
 
 const RULE_NAME = /^[A-Za-z][\w-]{0,63}$/;
 const MAX_PATTERN_LENGTH = 1000;
+/** No upstream can have this name. */
+const OTHERS = "*";
+/** The rules may change while the text stays. */
+const REFRESH_MS = 3000;
+const OUTCOMES: Partial<Record<Mode, string>> = {
+  observe: "The mode is observe: what is marked is recorded, and goes up in the clear.",
+  block: "The mode is block: a request with this text is refused, and the model sees none of it.",
+  off: "This upstream has hide: false. The text is not scanned, and what is marked goes up in the clear.",
+};
 
-interface Result<T> {
-  /** The text that the spans are in; the user may have typed on. */
+/** What was typed outlives its view, but only in memory: it may be a secret. */
+const typedTexts = new Map<string, string>();
+addEventListener("credential", () => typedTexts.clear());
+
+function useTyped(field: string, initial = ""): [string, (text: string) => void] {
+  const [text, setText] = useState(typedTexts.get(field) ?? initial);
+  function change(next: string): void {
+    typedTexts.set(field, next);
+    setText(next);
+  }
+  return [text, change];
+}
+
+interface Result {
+  /** The text that the hits are in; the user may have typed on. */
   text: string;
-  spans: T[];
-  error?: ApiError;
+  hits: TrialHit[];
+  error?: { message: string };
 }
 
 function example(): string {
@@ -28,40 +53,78 @@ function example(): string {
   ].join("\n");
 }
 
-function useSpans<T>(text: string, find: () => Promise<T[]>, pattern?: string): Result<T> {
-  const [result, setResult] = useState<Result<T>>({ text: "", spans: [] });
+async function resultOf(text: string): Promise<Result> {
+  try {
+    if (text.length > MAX_TRIAL_LENGTH) throw new Error(`Try up to ${number(MAX_TRIAL_LENGTH)} characters at a time.`);
+    return { text, hits: text ? await ask<TrialHit[]>("try", text) : [] };
+  } catch (error) {
+    return { text, hits: [], error: error as Error };
+  }
+}
+
+function useResult(text: string): Result {
+  const [result, setResult] = useState<Result>({ text: "", hits: [] });
   useEffect(() => {
     let isCurrent = true;
-    find().then(
-      (spans) => isCurrent && setResult({ text, spans }),
-      (error: Error) => isCurrent && setResult({ text: "", spans: [], error: new ApiError(0, error.message) }),
-    );
+    let timer: number | undefined;
+    async function load(): Promise<void> {
+      const next = await resultOf(text);
+      if (!isCurrent) return;
+      setResult(next);
+      if (text) timer = window.setTimeout(load, REFRESH_MS);
+    }
+    void load();
     return () => {
       isCurrent = false;
+      clearTimeout(timer);
     };
-  }, [text, pattern]);
+  }, [text]);
   return result;
 }
 
-function Marked<T extends Span>({ result, mark }: { result: Result<T>; mark(span: T): VNode }): VNode {
-  const { text, spans } = result;
-  const before = (i: number): string => visible(text.slice(spans[i - 1]?.end ?? 0, spans[i]?.start));
-  return <pre class="text">{[...spans.flatMap((span, i) => [before(i), mark(span)]), before(spans.length)]}</pre>;
+function Outcome({ result: { text, hits }, mode }: { result: Result; mode: Mode }): VNode {
+  const secrets = hits.filter(({ isAllowed }) => !isAllowed);
+  const outcome = (secrets.length > 0 || mode === "off") && OUTCOMES[mode];
+  const mark = ({ placeholder, rule, isAllowed }: TrialHit, value: string): VNode =>
+    mode === "hide" && !isAllowed ? (
+      <mark title={rule}>{placeholder}</mark>
+    ) : (
+      <mark title={rule} class={isAllowed ? "warn" : "bad"}>
+        {value} {isAllowed && <small>allowed</small>}
+      </mark>
+    );
+  return (
+    <>
+      {outcome && <p class="notice bad">{outcome}</p>}
+      {!(outcome && mode === "block") && <Marked text={text} spans={hits} mark={mark} />}
+      {secrets.length > 0 && (
+        <p class="kinds">
+          {[...new Set(secrets.map(({ rule }) => rule))].map((rule) => (
+            <Badge key={rule} tone={mode === "hide" ? "good" : "bad"}>
+              {rule}
+            </Badge>
+          ))}
+        </p>
+      )}
+    </>
+  );
 }
 
-function Draft({ text }: { text: string }): VNode {
-  const [name, setName] = useState("ticket");
-  const [typed, setTyped] = useState("");
-  const pattern = useSettled(typed);
-  async function matches(): Promise<Span[]> {
-    if (!pattern) return [];
-    const { customFinders } = await import("../../src/detect/custom.js");
-    return customFinders([{ name, pattern }]).flatMap((find) => find(text));
+function matchesOf(name: string, pattern: string, text: string): { spans: Span[]; error?: ApiError } {
+  try {
+    return { spans: pattern ? customFinders([{ name, pattern }]).flatMap((find) => find(text)) : [] };
+  } catch (error) {
+    return { spans: [], error: new ApiError(0, (error as Error).message) };
   }
-  const result = useSpans(text, matches, pattern);
+}
+
+function Draft({ text, session }: { text: string; session: Session }): VNode {
+  const [name, setName] = useTyped("name", "ticket");
+  const [typed, setTyped] = useTyped("pattern");
+  const pattern = useSettled(typed);
+  const result = useMemo(() => matchesOf(name, pattern, text), [name, pattern, text]);
   const isNamed = RULE_NAME.test(name);
-  // JSON's strings are valid YAML.
-  const yaml = `secrets:\n  rules:\n    - name: ${JSON.stringify(name)}\n      pattern: ${JSON.stringify(pattern)}`;
+  const setting = { path: ["secrets", "rules"], value: { name, pattern }, appends: true };
   return (
     <>
       <section class="card pane" aria-labelledby="draft">
@@ -89,15 +152,12 @@ function Draft({ text }: { text: string }): VNode {
         </p>
         {!isNamed && <p class="notice bad">A name is a letter, then up to 63 letters, digits, - and _.</p>}
         <Trouble error={result.error} />
-        {pattern && isNamed && !result.error && <Snippet text={yaml} />}
+        {pattern && isNamed && !result.error && <SettingStep setting={setting} session={session} />}
       </section>
       <section class="card pane" aria-labelledby="matches">
         <h2 id="matches">Its matches {pattern && <span class="muted">{number(result.spans.length)}</span>}</h2>
-        {pattern && result.text ? (
-          <Marked
-            result={result}
-            mark={({ start, end }) => <mark class="draft">{visible(result.text.slice(start, end))}</mark>}
-          />
+        {pattern && text ? (
+          <Marked text={text} spans={result.spans} mark={(_, match) => <mark class="draft">{match}</mark>} />
         ) : (
           <p class="step">They are marked here as you type.</p>
         )}
@@ -106,19 +166,26 @@ function Draft({ text }: { text: string }): VNode {
   );
 }
 
-export function TrialView(): VNode {
-  const [typed, setTyped] = useState("");
+export function TrialView({ place, session }: ViewProps): VNode {
+  const [typed, setTyped] = useTyped("text");
   const text = useSettled(typed);
-  const result = useSpans(text, async () => {
-    if (text.length > MAX_TRIAL_LENGTH) throw new Error(`Try up to ${number(MAX_TRIAL_LENGTH)} characters at a time.`);
-    return text ? ask<TrialHit[]>("try", text) : [];
-  });
-  const rules = [...new Set(result.spans.map(({ rule }) => rule))];
+  const result = useResult(text);
+  const upstream = session.upstreams.find(({ name }) => name === place.parameters.upstream) ?? session.upstreams[0];
+  const isOther = place.parameters.upstream === OTHERS || !upstream;
+  const options = [...session.upstreams.map(({ name }) => [name, name] as const), [OTHERS, "any other"] as const];
   return (
     <>
       <div class="toolbar">
         <h1>Try it</h1>
         <p class="muted">Nothing here is stored, or sent to a provider.</p>
+        {upstream && (
+          <Choice<string>
+            label="Upstream"
+            options={options}
+            value={isOther ? OTHERS : upstream.name}
+            onChange={(next) => refine(place, { upstream: next })}
+          />
+        )}
       </div>
       <div class="panes">
         <section class="card pane">
@@ -140,24 +207,17 @@ export function TrialView(): VNode {
         <section class="card pane" aria-labelledby="seen">
           <h2 id="seen">
             As the model would see it
-            {result.text && <span class="muted">{counted(result.spans.length, "finding")}</span>}
+            <span class="muted" role="status">
+              {result.text !== text
+                ? "Asking coatcheck…"
+                : text && !result.error && counted(result.hits.length, "finding")}
+            </span>
           </h2>
           <Trouble error={result.error} />
-          {result.text && (
-            <Marked result={result} mark={({ placeholder, rule }) => <mark title={rule}>{placeholder}</mark>} />
-          )}
-          {rules.length > 0 && (
-            <p class="kinds">
-              {rules.map((rule) => (
-                <Badge key={rule} tone="good">
-                  {rule}
-                </Badge>
-              ))}
-            </p>
-          )}
-          <p class="step">Only the rules judge it here. A real request also has every known value hidden.</p>
+          {result.text && !result.error && <Outcome result={result} mode={isOther ? session.mode : upstream.mode} />}
+          <p class="step">Only the rules judge it here. In a real request, known values and plugins count too.</p>
         </section>
-        <Draft text={text.slice(0, MAX_TRIAL_LENGTH)} />
+        <Draft text={text.slice(0, MAX_TRIAL_LENGTH)} session={session} />
       </div>
     </>
   );

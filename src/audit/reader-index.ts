@@ -2,18 +2,23 @@
 // The newest rows are there at once, and older ones follow in the background. Its labels are not yet masked again.
 import type { Store } from "../store/store.js";
 import { isAlert, isFinding, newestSeq, pagesOf, rowsOf } from "./reader.js";
-import type { AuditEvent, RequestRow } from "./record.js";
+import { type AuditEvent, hostsOf, type RequestRow } from "./record.js";
 
 /** Older rows are left to `coatcheck log`. */
 const MAX_INDEXED_ROWS = 250_000;
 const MAX_SHARED_PARTS = 10_000;
 
-export type Origin = Pick<RequestRow, "caller" | "callerName" | "agent" | "upstream" | "method" | "path" | "model">;
+export type Origin = Pick<
+  RequestRow,
+  "caller" | "callerName" | "agent" | "upstream" | "method" | "path" | "model" | "mode" | "conversion"
+>;
 
 export interface Outcome extends Pick<RequestRow, "status" | "counts" | "error"> {
   /** How many values each rule found. */
   kinds: [rule: string, count: number][];
   placeholders: string[];
+  /** Those of them that were recognised in new text. */
+  found: string[];
   names: string[];
   alerts: AuditEvent[];
 }
@@ -37,12 +42,20 @@ function outcomeOf({ status, counts, error, events }: RequestRow): Outcome {
   const distinct = (key: "placeholder" | "name"): string[] => [...new Set(events.flatMap((event) => event[key] ?? []))];
   const alerts = events.filter(isAlert).map((event) => ({ ...event, context: undefined }));
   const placeholders = distinct("placeholder");
-  return { status, counts, error, kinds: [...kinds], placeholders, names: distinct("name"), alerts };
+  const found = [...new Set(events.filter(isFinding).flatMap(({ placeholder }) => placeholder ?? []))];
+  return { status, counts, error, kinds: [...kinds], placeholders, found, names: distinct("name"), alerts };
 }
 
+/** With the words of the list's badges, since people type what they see. */
 function outcomeWords({ status, counts, error, kinds, placeholders, names, alerts }: Outcome): unknown[] {
-  const ofAlerts = alerts.flatMap(({ rule, host }) => [rule, host]);
-  return [status, error?.kind, Object.keys(counts), kinds.map(([rule]) => rule), placeholders, names, ofAlerts];
+  const ofAlerts = alerts.flatMap((event) => [event.rule, event.tool, ...hostsOf(event)]);
+  const ofError = error ? ["error", error.kind] : [];
+  return [status, ofError, Object.keys(counts), kinds.map(([rule]) => rule), placeholders, names, ofAlerts];
+}
+
+function originWords({ callerName, agent, upstream, method, path, model, mode, conversion }: Origin): unknown[] {
+  const ofConversion = conversion ? ["converted", conversion.from, conversion.to, conversion.model] : [];
+  return [callerName, agent, upstream, method, path, model, mode === "off" ? "not scanned" : "", ofConversion];
 }
 
 export class RecordIndex {
@@ -57,6 +70,11 @@ export class RecordIndex {
   /** Newest first. The array is replaced, never changed, so a reader may pause while going through it. */
   rows: readonly Summary[] = [];
   isLoading = false;
+  /** Each caller's name by its id. */
+  readonly callerNames = new Map<string, string>();
+  /** How many entries could not be read. */
+  damaged = 0;
+  readonly #onDamage = (): void => void this.damaged++;
 
   constructor(store: Store) {
     this.#store = store;
@@ -75,9 +93,11 @@ export class RecordIndex {
   clear(): void {
     this.#epoch++;
     this.#shared.clear();
+    this.callerNames.clear();
     this.#backfill = undefined;
     this.rows = [];
     this.isLoading = false;
+    this.damaged = 0;
   }
 
   async #catchUp(): Promise<void> {
@@ -91,7 +111,9 @@ export class RecordIndex {
       return;
     }
     for await (const page of pagesOf(journal, "after", this.#newest)) {
-      const fresh = page.flatMap((entry) => rowsOf(entry).map((row) => this.#summarise(entry.seq, row)));
+      const fresh = page.flatMap((entry) =>
+        rowsOf(entry, this.#onDamage).map((row) => this.#summarise(entry.seq, row)),
+      );
       this.rows = fresh.reverse().concat(this.rows);
       this.#newest = page.at(-1)?.seq ?? this.#newest;
       if (this.#newest >= newest) break;
@@ -107,7 +129,7 @@ export class RecordIndex {
       for await (const page of pagesOf(this.#store.requests, "before", seq)) {
         if (epoch !== this.#epoch || this.rows.length + waiting.length >= MAX_INDEXED_ROWS) break;
         for (const entry of page)
-          for (const row of rowsOf(entry).reverse()) waiting.push(this.#summarise(entry.seq, row));
+          for (const row of rowsOf(entry, this.#onDamage).reverse()) waiting.push(this.#summarise(entry.seq, row));
         // Growing by a share of its length keeps the copying linear.
         if (waiting.length < this.rows.length / 8) continue;
         [this.rows, waiting] = [this.rows.concat(waiting), []];
@@ -120,15 +142,16 @@ export class RecordIndex {
   }
 
   #summarise(seq: number, row: RequestRow): Summary {
-    const { id, time, ms, caller, callerName, agent, upstream, method, path, model } = row;
-    const origin = { caller, callerName, agent, upstream, method, path, model };
+    const { id, time, ms, caller, callerName, agent, upstream, method, path, model, mode, conversion } = row;
+    this.callerNames.set(caller, callerName);
+    const origin = { caller, callerName, agent, upstream, method, path, model, mode, conversion };
     return {
       seq,
       id,
       time,
       total: ms.total,
       added: ms.added,
-      origin: this.#share(origin, () => [callerName, agent, upstream, method, path, model]),
+      origin: this.#share(origin, originWords),
       outcome: this.#share(outcomeOf(row), outcomeWords),
     };
   }

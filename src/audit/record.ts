@@ -67,6 +67,8 @@ export interface AuditEvent {
   where?: string;
   /** The text around it, as the provider saw it. */
   context?: string;
+  /** Added when the row is read: where `context` masks a value that the provider got in the clear. */
+  inClear?: readonly number[];
   /** The first of `hosts`. Older rows have only this one. */
   host?: string;
   hosts?: string[];
@@ -128,6 +130,8 @@ export interface KeptBodies {
   headers: Record<string, string>;
   request: string;
   reply: string;
+  /** Where `request` and `reply` mask a value that the provider had in the clear. */
+  inClear?: { request: readonly number[]; reply: readonly number[] };
   /** A request that was cut short cannot be sent again. */
   truncated: boolean;
 }
@@ -142,8 +146,13 @@ export interface SecretSummary {
   lastSeen: number;
   /** The public hosts that a call may send it to. Absent if it may go anywhere. */
   homes?: string[];
+  /** The hosts that its caller has trusted with it. */
+  trusted: string[];
   allowed: boolean;
   exposed: boolean;
 }
+
+/** A reply with this status may quote a provider's key in a form that nothing recognises, so it is never kept or shown. */
+export const KEY_REFUSED = 401;
 
 export const hostsOf = ({ host, hosts }: AuditEvent): string[] => hosts ?? (host === undefined ? [] : [host]);

@@ -1,10 +1,13 @@
 // `coatcheck dashboard`: the page over the store, on a loopback port that relays nothing.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { homeFolder } from "../config/home.js";
+import { configPath } from "../config/load.js";
+import { asCoatcheckError } from "../errors.js";
 import { present } from "../server/callers.js";
 import { Dashboard, dashboardLink, newToken } from "../server/dashboard/mount.js";
 import { listen } from "../server/listener.js";
-import { interruption, type RecordOptions, withEngine } from "./record-engine.js";
+import { interruption, type RecordOptions, readerConfig, withEngine } from "./record-engine.js";
 
 const OPENERS: Partial<Record<NodeJS.Platform, [string, ...string[]]>> = {
   darwin: ["open"],
@@ -33,7 +36,16 @@ export async function offer(link: string, open: boolean): Promise<void> {
 export function dashboard(options: DashboardOptions): Promise<void> {
   return withEngine(options, async (engine) => {
     const token = newToken();
-    const page = new Dashboard(engine, { token });
+    const home = homeFolder();
+    const configFile = configPath({ file: options.config, home });
+    engine.watch(configFile, async () => {
+      try {
+        await engine.reconfigure(await readerConfig(options));
+      } catch (error) {
+        console.error(`${asCoatcheckError(error).message} The old configuration stays.`);
+      }
+    });
+    const page = new Dashboard(engine, { token, configFile });
     const listener = await listen("127.0.0.1", options.port, undefined, {
       request(request, response) {
         const presented = present(request.url ?? "/", request.headers);

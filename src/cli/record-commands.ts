@@ -2,12 +2,16 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { EVENT_TYPES } from "../audit/record.js";
 import { CONFIG, portNumber } from "./options.js";
+import { addCommand } from "./secrets-add-command.js";
 
 const NO_OPEN = ["--no-open", "only print the link"] as const;
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3600_000, d: 86_400_000 };
 
-const command = (name: string, description: string): Command =>
-  new Command(name).description(description).option(...CONFIG);
+const command = (name: string, description: string, example: string): Command =>
+  new Command(name)
+    .description(description)
+    .option(...CONFIG)
+    .addHelpText("after", `\nExample:\n  coatcheck ${example}`);
 
 function count(text: string): number {
   if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
@@ -33,7 +37,7 @@ function statusPrefix(text: string): string {
 }
 
 function logCommand(): Command {
-  return command("log", "show the requests on record")
+  return command("log", "show the requests on record", "log --attention --since 2h")
     .argument("[id]", "show one request, with its events")
     .option("-n, --limit <number>", "how many of the newest to show", count, 50)
     .option("-f, --follow", "keep showing new ones")
@@ -53,21 +57,23 @@ function logCommand(): Command {
 }
 
 function secretsCommand(): Command {
-  const list = command("list", "list them; no value is printed")
+  const list = command("list", "list them; no value is printed", "secrets list")
     .option("--caller <name>", "only this caller's, by name or id")
     .option("--json", "print JSON")
     .action(async (options) => (await import("./secrets.js")).listSecrets(options));
   const change = (verb: "allow" | "forget", description: string): Command =>
-    command(verb, description)
+    command(verb, description, `secrets ${verb} PLACEHOLDER`)
       .argument("<placeholder...>")
       .action(async (placeholders, options) =>
         (await import("./secrets.js")).changeSecrets(verb, placeholders, options),
       );
   return new Command("secrets")
-    .description("list, allow or forget stored values, by placeholder")
+    .description("add, list, allow or forget stored values, by placeholder")
+    .addHelpText("after", "\nExample:\n  coatcheck secrets list")
+    .addCommand(addCommand())
     .addCommand(list)
     .addCommand(change("allow", "call a value a false alarm, and stop hiding it"))
-    .addCommand(change("forget", "erase a value from the store"));
+    .addCommand(change("forget", "erase a value, which then goes up in the clear wherever no rule finds it"));
 }
 
 export function recordCommands(): Command[] {
@@ -75,14 +81,19 @@ export function recordCommands(): Command[] {
     .description("show the gateway at work, with no account and no network")
     .option("--dashboard", "show a made-up day of traffic in the dashboard instead")
     .option(...NO_OPEN)
+    .addHelpText("after", "\nExample:\n  coatcheck demo --dashboard")
     .action(async ({ dashboard, open }) =>
       dashboard ? (await import("./demo-traffic.js")).demoDashboard(open) : (await import("./demo.js")).demo(),
     );
-  const dashboard = command("dashboard", "open a page that shows what was hidden, and what needs attention")
+  const dashboard = command(
+    "dashboard",
+    "open a page that shows what was hidden, and what needs attention",
+    "dashboard --no-open",
+  )
     .option("--port <number>", "the port to listen on; 0 picks a free one", portNumber, 0)
     .option(...NO_OPEN)
     .action(async (options) => (await import("./dashboard.js")).dashboard(options));
-  const replay = command("replay", "send a kept request again, and print the answer")
+  const replay = command("replay", "send a kept request again, and print the answer", "replay ID --reveal")
     .argument("<id>", 'from "coatcheck log"')
     .option("--upstream <name>", "send it to this upstream or URL instead")
     .option("--key-env <variable>", "the variable that holds the provider's key")

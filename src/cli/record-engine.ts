@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { homeFolder } from "../config/home.js";
 import { loadConfig } from "../config/load.js";
+import type { Config } from "../config/schema.js";
 import { CoatcheckError } from "../errors.js";
 import { Engine } from "../exchange/engine.js";
 import { MEMORY_URL } from "../store/open.js";
@@ -10,17 +11,21 @@ export interface RecordOptions {
   config?: string;
 }
 
+/** A reader runs no plugin, and may be in a terminal that lacks the gateway's variables. */
+export async function readerConfig(options: RecordOptions): Promise<Config> {
+  const config = await loadConfig({ file: options.config, home: homeFolder() });
+  const env = config.secrets.env.filter((name) => process.env[name] !== undefined);
+  return { ...config, secrets: { ...config.secrets, env }, plugins: [] };
+}
+
 export async function withEngine(options: RecordOptions, work: (engine: Engine) => Promise<void>): Promise<void> {
-  const [home, env] = [homeFolder(), process.env];
-  const config = await loadConfig({ file: options.config, home });
+  const config = await readerConfig(options);
   if (config.store.url === MEMORY_URL)
     throw new CoatcheckError(
       "config",
       "a memory store can be read only by its own gateway. Use the dashboard link that coatcheck serve shows, or remove store.url.",
     );
-  // A reader runs no plugin, and may be in a terminal that lacks the gateway's variables.
-  const secrets = { ...config.secrets, env: config.secrets.env.filter((name) => env[name] !== undefined) };
-  const engine = await Engine.open({ ...config, secrets, plugins: [] }, { home, env, sweeps: false });
+  const engine = await Engine.open(config, { home: homeFolder(), env: process.env, sweeps: false });
   // As with `| head`: the reader has all that it wants.
   process.stdout.on("error", () => process.exit(0));
   try {

@@ -2,7 +2,7 @@
 import { rowsBefore } from "../audit/reader.js";
 import { printable } from "../config/file.js";
 import type { Engine } from "../exchange/engine.js";
-import { allow, describe, forget, isListed, ownersOf, type Secret } from "../exchange/ledger-admin.js";
+import { allow, describe, forget, isListed, ownersOf, type Secret, type Sighted } from "../exchange/ledger-admin.js";
 import { remaskers } from "../exchange/record/remask.js";
 import { dayOf, print, type RecordOptions, withEngine } from "./record-engine.js";
 
@@ -14,28 +14,31 @@ export interface ListOptions extends RecordOptions {
 type Listed = Secret & { callerName: string };
 
 async function gather(engine: Engine, only: string | undefined): Promise<Listed[]> {
-  const lastSeen = new Map<string | undefined, number>();
+  const sighted = new Map<string | undefined, Sighted>();
   const names = new Map((await engine.store.keys.list()).map(({ id, name }) => [id, name]));
   for await (const { time, events, caller, callerName } of rowsBefore(engine.store)) {
     if (!names.has(caller)) names.set(caller, callerName);
-    for (const { placeholder } of events) lastSeen.set(placeholder, Math.max(time, lastSeen.get(placeholder) ?? 0));
+    for (const { type, placeholder } of events) {
+      const { lastSeen = 0, wasObserved = false } = sighted.get(placeholder) ?? {};
+      sighted.set(placeholder, { lastSeen: Math.max(time, lastSeen), wasObserved: wasObserved || type === "observed" });
+    }
   }
   const secrets: Listed[] = [];
   for (const caller of await engine.store.callers()) {
     const callerName = names.get(caller) ?? caller;
     if (only !== undefined && only !== caller && only !== callerName) continue;
-    const { ledger, text } = await remaskers(engine)(caller);
-    for (const issued of ledger.entries())
+    const remasker = await remaskers(engine)(caller);
+    for (const issued of remasker.ledger.entries())
       if (isListed(issued))
-        secrets.push({ ...describe(engine, caller, issued, lastSeen.get(issued.placeholder) ?? 0, text), callerName });
+        secrets.push({ ...describe(engine, remasker, issued, sighted.get(issued.placeholder)), callerName });
   }
   return secrets.sort((a, b) => b.lastSeen - a.lastSeen);
 }
 
 function cellsOf(secret: Listed): string[] {
-  const { placeholder, rule, name = "-", callerName, firstSeen, lastSeen, homes, allowed, exposed } = secret;
+  const { placeholder, rule, name = "-", callerName, firstSeen, lastSeen, homes, trusted, allowed, exposed } = secret;
   const state = allowed ? "allowed" : exposed ? "exposed" : "hidden";
-  const mayGo = homes === undefined || allowed ? "any host" : homes.join(", ") || "no public host";
+  const mayGo = homes === undefined || allowed ? "any host" : [...homes, ...trusted].join(", ") || "no public host";
   return [placeholder, rule, name, callerName, dayOf(firstSeen), dayOf(lastSeen), state, mayGo].map(printable);
 }
 
@@ -57,21 +60,23 @@ export function listSecrets(options: ListOptions): Promise<void> {
   });
 }
 
-const CHANGES = {
-  allow: { change: allow, outcome: "is allowed: in new text, its value now goes to the provider as it is." },
-  forget: { change: forget, outcome: "is forgotten: its value is erased, and it is no longer restored." },
+const OUTCOMES = {
+  allow: "is allowed: in new text, its value now goes to the provider as it is.",
+  forget:
+    "is forgotten: it is no longer restored, and its value now goes to the provider in the clear wherever no rule finds it.",
 };
 
 export function changeSecrets(
-  verb: keyof typeof CHANGES,
+  verb: keyof typeof OUTCOMES,
   placeholders: readonly string[],
   options: RecordOptions,
 ): Promise<void> {
   return withEngine(options, async (engine) => {
-    const { change, outcome } = CHANGES[verb];
     for (const [caller, held] of await ownersOf(engine, await engine.store.callers(), placeholders)) {
-      await change(engine, caller, held);
-      for (const placeholder of held) await print(`${placeholder} ${outcome}`);
+      const changed = verb === "forget" ? await forget(engine, caller, held) : await allow(engine, caller, held);
+      for (const placeholder of held) await print(`${placeholder} ${OUTCOMES[verb]}`);
+      for (const placeholder of changed.filter((it) => !held.includes(it)))
+        await print(`${placeholder} was another spelling, and is forgotten too.`);
     }
   });
 }

@@ -4,8 +4,10 @@ import { setImmediate } from "node:timers/promises";
 import type { SecretSummary } from "../audit/record.js";
 import { LITERAL } from "../core/hider.js";
 import type { Issued, Ledger, LedgerRecord } from "../core/ledger.js";
-import type { Traits } from "../detect/types.js";
+import { createKnownValues } from "../detect/known/values.js";
+import type { Span, Traits } from "../detect/types.js";
 import { CoatcheckError } from "../errors.js";
+import { runPaced, type Steps } from "../steps.js";
 import type { Cursor, LogName, LogPage, Store } from "../store/store.js";
 import type { Engine } from "./engine.js";
 import { VALUES_LOG } from "./memory.js";
@@ -13,6 +15,7 @@ import { VALUES_LOG } from "./memory.js";
 /** For each time that values were forgotten: when the newest of them had been recognised. */
 const FORGETTINGS_LOG: LogName = { kind: "values", name: "forgettings" };
 const MAX_FORGET_TRIES = 20;
+const VALUES_PER_STEP = 512;
 
 export interface Secret extends SecretSummary {
   category: Traits["category"];
@@ -24,26 +27,22 @@ export async function ledgerOf({ memory }: Engine, caller: string): Promise<Ledg
   return account.ledger;
 }
 
-function homesOf(engine: Engine, { placeholder, traits }: Issued): string[] | undefined {
-  const { homes, unknown } = engine.policy.config.wall;
-  const isKey = traits.category === "private-key";
-  const lists = [placeholder, traits.name, traits.rule].flatMap((key) =>
-    key && Object.hasOwn(homes, key) ? [homes[key] as string[]] : [],
-  );
-  if (!isKey && traits.homes?.length) lists.unshift([...traits.homes]);
-  return lists.length > 0 || isKey || unknown === "withhold" ? [...new Set(lists.flat())] : undefined;
-}
-
 /** Text that only had a placeholder's shape is stored too, but is no secret. */
 export const isListed = ({ traits, saved }: Issued): boolean => saved && traits.rule !== LITERAL.rule;
+
+/** What the record says of a value. */
+export interface Sighted {
+  lastSeen?: number;
+  /** It went up as it was, under `mode: observe`. */
+  wasObserved?: boolean;
+}
 
 /** A name or a host was read from the text around the value, so `mask` is applied to both. */
 export function describe(
   engine: Engine,
-  caller: string,
+  { caller, ledger, text: mask }: { caller: string; ledger: Ledger; text(text: string): string },
   issued: Issued,
-  lastSeen: number,
-  mask: (text: string) => string,
+  { lastSeen = 0, wasObserved = false }: Sighted = {},
 ): Secret {
   const { placeholder, traits, firstSeen, allowed, exposed } = issued;
   return {
@@ -54,9 +53,10 @@ export function describe(
     name: traits.name && mask(traits.name),
     firstSeen,
     lastSeen: Math.max(firstSeen, lastSeen),
-    homes: homesOf(engine, issued)?.map(mask),
+    homes: engine.policy.wall.homesOf(issued)?.map(mask),
+    trusted: [...engine.policy.config.wall.trusted, ...ledger.trust.hostsFor(placeholder)].map(mask),
     allowed,
-    exposed,
+    exposed: exposed || wasObserved,
   };
 }
 
@@ -82,12 +82,17 @@ export async function ownersOf(
 }
 
 /** Calls them false alarms: from now on they go up as they are. */
-export async function allow(engine: Engine, caller: string, placeholders: readonly string[]): Promise<void> {
+export async function allow(engine: Engine, caller: string, placeholders: readonly string[]): Promise<string[]> {
   const record = JSON.stringify({ allowed: [...placeholders] } satisfies LedgerRecord);
   await engine.store.append(caller, [{ ...VALUES_LOG, record }]);
+  return [...placeholders];
 }
 
-async function readWhole(store: Store, caller: string, log: LogName): Promise<{ records: string[]; cursor: Cursor }> {
+export async function readWhole(
+  store: Store,
+  caller: string,
+  log: LogName,
+): Promise<{ records: string[]; cursor: Cursor }> {
   let records: string[] = [];
   for (let cursor = ""; ; await setImmediate()) {
     const [page] = (await store.read(caller, [{ ...log, cursor }])) as [LogPage];
@@ -106,27 +111,56 @@ async function without(records: readonly string[], gone: ReadonlySet<string>): P
     const record = JSON.parse(text) as LedgerRecord;
     const values = record.values?.filter(({ placeholder }) => stays(placeholder));
     const [allowed, exposed] = [record.allowed?.filter(stays), record.exposed?.filter(stays)];
+    const trust = record.trust?.filter(({ placeholder }) => placeholder === undefined || stays(placeholder));
     for (const { placeholder } of values ?? []) forgotten.delete(placeholder);
     for (const placeholder of record.forgotten ?? []) forgotten.add(placeholder);
-    if (values?.length || allowed?.length || exposed?.length) kept.push(JSON.stringify({ values, allowed, exposed }));
+    const rest: LedgerRecord = { values, allowed, exposed, trust };
+    if (Object.values(rest).some((list) => list?.length)) kept.push(JSON.stringify(rest));
     if (kept.length % 16 === 0) await setImmediate();
   }
   // A running gateway saves again whatever a replaced log neither holds nor calls forgotten.
   return [JSON.stringify({ forgotten: [...forgotten] } satisfies LedgerRecord), ...kept];
 }
 
-/** Erases the values. Their placeholders are no longer restored; a value that turns up again gets the same one. */
-export async function forget(engine: Engine, caller: string, placeholders: readonly string[]): Promise<void> {
+/**
+ * A value that was seen encoded, escaped or in pieces is stored once for each spelling. These are all the spellings of
+ * the same values. Older stores do not say which belong together, so they are also recognised as the hider would.
+ */
+function* spellingsOf(ledger: Ledger, placeholders: readonly string[]): Steps<Issued[]> {
+  const covers = ({ start, end }: Span, value: string): boolean => start === 0 && end === value.length;
+  const family = new Set(placeholders.flatMap((placeholder) => ledger.get(placeholder) ?? []));
+  for (const { value, of } of family) {
+    const originals = ledger.sightings(value).filter((sighting) => covers(sighting, value));
+    for (const original of [ledger.get(of ?? ""), ...originals.map(({ item }) => ledger.ofValue(item))])
+      if (original) family.add(original);
+    yield;
+  }
+  const known = createKnownValues<true>();
+  for (const { value, spellings = [] } of family)
+    for (const spelling of [value, ...spellings]) known.add(spelling, true);
+  let looked = 0;
+  for (const issued of ledger.entries()) {
+    const original = ledger.get(issued.of ?? "");
+    if ((original && family.has(original)) || known.find(issued.value).some((it) => covers(it, issued.value)))
+      family.add(issued);
+    if (++looked % VALUES_PER_STEP === 0) yield;
+  }
+  return [...family];
+}
+
+/**
+ * Erases the values in all their spellings, and returns the placeholders of those. They are no longer restored. A value
+ * that a rule finds again gets the same placeholder; anywhere else it goes up in the clear.
+ */
+export async function forget(engine: Engine, caller: string, placeholders: readonly string[]): Promise<string[]> {
   const { store } = engine;
-  const ledger = await ledgerOf(engine, caller);
-  const recognised = placeholders.reduce((latest, placeholder) => {
-    const issued = ledger.get(placeholder);
-    return issued && !issued.allowed ? Math.max(latest, issued.firstSeen) : latest;
-  }, 0);
+  const family = await runPaced(spellingsOf(await ledgerOf(engine, caller), placeholders));
+  const gone = new Set(family.map(({ placeholder }) => placeholder));
+  const recognised = family.reduce((latest, it) => (it.allowed ? latest : Math.max(latest, it.firstSeen)), 0);
   if (recognised > 0) await store.append(caller, [{ ...FORGETTINGS_LOG, record: String(recognised) }]);
   for (let tries = 0; tries < MAX_FORGET_TRIES; tries++) {
     const { records, cursor } = await readWhole(store, caller, VALUES_LOG);
-    if (await store.replace(caller, { ...VALUES_LOG, cursor }, await without(records, new Set(placeholders)))) return;
+    if (await store.replace(caller, { ...VALUES_LOG, cursor }, await without(records, gone))) return [...gone];
   }
   throw new CoatcheckError("busy", "that caller is saving new values too fast to forget one. Try again.");
 }

@@ -1,16 +1,11 @@
 // With `audit.bodies`: copies of what the provider saw and wrote. They are masked whole, and only then cut short.
-import type { KeptBodies } from "../../audit/record.js";
-import type { Hider } from "../../core/hider.js";
-import { isStructural } from "../../core/structural.js";
+import { KEY_REFUSED, type KeptBodies } from "../../audit/record.js";
 import type { Steps } from "../../steps.js";
-import { type Edit, splice, spliceText, whole } from "../../wire/json/edits.js";
-import type { JsonNode } from "../../wire/json/node.js";
-import { tryReadJson } from "../../wire/json/reader.js";
+import { whole } from "../../wire/json/edits.js";
 import type { Route } from "../transport.js";
 import type { Turn } from "../turn.js";
-import { entriesOf } from "../up/outline.js";
-import { tag } from "../up/roles.js";
-import { decode, encodeEdits } from "../up/texts.js";
+import { bytesWithout, credentialsOf } from "./credentials.js";
+import { type Marked, maskedBody, unmarked } from "./marked.js";
 
 const MAX_KEPT_LENGTH = 4 << 20;
 /** What a request needs to be sent again. No credential is among them. */
@@ -24,27 +19,9 @@ export interface Streamed {
   state: string;
 }
 
-export function* maskStrings(node: JsonNode, hider: Hider, edits: Edit[]): Steps<void> {
-  if (!isStructural(node.key)) yield* encodeEdits(node.keyNode(), yield* hider.masks(node.key), edits);
-  if (node.tag === "credential")
-    edits.push({ start: node.start, end: node.end, text: node.kind === "object" ? "{}" : '""' });
-  else if (node.kind === "string")
-    yield yield* encodeEdits(node, yield* hider.masks(yield* decode(node), node.key), edits);
-  else for (const child of node.children) yield* maskStrings(child, hider, edits);
-}
-
-function* masked(bytes: Buffer, { dialect, hider }: Turn): Steps<string> {
-  const root = tryReadJson(bytes);
-  if (!root) {
-    const text = bytes.toString();
-    return spliceText(text, yield* hider.masks(text));
-  }
-  const body = dialect.unwrap?.(root) ?? root;
-  tag(dialect.body, body);
-  for (const entry of entriesOf(dialect, body)) tag(dialect.entry, entry);
-  const edits: Edit[] = [];
-  yield* maskStrings(root, hider, edits);
-  return splice(bytes, edits).toString();
+function* keptCopy(original: Buffer, { dialect, hider }: Turn, route: Route): Steps<Marked> {
+  const bytes = yield* bytesWithout(credentialsOf(route), original);
+  return yield* maskedBody(unmarked(bytes.toString()), hider, dialect.request);
 }
 
 /** A reply that broke off may end in the middle of a secret, which nothing could recognise. */
@@ -54,10 +31,15 @@ function transcriptOf({ transcript = [], state }: Streamed): Buffer {
   return Buffer.from(JSON.stringify({ parts }));
 }
 
-export function* keptBodies(turn: Turn, { query, headers }: Route, wrote: Buffer | Streamed): Steps<KeptBodies> {
+export function* keptBodies(turn: Turn, route: Route, wrote: Buffer | Streamed): Steps<KeptBodies> {
   const { report } = turn;
-  const request = yield* masked(whole(turn.body), turn);
-  const reply = yield* masked(Buffer.isBuffer(wrote) ? wrote : transcriptOf(wrote), turn);
+  const { query, headers } = route;
+  const request = yield* keptCopy(whole(turn.body), turn, route);
+  const reply =
+    report.row.status === KEY_REFUSED
+      ? unmarked("")
+      : yield* keptCopy(Buffer.isBuffer(wrote) ? wrote : transcriptOf(wrote), turn, route);
+  const kept = ({ inClear }: Marked): number[] => inClear.filter((at) => at < MAX_KEPT_LENGTH);
   const parameters = [...new URLSearchParams(query)].filter(([name]) => KEPT_PARAMETERS.includes(name));
   return {
     id: report.row.id,
@@ -66,8 +48,9 @@ export function* keptBodies(turn: Turn, { query, headers }: Route, wrote: Buffer
     headers: Object.fromEntries(
       KEPT_HEADERS.flatMap((name) => (headers[name] ? [[name, report.mask(String(headers[name]))]] : [])),
     ),
-    request: request.slice(0, MAX_KEPT_LENGTH),
-    reply: reply.slice(0, MAX_KEPT_LENGTH),
-    truncated: request.length > MAX_KEPT_LENGTH,
+    request: request.text.slice(0, MAX_KEPT_LENGTH),
+    reply: reply.text.slice(0, MAX_KEPT_LENGTH),
+    inClear: { request: kept(request), reply: kept(reply) },
+    truncated: request.text.length > MAX_KEPT_LENGTH,
   };
 }

@@ -6,6 +6,7 @@ import type { Engine } from "../engine.js";
 import type { Account } from "../memory.js";
 import type { Route } from "../transport.js";
 import type { Turn } from "../turn.js";
+import { credentialsOf, textWithout } from "./credentials.js";
 import { keptBodies, type Streamed } from "./kept-bodies.js";
 import { Report } from "./report.js";
 
@@ -34,6 +35,10 @@ export async function record(
   wrote: Buffer | Streamed = NO_BYTES,
 ): Promise<void> {
   const row = report.finish();
+  if (row.events.length > 0) {
+    const credentials = credentialsOf(route);
+    for (const event of row.events) event.context &&= textWithout(credentials, event.context);
+  }
   const keeps = turn?.hides && turn.policy.config.audit.bodies;
   engine.record(row, keeps ? await runPaced(keptBodies(turn, route, wrote)).catch(() => undefined) : undefined);
 }

@@ -2,13 +2,13 @@
 import type { AuditEvent, KeptBodies, RequestRow } from "../../audit/record.js";
 import { Hider } from "../../core/hider.js";
 import type { Issued, Ledger } from "../../core/ledger.js";
+import { placeholdersIn } from "../../core/placeholder.js";
 import { runPaced, type Steps } from "../../steps.js";
-import { type Edit, splice, spliceText } from "../../wire/json/edits.js";
-import { tryReadJson } from "../../wire/json/reader.js";
+import { type Edit, spliceText } from "../../wire/json/edits.js";
 import type { Engine } from "../engine.js";
 import { ledgerOf, unmaskableUntil } from "../ledger-admin.js";
 import { NOBODY } from "../memory.js";
-import { maskStrings } from "./kept-bodies.js";
+import { type Marked, masked, maskedBody, unmarked } from "./marked.js";
 
 /** A shorter piece of a value, at the edge of a context, cannot be told from chance. */
 const MIN_FRAGMENT = 4;
@@ -17,15 +17,19 @@ const HOST_LABEL = /^[\w-]{1,63}$/;
 const LABELS = ["name", "where", "host", "from", "to", "advice", "tool", "command", "media"] as const;
 
 /** A context is cut out of a longer text, so it may begin or end in the middle of a value. */
-function withoutFragments(context: string, value: string): string {
-  if (context.length < MIN_FRAGMENT) return context;
+function fragmentsIn(context: string, value: string): Edit[] {
+  if (context.length < MIN_FRAGMENT) return [];
   const [head, tail] = [context.slice(0, MIN_FRAGMENT), context.slice(-MIN_FRAGMENT)];
   let [start, end] = [0, context.length];
   for (let at = value.indexOf(head, 1); at >= 0 && start === 0; at = value.indexOf(head, at + 1))
     if (context.startsWith(value.slice(at))) start = value.length - at;
   for (let at = value.indexOf(tail); at >= 0; at = value.indexOf(tail, at + 1))
     if (context.endsWith(value.slice(0, at + MIN_FRAGMENT))) end = context.length - at - MIN_FRAGMENT;
-  return `${start > 0 ? "…" : ""}${context.slice(start, end)}${end < context.length ? "…" : ""}`;
+  const ends = [
+    { start: 0, end: start, text: "…" },
+    { start: Math.max(start, end), end: context.length, text: "…" },
+  ];
+  return ends.filter((fragment) => fragment.start < fragment.end);
 }
 
 const foldedByLedger = new WeakMap<Ledger, { learned: number; folded: Map<string, Issued> }>();
@@ -47,23 +51,24 @@ function* foldedValues(ledger: Ledger): Steps<Map<string, Issued>> {
 
 /** For one caller's rows. */
 export class Remasker {
+  readonly caller: string;
   readonly ledger: Ledger;
   readonly #hider: Hider;
   readonly #folded: ReadonlyMap<string, Issued>;
   readonly #unmaskableUntil: number;
 
-  constructor(engine: Engine, ledger: Ledger, folded: ReadonlyMap<string, Issued>, until: number) {
+  constructor(engine: Engine, caller: string, ledger: Ledger, folded: ReadonlyMap<string, Issued>, until: number) {
+    this.caller = caller;
     this.#folded = folded;
     this.ledger = ledger;
     this.#hider = new Hider(engine.policy.rules, ledger);
     this.#unmaskableUntil = until;
   }
 
-  readonly text = (text: string): string =>
-    this.#hider.mask(text).replace(/[\w-]+/g, (word) => {
-      const issued = this.#folded.get(word);
-      return issued && !issued.allowed ? issued.placeholder : word;
-    });
+  readonly text = (text: string): string => {
+    const rest = this.#hider.mask(text);
+    return spliceText(rest, this.#foldedIn(rest));
+  };
 
   /** False if the row's contexts and bodies may hold a value that has been forgotten. */
   canShowText({ time }: RequestRow): boolean {
@@ -71,11 +76,11 @@ export class Remasker {
   }
 
   event(event: AuditEvent): AuditEvent {
-    const masked = { ...event, context: undefined };
-    for (const label of LABELS) masked[label] &&= this.text(masked[label]);
-    masked.hosts &&= masked.hosts.map(this.text);
-    masked.wentUp &&= { ...masked.wentUp, where: masked.wentUp.where && this.text(masked.wentUp.where) };
-    return masked;
+    const shown = { ...event, context: undefined };
+    for (const label of LABELS) shown[label] &&= this.text(shown[label]);
+    shown.hosts &&= shown.hosts.map(this.text);
+    shown.wentUp &&= { ...shown.wentUp, where: shown.wentUp.where && this.text(shown.wentUp.where) };
+    return shown;
   }
 
   row(row: RequestRow, withContexts: boolean): Promise<RequestRow> {
@@ -84,30 +89,47 @@ export class Remasker {
 
   async bodies(kept: KeptBodies): Promise<KeptBodies> {
     const headers = Object.fromEntries(Object.entries(kept.headers).map(([name, text]) => [name, this.text(text)]));
-    const [request, reply] = [await this.document(kept.request), await this.document(kept.reply)];
-    return { ...kept, path: this.text(kept.path), headers, request, reply };
+    const request = await this.#body({ text: kept.request, inClear: kept.inClear?.request ?? [] });
+    const reply = await this.#body({ text: kept.reply, inClear: kept.inClear?.reply ?? [] });
+    const inClear = { request: request.inClear, reply: reply.inClear };
+    return { ...kept, path: this.text(kept.path), headers, request: request.text, reply: reply.text, inClear };
   }
 
-  /** JSON is masked string by string, so that it stays JSON and its other bytes stay as they are. */
   async document(text: string): Promise<string> {
-    const bytes = Buffer.from(text);
-    const root = tryReadJson(bytes);
-    if (!root) return spliceText(text, await runPaced(this.#hider.masks(text)));
-    const edits: Edit[] = [];
-    await runPaced(maskStrings(root, this.#hider, edits));
-    return splice(bytes, edits).toString();
+    return (await this.#body(unmarked(text))).text;
+  }
+
+  #body(body: Marked): Promise<Marked> {
+    return runPaced(maskedBody(body, this.#hider));
+  }
+
+  #foldedIn(text: string): Edit[] {
+    return [...text.matchAll(/[\w-]+/g)].flatMap(({ 0: word, index: start }) => {
+      const issued = this.#folded.get(word);
+      return issued && !issued.allowed ? { start, end: start + word.length, text: issued.placeholder } : [];
+    });
+  }
+
+  /** A context was stored as the provider saw it, so whatever must be masked now went up in the clear. */
+  *#context({ type, context: text = "" }: AuditEvent, later: readonly string[]): Steps<Partial<AuditEvent>> {
+    let context: Marked = { text, inClear: type === "observed" ? placeholdersIn(text).map(({ start }) => start) : [] };
+    context = masked(context, yield* this.#hider.masks(text));
+    context = masked(context, this.#foldedIn(context.text));
+    for (const [i, value] of later.entries()) {
+      const fragments = fragmentsIn(context.text, value);
+      if (fragments.length > 0) context = masked(context, fragments);
+      if (i % COMPARISONS_PER_STEP === 0) yield;
+    }
+    const inClear = context.inClear.filter((at) => context.text[at] !== "…");
+    return { context: context.text, inClear: inClear.length > 0 && type !== "blocked" ? inClear : undefined };
   }
 
   *#row(row: RequestRow, withContexts: boolean): Steps<RequestRow> {
     const later = withContexts && row.events.length > 0 ? yield* this.#recognisedSince(row.time) : [];
     const events: AuditEvent[] = [];
     for (const event of row.events) {
-      let context = withContexts ? event.context && this.text(event.context) : undefined;
-      for (let i = 0; context && i < later.length; i++) {
-        context = withoutFragments(context, later[i] as string);
-        if (i % COMPARISONS_PER_STEP === 0) yield;
-      }
-      yield void events.push({ ...this.event(event), context });
+      const context = withContexts && event.context ? yield* this.#context(event, later) : {};
+      yield void events.push({ ...this.event(event), ...context });
     }
     const { path, agent, model, conversion, error } = row;
     return {
@@ -143,7 +165,7 @@ export function remaskers(engine: Engine): Remaskers {
       // In this order: a forgetting is noted before the value is erased.
       const ledger = await ledgerOf(engine, caller);
       const until = caller === NOBODY ? 0 : await unmaskableUntil(engine.store, caller);
-      remasker = new Remasker(engine, ledger, await runPaced(foldedValues(ledger)), until);
+      remasker = new Remasker(engine, caller, ledger, await runPaced(foldedValues(ledger)), until);
       opened.set(caller, remasker);
     }
     return remasker;

@@ -7,8 +7,10 @@ import { type Edit, shifted, spliceText } from "../../wire/json/edits.js";
 import type { Text } from "../../wire/json/long-text.js";
 import type { JsonNode } from "../../wire/json/node.js";
 
-/** Routine events stop at this many; those that need action, at twice as many. */
+/** Routine events have their place and context up to this many; those that need action, up to twice as many. */
 const MAX_EVENTS = 200;
+/** Past that, this many more values are listed briefly, so that a search still finds their request. */
+const MAX_BRIEF_EVENTS = 2000;
 const ROUTINE: readonly EventType[] = ["hidden", "observed", "restored", "renamed", "media", "dropped"];
 const CONTEXT = 48;
 /** Text is masked with this much around it, so that no secret is cut before it is recognised. */
@@ -73,7 +75,9 @@ export interface Stop {
 export class Report {
   readonly row: RequestRow;
   readonly #began = performance.now();
-  readonly #events = new Map<string, AuditEvent>();
+  /** By type and subject. Most requests have none. */
+  #events: Map<string, AuditEvent> | undefined;
+  #brief = 0;
   /** Replaced by one that knows the caller's values, once they are loaded. */
   mask: (text: string) => string;
 
@@ -114,8 +118,8 @@ export class Report {
 
   /** `describe` is called only for the first event of its type and subject. */
   note(type: EventType, subject: string, describe: () => Omit<AuditEvent, "type" | "count">): void {
-    const event = this.#count(type, subject);
-    if (event) Object.assign(event, describe());
+    const key = `${type} ${subject}`;
+    if (this.#isNew(type, key) && this.#hasRoom(type)) this.#add(key, { type, count: 1, ...describe() });
   }
 
   noteValue(
@@ -124,12 +128,14 @@ export class Report {
     place: string | number,
     describe: () => Partial<AuditEvent>,
   ): void {
-    const event = this.#count(type, `${placeholder} ${place}`);
-    if (!event) return;
-    event.placeholder = placeholder;
-    event.rule = traits.rule;
-    event.name = traits.name && this.safe(traits.name);
-    Object.assign(event, describe());
+    const full = `${type} ${placeholder} ${place}`;
+    const isBrief = !this.#events?.has(full) && !this.#hasRoom(type);
+    const key = isBrief ? `${type} ${placeholder}` : full;
+    if (!this.#isNew(type, key)) return;
+    if (isBrief && (!ROUTINE.includes(type) || this.#brief === MAX_BRIEF_EVENTS)) return;
+    const event = { type, count: 1, placeholder, rule: traits.rule, name: traits.name && this.safe(traits.name) };
+    if (isBrief) this.#brief++;
+    this.#add(key, isBrief ? event : { ...event, ...describe() });
   }
 
   /** The members of an event that name its hosts. */
@@ -185,18 +191,23 @@ export class Report {
     this.row.usage = { input: input || usage?.input, output: output || usage?.output, cached: cached || usage?.cached };
   }
 
-  /** Returns the event if it is a new one. */
-  #count(type: EventType, subject: string): AuditEvent | undefined {
-    const { counts, events } = this.row;
+  /** Counts the event, and says whether it is the first of its key. */
+  #isNew(type: EventType, key: string): boolean {
+    const { counts } = this.row;
     counts[type] = (counts[type] ?? 0) + 1;
-    const key = `${type} ${subject}`;
-    const earlier = this.#events.get(key);
+    const earlier = this.#events?.get(key);
     if (earlier) earlier.count++;
-    if (earlier || events.length >= (ROUTINE.includes(type) ? MAX_EVENTS : 2 * MAX_EVENTS)) return undefined;
-    const event = { type, count: 1 };
+    return !earlier;
+  }
+
+  #hasRoom(type: EventType): boolean {
+    return this.row.events.length - this.#brief < (ROUTINE.includes(type) ? MAX_EVENTS : 2 * MAX_EVENTS);
+  }
+
+  #add(key: string, event: AuditEvent): void {
+    this.#events ??= new Map();
     this.#events.set(key, event);
-    events.push(event);
-    return event;
+    this.row.events.push(event);
   }
 
   usage(node: JsonNode): void {

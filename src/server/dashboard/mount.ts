@@ -8,7 +8,8 @@ import type { Engine } from "../../exchange/engine.js";
 import { failureOf } from "../../exchange/failure.js";
 import type { Callers, Presented } from "../callers.js";
 import { checkOrigin } from "../origin.js";
-import type { Env } from "./routes.js";
+import type { AgentStatus } from "./api.js";
+import type { Env } from "./viewer.js";
 
 const PATH = "/_coatcheck";
 const MAX_BODY_BYTES = 512 << 10;
@@ -24,8 +25,17 @@ const HEADERS = {
   "cache-control": "no-store",
 };
 
+/** What only the command that starts a gateway knows. */
+export interface Extras {
+  /** The configuration file, whether or not it exists. */
+  configFile?: string;
+  agents?: () => Promise<AgentStatus[]>;
+  /** Everything goes to one URL, so the configured upstreams and their modes do not apply. */
+  hasOneUpstream?: boolean;
+}
+
 /** Who may look. */
-export interface Access {
+export interface Access extends Extras {
   /** Shows everything. It lasts as long as the process and opens nothing else. A shared gateway has none. */
   token: string | undefined;
   /** Where keys are looked up, if they are accepted. */

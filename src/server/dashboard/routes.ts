@@ -1,21 +1,41 @@
 // The dashboard's routes. The page's files are open to all; everything under /api needs the token or a key,
 // and sees only the rows and values that its viewer may see.
-import { hash, timingSafeEqual } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { type Context, Hono } from "hono";
-import { RecordIndex, type Summary } from "../../audit/reader-index.js";
+import { LRUCache } from "lru-cache";
+import { z } from "zod";
+import { isAlert } from "../../audit/reader.js";
+import type { Summary } from "../../audit/reader-index.js";
 import { plain } from "../../dialects/plain/index.js";
 import { asCoatcheckError, CoatcheckError } from "../../errors.js";
 import type { Engine } from "../../exchange/engine.js";
 import { failureOf } from "../../exchange/failure.js";
 import { allow, forget, ownersOf } from "../../exchange/ledger-admin.js";
 import { remaskers } from "../../exchange/record/remask.js";
+import { runPaced } from "../../steps.js";
 import type { Identity } from "../callers.js";
-import { MAX_TRIAL_LENGTH, RANGE_HOURS, type RequestDetail, type Session, SHOWN } from "./api.js";
+import { modeOf } from "../upstreams.js";
+import { exposuresBefore, listAlerts, type Owned } from "./alerts.js";
+import {
+  type Cause,
+  type Coverage,
+  MAX_TRIAL_LENGTH,
+  type Overview,
+  RANGE_HOURS,
+  type RequestDetail,
+  type Session,
+  SHOWN,
+} from "./api.js";
+import { causesOf, whereFound, withStanding } from "./causes.js";
+import { dismissalsOf, saveDismissal } from "./dismissals.js";
 import type { Access } from "./mount.js";
-import { overviewOf } from "./overview.js";
+import { startOf, tally } from "./overview.js";
+import { placeSetting } from "./placement.js";
 import { bodiesOf, listRequests, storedRow, termsOf } from "./requests.js";
-import { listSecrets, trial } from "./secrets.js";
+import { listSecrets } from "./secrets.js";
+import { trial } from "./trial.js";
+import { mayTrust, trustRoutes } from "./trust.js";
+import { type Env, inputOf, OWNER, Scope, viewerOf } from "./viewer.js";
 
 /** The same place from src/ and from dist/. */
 const PAGE_FOLDER = new URL("../../../dist/dashboard/", import.meta.url);
@@ -25,25 +45,16 @@ const TYPES: Record<string, string> = {
   css: "text/css; charset=utf-8",
   svg: "image/svg+xml",
 };
-/** A small record is read within this time; of a large one, the newest part is shown first. */
-const PATIENCE_MS = 200;
-/** The index is let go when no page has asked for this long. */
-const IDLE_MS = 10 * 60_000;
+/** Looking for exposures that have left the record reads every ledger, and they change only when it is trimmed. */
+const OFF_RECORD = { max: 100, ttl: 60_000 };
 
-export type Env = { Bindings: { key: string | undefined }; Variables: { viewer: Identity } };
-
-const OWNER: Identity = { id: "", name: "local", hasKey: false, isAdmin: true };
-const digest = (text: string): Buffer => hash("sha256", text, "buffer");
-
-async function viewerOf({ token, callers }: Access, { env, req }: Context<Env>): Promise<Identity> {
-  const given = req.header("authorization") ?? "";
-  if (token && timingSafeEqual(digest(given), digest(`Bearer ${token}`))) return OWNER;
-  if (callers && env.key !== undefined) return callers.byKey(env.key);
-  throw new CoatcheckError(
-    "unauthorized",
-    token ? 'this link is not valid. Get a new one with "coatcheck dashboard".' : "sign in with a coatcheck key.",
-  );
-}
+const word = z.string().optional();
+const INPUTS = {
+  requests: z.object({ q: word, show: z.enum(SHOWN).catch("all"), agent: word, before: word }),
+  secrets: z.object({ q: word, page: z.coerce.number().int().positive().catch(1) }),
+  dismissal: z.object({ key: z.string().regex(/^[\w-]{1,32}$/), id: z.string().max(64).optional() }),
+  setting: z.object({ path: z.array(z.string()).min(1).max(4), value: z.json(), appends: z.boolean().optional() }),
+};
 
 async function file(context: Context, name: string): Promise<Response> {
   const bytes = await readFile(new URL(name, PAGE_FOLDER)).catch(() => undefined);
@@ -53,23 +64,66 @@ async function file(context: Context, name: string): Promise<Response> {
   return bytes && type ? context.body(bytes, 200, { "content-type": type }) : context.notFound();
 }
 
+function sessionOf(engine: Engine, access: Access, viewer: Identity): Session {
+  const { config } = engine.policy;
+  const upstreams = Object.entries(access.hasOneUpstream ? {} : config.upstreams)
+    .filter(([, { hide, mode }]) => !hide || mode !== undefined)
+    .map(([name, entry]) => ({ name, mode: modeOf(config, entry) }));
+  return {
+    name: viewer.name,
+    isAdmin: viewer.isAdmin,
+    isShared: access.token === undefined,
+    mode: config.secrets.mode,
+    upstreams,
+    wall: { mode: config.wall.mode, unknown: config.wall.unknown },
+    mayTrust: mayTrust(engine, viewer),
+  };
+}
+
+async function coverageOf({ policy, recorder }: Engine, access: Access): Promise<Coverage> {
+  const { report, problems } = policy.sources;
+  const hasRun = (name: string): boolean => report.some((it) => it.kind === "command" && it.name === name);
+  const notRun = Object.keys(policy.config.secrets.commands).filter((name) => !hasRun(name));
+  return {
+    agents: access.token === undefined ? undefined : await access.agents?.(),
+    sources: [...report, ...notRun.map((name) => ({ kind: "command", name }))],
+    problems: problems.concat(recorder.exporter?.problem ?? []),
+  };
+}
+
+async function detailOf(engine: Engine, rows: readonly Summary[], id: string): Promise<RequestDetail | undefined> {
+  const stored = await storedRow(engine.store, rows, id);
+  if (!stored) return undefined;
+  const remasker = await remaskers(engine)(stored.caller);
+  const row = await remasker.row(stored, true);
+  const foundLater = rows
+    .filter(({ origin, outcome }) => outcome.counts.exposed && origin.caller === row.caller)
+    .flatMap((later) => (later.id === id ? [] : later.outcome.alerts.filter(({ wentUp }) => wentUp?.request === id)));
+  const causes: Cause[] = row.error ? [{ error: row.error }] : [];
+  for (const cause of causesOf([...foundLater.map((event) => remasker.event(event)), ...row.events.filter(isAlert)])) {
+    const found = await whereFound(engine.store, rows, cause, remasker);
+    causes.push({ ...withStanding(cause, remasker, engine.policy.wall), upstream: row.upstream, found });
+  }
+  return { row, causes, showsText: remasker.canShowText(row) };
+}
+
 export function createRoutes(engine: Engine, access: Access): Hono<Env> {
-  const index = new RecordIndex(engine.store);
-  const idle = setTimeout(() => index.clear(), IDLE_MS).unref();
+  const scope = new Scope(engine);
+  const offRecordByViewer = new LRUCache<string, Owned[]>(OFF_RECORD);
   const app = new Hono<Env>();
 
-  async function visible({ var: { viewer } }: Context<Env>): Promise<{ rows: readonly Summary[]; isLoading: boolean }> {
-    idle.refresh();
-    await index.refresh(PATIENCE_MS);
-    const { rows, isLoading } = index;
-    return { rows: viewer.isAdmin ? rows : rows.filter(({ origin }) => origin.caller === viewer.id), isLoading };
+  async function offRecordOf(viewer: Identity, rows: readonly Summary[]): Promise<Owned[]> {
+    const oldest = rows.at(-1);
+    const key = `${viewer.id} ${oldest?.id}`;
+    const known = offRecordByViewer.get(key);
+    const alerts = known ?? (await exposuresBefore(engine, await scope.callers(viewer), oldest?.time ?? Infinity));
+    if (!known) offRecordByViewer.set(key, alerts);
+    return alerts;
   }
-  const callersFor = async ({ var: { viewer } }: Context<Env>): Promise<string[]> =>
-    viewer.isAdmin ? engine.store.callers() : [viewer.id];
 
   app.onError((cause, context) => {
     const { status, message } = failureOf(asCoatcheckError(cause), plain);
-    return context.json({ message, takesKey: access.callers !== undefined }, status as 400);
+    return context.json({ message, takesKey: access.token === undefined }, status as 400);
   });
   app.notFound((context) => context.json({ message: "coatcheck: that is not on record, or no longer." }, 404));
 
@@ -78,62 +132,90 @@ export function createRoutes(engine: Engine, access: Access): Hono<Env> {
 
   app.use("/api/*", async (context, next) => {
     context.set("viewer", await viewerOf(access, context));
+    await engine.refresh();
     await next();
   });
 
-  app.get("/api/session", (context) => {
-    const { name, isAdmin } = context.var.viewer;
-    const { mode } = engine.policy.config.secrets;
-    return context.json({ name, isAdmin, isShared: access.token === undefined, mode } satisfies Session);
-  });
+  app.get("/api/session", (context) => context.json(sessionOf(engine, access, context.var.viewer)));
 
   app.get("/api/overview", async (context) => {
+    const { viewer } = context.var;
     const hours = RANGE_HOURS.find((range) => String(range) === context.req.query("hours")) ?? 24;
-    const { rows, isLoading } = await visible(context);
-    return context.json({ ...(await overviewOf(rows, hours, remaskers(engine))), isLoading });
+    const { rows, ...growing } = await scope.rows(viewer);
+    const alerts = await listAlerts(engine, rows, {
+      since: startOf(hours),
+      dismissals: await dismissalsOf(engine.store, viewer),
+      listsDismissed: context.req.query("dismissed") !== undefined,
+      offRecord: growing.isLoading ? [] : await offRecordOf(viewer, rows),
+    });
+    const hasRecord = rows.length + alerts.alerts.length + alerts.dismissed > 0;
+    return context.json({
+      ...(await runPaced(tally(rows, hours))),
+      ...alerts,
+      ...growing,
+      hasRecord,
+    } satisfies Overview);
   });
 
-  app.get("/api/requests", async (context) => {
-    const { q, show, before } = context.req.query();
-    const query = { terms: termsOf(q), show: SHOWN.find((it) => it === show) ?? "all", before: before || undefined };
-    const { rows, isLoading } = await visible(context);
-    return context.json({ ...(await listRequests(rows, query, remaskers(engine))), isLoading });
+  app.post("/api/dismissals", async (context) => {
+    await saveDismissal(engine.store, context.var.viewer, await inputOf(context, INPUTS.dismissal));
+    return context.json({});
+  });
+
+  app.on(["GET", "POST"], ["/api/requests", "/api/requests/search"], async (context) => {
+    const { q, show, agent, before } = await inputOf(context, INPUTS.requests);
+    const { rows, ...growing } = await scope.rows(context.var.viewer);
+    const list = await listRequests(rows, { terms: termsOf(q), show, agent, before }, remaskers(engine));
+    return context.json({ ...list, ...growing });
   });
 
   app.get("/api/requests/:id", async (context) => {
-    const row = await storedRow(engine.store, (await visible(context)).rows, context.req.param("id"));
-    if (!row) return context.notFound();
-    const remasker = await remaskers(engine)(row.caller);
-    const detail = { row: await remasker.row(row, true), showsText: remasker.canShowText(row) };
-    return context.json(detail satisfies RequestDetail);
+    const detail = await detailOf(engine, (await scope.rows(context.var.viewer)).rows, context.req.param("id"));
+    return detail ? context.json(detail) : context.notFound();
   });
 
   app.get("/api/requests/:id/bodies", async (context) => {
-    const row = await storedRow(engine.store, (await visible(context)).rows, context.req.param("id"));
+    const row = await storedRow(engine.store, (await scope.rows(context.var.viewer)).rows, context.req.param("id"));
     const bodies = row && (await bodiesOf(engine.store, row, remaskers(engine)));
     return bodies ? context.json(bodies) : context.notFound();
   });
 
-  app.get("/api/secrets", async (context) => {
-    const { rows, isLoading } = await visible(context);
-    const list = await listSecrets(engine, await callersFor(context), rows, termsOf(context.req.query("q")));
-    return context.json({ ...list, isLoading });
+  app.on(["GET", "POST"], ["/api/secrets", "/api/secrets/search"], async (context) => {
+    const { viewer } = context.var;
+    const { q, page } = await inputOf(context, INPUTS.secrets);
+    const { rows, ...growing } = await scope.rows(viewer);
+    const list = await listSecrets(engine, await scope.callers(viewer), rows, { terms: termsOf(q), page });
+    return context.json({ ...list, ...growing });
   });
 
   for (const [verb, change] of Object.entries({ allow, forget }))
     app.post(`/api/secrets/:placeholder/${verb}`, async (context) => {
-      const placeholder = context.req.param("placeholder") as string;
-      for (const [caller, held] of await ownersOf(engine, await callersFor(context), [placeholder]))
+      const callers = [...(await scope.callers(context.var.viewer)).keys()];
+      for (const [caller, held] of await ownersOf(engine, callers, [context.req.param("placeholder") as string]))
         await change(engine, caller, held);
       return context.json({});
     });
 
+  app.route("/api/trust", trustRoutes(engine, scope));
+
   app.post("/api/try", async (context) => {
+    const { viewer } = context.var;
     const text = await context.req.json<unknown>().catch(() => undefined);
     if (typeof text !== "string" || text.length > MAX_TRIAL_LENGTH)
       throw new CoatcheckError("unreadable", `send one JSON string of up to ${MAX_TRIAL_LENGTH} characters.`);
-    return context.json(await trial(engine, text));
+    const callers = viewer === OWNER ? [...(await scope.callers(viewer)).keys()] : [viewer.id];
+    return context.json(await trial(engine, callers, text));
   });
+
+  app.post("/api/setting", async (context) => {
+    // Only an admin learns where the file is, and what shape it has.
+    const configFile = context.var.viewer.isAdmin ? access.configFile : undefined;
+    return context.json(placeSetting(configFile, await inputOf(context, INPUTS.setting)));
+  });
+
+  app.get("/api/coverage", async (context) =>
+    context.json(context.var.viewer.isAdmin ? await coverageOf(engine, access) : { problems: [] }),
+  );
 
   return app;
 }

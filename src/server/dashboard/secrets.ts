@@ -1,35 +1,34 @@
-// The list of stored secrets, and trials of pasted text.
-import { randomBytes } from "node:crypto";
+// The list of stored secrets.
 import type { Summary } from "../../audit/reader-index.js";
-import { Hider } from "../../core/hider.js";
-import { type Issued, Ledger } from "../../core/ledger.js";
-import { createKnownValues } from "../../detect/known.js";
+import type { Issued, Ledger } from "../../core/ledger.js";
 import type { Engine } from "../../exchange/engine.js";
-import { describe, isListed } from "../../exchange/ledger-admin.js";
+import { describe, isListed, type Sighted } from "../../exchange/ledger-admin.js";
 import { remaskers } from "../../exchange/record/remask.js";
 import { runPaced, type Steps } from "../../steps.js";
-import type { ListedSecret, SecretList, TrialHit } from "./api.js";
+import { type Growing, type ListedSecret, SECRETS_PER_PAGE, type SecretList } from "./api.js";
 import { ROWS_PER_STEP } from "./requests.js";
 
-const MAX_LISTED = 200;
-/** Trials have placeholders of their own, which say nothing about any caller's. */
-const TRIAL_KEY = randomBytes(32);
+/** Every newer page is sorted on the way to an older one. Past this many, the filter finds a value. */
+const MAX_PAGES = 50;
 
-interface Sightings {
-  lastSeen: Map<string, number>;
-  callerNames: Map<string, string>;
-}
-
-function* sightingsIn(rows: readonly Summary[]): Steps<Sightings> {
-  const { lastSeen, callerNames }: Sightings = { lastSeen: new Map(), callerNames: new Map() };
+function* sightingsIn(rows: readonly Summary[]): Steps<Map<string, Sighted>> {
+  const sighted = new Map<string, Required<Sighted>>();
+  // Rows share their outcomes, and the first row with an outcome is its newest.
+  const outcomes = new Set<Summary["outcome"]>();
   for (let i = 0; i < rows.length; i++) {
     if (i % ROWS_PER_STEP === 0) yield;
-    const { time, origin, outcome } = rows[i] as Summary;
-    if (!callerNames.has(origin.caller)) callerNames.set(origin.caller, origin.callerName);
+    const { time, outcome } = rows[i] as Summary;
+    if (outcome.placeholders.length === 0 || outcomes.has(outcome)) continue;
+    outcomes.add(outcome);
     for (const placeholder of outcome.placeholders)
-      if (time > (lastSeen.get(placeholder) ?? 0)) lastSeen.set(placeholder, time);
+      if (!sighted.has(placeholder)) sighted.set(placeholder, { lastSeen: time, wasObserved: false });
+    for (const { type, placeholder = "" } of outcome.alerts) {
+      const value = type === "observed" && sighted.get(placeholder);
+      if (value) value.wasObserved = true;
+    }
+    yield;
   }
-  return { lastSeen, callerNames };
+  return sighted;
 }
 
 /** The most recently seen of those that match, and how many match. A ledger may hold a million. */
@@ -37,56 +36,55 @@ function* latestIn(
   ledger: Ledger,
   matches: (issued: Issued) => boolean,
   seen: (issued: Issued) => number,
+  count: number,
 ): Steps<[Issued[], number]> {
-  const latest = (list: Issued[]): Issued[] => list.sort((a, b) => seen(b) - seen(a)).slice(0, MAX_LISTED);
+  const latest = (list: Issued[]): Issued[] => list.sort((a, b) => seen(b) - seen(a)).slice(0, count);
   let [found, looked, matching] = [[] as Issued[], 0, 0];
   for (const issued of ledger.entries()) {
     if (++looked % ROWS_PER_STEP === 0) yield;
     if (!isListed(issued) || !matches(issued)) continue;
     matching++;
-    if (found.push(issued) > 4 * MAX_LISTED) found = latest(found);
+    if (found.push(issued) > 4 * count) found = latest(found);
   }
   return [latest(found), matching];
 }
 
+/** `callers` gives each one's name by its id. Pages count from 1. */
 export async function listSecrets(
   engine: Engine,
-  callers: readonly string[],
+  callers: ReadonlyMap<string, string>,
   rows: readonly Summary[],
-  terms: readonly string[],
-): Promise<Omit<SecretList, "isLoading">> {
-  const { lastSeen, callerNames } = await runPaced(sightingsIn(rows));
-  const seen = ({ placeholder, firstSeen }: Issued): number => Math.max(firstSeen, lastSeen.get(placeholder) ?? 0);
-  let secrets: ListedSecret[] = [];
+  { terms, page }: { terms: readonly string[]; page: number },
+): Promise<Omit<SecretList, keyof Growing>> {
+  const sighted = await runPaced(sightingsIn(rows));
+  const seen = (it: Issued): number => Math.max(it.firstSeen, sighted.get(it.placeholder)?.lastSeen ?? 0);
+  const wanted = Math.min(page, MAX_PAGES) * SECRETS_PER_PAGE;
+  const remaskerOf = remaskers(engine);
+  let latest: { caller: string; callerName: string; issued: Issued }[] = [];
   let matching = 0;
-  for (const caller of callers) {
-    const callerName = callerNames.get(caller) ?? caller.slice(0, 12);
+  for (const [caller, callerName] of callers) {
+    const { ledger } = await remaskerOf(caller);
     const matches = ({ placeholder, traits, allowed, exposed }: Issued): boolean => {
       if (terms.length === 0) return true;
-      const state = allowed ? "allowed" : exposed ? "exposed" : "hidden";
-      const words = [placeholder, traits.rule, traits.name, traits.homes, callerName, state].join(" ").toLowerCase();
+      const state = allowed ? "allowed" : exposed || sighted.get(placeholder)?.wasObserved ? "exposed" : "hidden";
+      const hosts = [traits.homes, ledger.trust.hostsFor(placeholder)];
+      const words = [placeholder, traits.rule, traits.name, hosts, callerName, state].join(" ").toLowerCase();
       return terms.every((term) => words.includes(term));
     };
-    const { ledger, text } = await remaskers(engine)(caller);
-    const [latest, count] = await runPaced(latestIn(ledger, matches, seen));
+    const [found, count] = await runPaced(latestIn(ledger, matches, seen, wanted));
     matching += count;
-    secrets = secrets
-      .concat(latest.map((issued) => ({ ...describe(engine, caller, issued, seen(issued), text), callerName })))
-      .sort((a, b) => b.lastSeen - a.lastSeen)
-      .slice(0, MAX_LISTED);
+    latest = latest
+      .concat(found.map((issued) => ({ caller, callerName, issued })))
+      .sort((a, b) => seen(b.issued) - seen(a.issued))
+      .slice(0, wanted);
   }
-  return { secrets, matching };
-}
-
-/** Only the rules judge the text. No stored or configured value is looked up, so it cannot be used to test a guess. */
-export async function trial(engine: Engine, text: string): Promise<TrialHit[]> {
-  const { detector, allow } = engine.policy.rules;
-  const hider = new Hider({ detector, allow, standing: createKnownValues() }, new Ledger(TRIAL_KEY));
-  const [hits = []] = await runPaced(hider.scan([{ text, fromModel: false }]));
-  return hits.map(({ start, end, issued }) => ({
-    start,
-    end,
-    placeholder: issued.placeholder,
-    rule: issued.traits.rule,
-  }));
+  // A page past the end, as after forgetting the last value on it, is the last page.
+  const skipped = Math.max(0, Math.ceil(latest.length / SECRETS_PER_PAGE) - 1) * SECRETS_PER_PAGE;
+  const secrets: ListedSecret[] = [];
+  for (const { caller, callerName, issued } of latest.slice(skipped))
+    secrets.push({
+      ...describe(engine, await remaskerOf(caller), issued, sighted.get(issued.placeholder)),
+      callerName,
+    });
+  return { secrets, matching, skipped, hasOlder: matching > wanted && page < MAX_PAGES };
 }
