@@ -2,37 +2,36 @@
 // It starts no agent and contacts no provider.
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { rowsBefore } from "../audit/reader.js";
 import type { RequestRow } from "../audit/record.js";
 import { printable } from "../config/file.js";
 import { homeFolder } from "../config/home.js";
 import { loadConfig, parseConfig } from "../config/load.js";
+import { asEntry } from "../config/models.js";
 import type { Config } from "../config/schema.js";
 import { asCoatcheckError } from "../errors.js";
 import { createPolicy } from "../exchange/policy.js";
 import { checkUpstream } from "../server/gateway.js";
-import { modeOf } from "../server/upstreams.js";
+import { isLoopback } from "../server/loopback.js";
+import { checkModels, modeOf } from "../server/upstreams.js";
 import { localKey } from "../store/keys.js";
 import { MEMORY_URL, openStore } from "../store/open.js";
-import type { Store } from "../store/store.js";
-import type { Agent } from "./agents/agent.js";
+import type { Agent, Model } from "./agents/agent.js";
 import { AGENTS } from "./agents/index.js";
-import { gatewayOrigin, isServing } from "./agents/probe.js";
+import { modelFor, shownVariable, upstreamNamed } from "./agents/model.js";
+import { gatewayOrigin, givenKey, readinessOf, WHY_NOT_READY } from "./agents/probe.js";
 import { findProgram } from "./agents/program.js";
 import { Router } from "./agents/router.js";
 import { isFile } from "./agents/settings.js";
-
-const UNITS: readonly [Intl.RelativeTimeFormatUnit, number][] = [
-  ["day", 86_400_000],
-  ["hour", 3_600_000],
-  ["minute", 60_000],
-];
+import { ago, lastPrompts } from "./agents/status.js";
+import { type Receipt, readReceipt, USUAL_URL } from "./setup/receipt.js";
 
 type Verdict = "ok" | "warn" | "FAIL" | "-";
 type Finding = [Verdict, string];
 
 export interface DoctorOptions {
-  url: string;
+  url?: string;
+  model?: string;
+  repair?: boolean;
   config?: string;
 }
 
@@ -52,19 +51,25 @@ async function check(subject: string, examine: () => Promise<Finding[]> | Findin
 
 async function configFindings(config: Config, source: string, home: string): Promise<Finding[]> {
   for (const { url } of Object.values(config.upstreams)) checkUpstream(url);
-  await createPolicy(config, { home, env: process.env });
+  checkModels(config);
+  const { sources } = await createPolicy(config, { home, env: process.env });
   const { mode } = config.secrets;
   const unhidden = Object.entries(config.upstreams)
     .filter(([, upstream]) => ["off", "observe"].includes(modeOf(config, upstream)))
     .map(([name]): Finding => ["warn", `secrets go to the upstream ${name} as they are`]);
-  const keyless = Object.entries(config.upstreams)
-    .filter(([, { apiKeyEnv }]) => apiKeyEnv && !process.env[apiKeyEnv])
-    .map(([name]): Finding => ["warn", `the apiKeyEnv of the upstream ${name} is not set`]);
+  const named = Object.values(config.models).flatMap((entry) => asEntry(entry).upstream ?? []);
+  const keyless = [...new Set([...Object.keys(config.upstreams), ...named])].flatMap((name): Finding[] => {
+    const { keyEnv } = upstreamNamed(config, name);
+    return keyEnv && !process.env[keyEnv]
+      ? [["warn", `the upstream ${name} has no key: set ${shownVariable(keyEnv)}`]]
+      : [];
+  });
+  const unread = sources.problems.map((problem): Finding => ["warn", problem]);
   const main: Finding =
     mode === "observe"
       ? ["warn", `${source}; mode: observe, so nothing is hidden`]
       : ["ok", `${source}; mode: ${mode}`];
-  return [main, ...unhidden, ...keyless];
+  return [main, ...unhidden, ...keyless, ...unread];
 }
 
 function keyFindings(home: string): Finding[] {
@@ -77,31 +82,20 @@ function keyFindings(home: string): Finding[] {
   );
 }
 
-/** The newest prompt of each agent. An agent's other calls, such as a list of models, prove nothing. */
-async function lastSeen(store: Store, agents: readonly Agent[]): Promise<Map<Agent, RequestRow>> {
-  const seen = new Map<Agent, RequestRow>();
-  for await (const row of rowsBefore(store)) {
-    const agent = agents.find(({ userAgent }) => userAgent.test(row.agent));
-    if (agent && !seen.has(agent) && (row.method === "POST" || row.model)) seen.set(agent, row);
-    if (seen.size === agents.length) break;
-  }
-  return seen;
-}
-
 function trafficFinding(row: RequestRow | undefined): Finding {
   if (!row) return ["warn", "the record has no request from it"];
-  const age = Date.now() - row.time;
-  const [unit, ms] = UNITS.find(([, length]) => age >= length) ?? ["second", 1000];
-  const ago = new Intl.RelativeTimeFormat("en").format(-Math.floor(age / ms), unit);
-  return ["ok", `last seen ${ago} (${new Date(row.time).toISOString()}): status ${row.status} from ${row.upstream}`];
+  return [
+    "ok",
+    `last seen ${ago(row.time)} (${new Date(row.time).toISOString()}): status ${row.status} from ${row.upstream}`,
+  ];
 }
 
 /** Plans a run, and carries none of it out. */
-function settingsFindings(agent: Agent, config: Config, url: string): Finding[] {
+function settingsFindings(agent: Agent, config: Config, url: string, model: Model | undefined): Finding[] {
   const upstreams = { ...config.upstreams };
   const router = new Router({ url, key: undefined, upstreams, kind: "open", hasOneUpstream: false });
   const start = { args: [], env: process.env, cwd: process.cwd() };
-  const { notes } = agent.plan(start, { router, writePrivate: (name) => name, ticketFor: () => "" });
+  const { notes } = agent.plan(start, { router, model, writePrivate: (name) => name, ticketFor: () => "" });
   return [
     ["ok", `"coatcheck run -- ${agent.name}" can route it`],
     ...router.adopted.map(
@@ -114,13 +108,45 @@ function settingsFindings(agent: Agent, config: Config, url: string): Finding[] 
   ];
 }
 
+/** It must answer if agents were set up to use it, or if the user has a key to it, or if it is someone else's. */
+async function gatewayFindings(url: string, isSetUp: boolean, home: string): Promise<Finding[]> {
+  const given = givenKey(process.env);
+  const isRemote = !isLoopback(new URL(url).hostname);
+  const key = isSetUp ? localKey(home) : given;
+  const readiness = await readinessOf(url, key);
+  if (readiness === "ready") {
+    if (key) return [["ok", `serving at ${url}, and it takes your key`]];
+    return [isRemote ? ["FAIL", `${url} needs a key of yours in COATCHECK_KEY`] : ["ok", `serving at ${url}`]];
+  }
+  if (isSetUp)
+    return [["FAIL", `the agents are set up for ${url}, which does not serve them. See "coatcheck status".`]];
+  if (key || isRemote) return [["FAIL", `${url} ${WHY_NOT_READY[readiness]}`]];
+  return [["-", `none at ${url}; "coatcheck run" starts its own`]];
+}
+
+function modelFindings({ name, api, window }: Model): Finding[] {
+  const size = window ? `a window of ${window} tokens` : "";
+  return [
+    ["ok", [name, api ? `in the ${api} API` : "in the agent's own API", size].filter(Boolean).join(", ")],
+    ...(window
+      ? []
+      : [["warn", "its window is not known, so a long session may overflow. Set window in models."] as Finding]),
+  ];
+}
+
 export async function doctor(options: DoctorOptions): Promise<void> {
   const { env } = process;
   const home = homeFolder();
-  const url = gatewayOrigin(options.url);
+  let receipt: Receipt | undefined;
+  await check("setup", () => {
+    receipt = readReceipt(home);
+    return [];
+  });
+  const url = gatewayOrigin(options.url ?? receipt?.url ?? USUAL_URL);
   const installed = AGENTS.filter(({ name }) => findProgram(name, env));
   let config: Config | undefined;
-  let seen: Map<Agent, RequestRow> | undefined;
+  let seen: Map<string, RequestRow> | undefined;
+  let model: Model | undefined;
 
   await check("configuration", async () => {
     const path = options.config ?? join(home, "config.yaml");
@@ -132,7 +158,7 @@ export async function doctor(options: DoctorOptions): Promise<void> {
     const store = await openStore({ home, config: config.store, env });
     try {
       await store.ping();
-      seen = await lastSeen(store, AGENTS);
+      seen = await lastPrompts(store, AGENTS);
     } finally {
       await store.close();
     }
@@ -140,14 +166,17 @@ export async function doctor(options: DoctorOptions): Promise<void> {
     return [["ok", `${store.description}; the master key opens it`]];
   });
   if (config?.store.url !== MEMORY_URL) await check("key", () => keyFindings(home));
-  await check("gateway", async () => [
-    (await isServing(url)) ? ["ok", `serving at ${url}`] : ["-", `none at ${url}; "coatcheck run" starts its own`],
-  ]);
+  await check("gateway", () => gatewayFindings(url, url === receipt?.url, home));
+  await check("model", () => {
+    model = config && modelFor(config, { model: options.model }, env, "a key of the run's");
+    return model ? modelFindings(model) : [];
+  });
   for (const agent of AGENTS) {
     const isInstalled = installed.includes(agent);
     await check(agent.title, () =>
-      isInstalled ? settingsFindings(agent, config ?? parseConfig({}), url) : [["-", "not on the PATH"]],
+      isInstalled ? settingsFindings(agent, config ?? parseConfig({}), url, model) : [["-", "not on the PATH"]],
     );
-    if (seen && (isInstalled || seen.has(agent))) await check(agent.title, () => [trafficFinding(seen?.get(agent))]);
+    if (seen && (isInstalled || seen.has(agent.name)))
+      await check(agent.title, () => [trafficFinding(seen?.get(agent.name))]);
   }
 }

@@ -5,52 +5,30 @@ import { join } from "node:path";
 import { printable } from "../config/file.js";
 import { homeFolder } from "../config/home.js";
 import { loadConfig } from "../config/load.js";
-import { CoatcheckError } from "../errors.js";
-import { isLoopback } from "../server/origin.js";
-import { localKey, looksLikeKey } from "../store/keys.js";
+import { isLoopback } from "../server/loopback.js";
+import { localKey } from "../store/keys.js";
 import { MEMORY_URL } from "../store/open.js";
 import { fileProblem } from "../store/private-file.js";
 import { agentNamed } from "./agents/index.js";
-import { gatewayOrigin, isServing } from "./agents/probe.js";
+import { gatewayOrigin, givenKey, isServing, keyOfYoursNeeded } from "./agents/probe.js";
 import { Router } from "./agents/router.js";
-import { proxyExemption, standard } from "./agents/standard.js";
-
-interface Shell {
-  quote(text: string): string;
-  set(name: string, quoted: string): string;
-}
-
-const SHELLS = {
-  sh: { quote: (text) => `'${text.replaceAll("'", "'\\''")}'`, set: (name, quoted) => `export ${name}=${quoted}` },
-  fish: { quote: (text) => `'${text.replace(/['\\]/g, "\\$&")}'`, set: (name, quoted) => `set -gx ${name} ${quoted}` },
-  // PowerShell takes typographic quotes for quotes too.
-  powershell: {
-    quote: (text) => `'${text.replace(/['\u2018-\u201b]/g, "$&$&")}'`,
-    set: (name, quoted) => `$env:${name} = ${quoted}`,
-  },
-} satisfies Record<string, Shell>;
+import { SHELLS, usualShell } from "./agents/shells.js";
+import { commonVariables, proxyExemption, standard } from "./agents/standard.js";
+import { readReceipt, USUAL_URL } from "./setup/receipt.js";
 
 export interface EnvOptions {
-  url: string;
+  url?: string;
   upstream?: string;
   shell?: keyof typeof SHELLS;
   config?: string;
 }
 
-function usualShell({ SHELL: path }: NodeJS.ProcessEnv): keyof typeof SHELLS {
-  if (path?.endsWith("fish")) return "fish";
-  return process.platform === "win32" && !path ? "powershell" : "sh";
-}
-
 /** The home folder's key never leaves this machine. A store in memory has a new key each time, and none on disk. */
 function keyFor(url: string, home: string, storeUrl: string | undefined): string | undefined {
-  const given = process.env.COATCHECK_KEY;
-  if (given && looksLikeKey(given)) return given;
-  if (!given && isLoopback(new URL(url).hostname)) return storeUrl === MEMORY_URL ? undefined : localKey(home);
-  throw new CoatcheckError(
-    "config",
-    'that gateway needs a key of yours. Put one from "coatcheck keys create" in COATCHECK_KEY.',
-  );
+  const given = givenKey(process.env);
+  if (given) return given;
+  if (!isLoopback(new URL(url).hostname)) throw keyOfYoursNeeded();
+  return storeUrl === MEMORY_URL ? undefined : localKey(home);
 }
 
 function writeInHome(home: string, name: string, content: string): string {
@@ -67,7 +45,7 @@ function writeInHome(home: string, name: string, content: string): string {
 export async function printEnv(name: string | undefined, options: EnvOptions): Promise<void> {
   const { env } = process;
   const home = homeFolder();
-  const url = gatewayOrigin(options.url);
+  const url = gatewayOrigin(options.url ?? readReceipt(home).url ?? USUAL_URL);
   const { upstreams, store } = await loadConfig({ file: options.config, home });
   const key = keyFor(url, home, store.url);
   const router = new Router({ url, key, upstreams, kind: "fixed", hasOneUpstream: options.upstream !== undefined });
@@ -77,7 +55,10 @@ export async function printEnv(name: string | undefined, options: EnvOptions): P
   );
 
   const { quote, set } = SHELLS[options.shell ?? usualShell(env)];
-  const variables = Object.entries({ ...proxyExemption(env, url), ...plan.env });
+  const variables = Object.entries({
+    ...plan.env,
+    ...(name ? proxyExemption : commonVariables)({ ...env, ...plan.env }, url),
+  });
   process.stdout.write(variables.map(([variable, value]) => `${set(variable, quote(value))}\n`).join(""));
 
   const notes = [...plan.notes];

@@ -1,36 +1,54 @@
-// `coatcheck run`: one command behind a gateway of its own. Nothing is printed while the command has the terminal.
+// `coatcheck run`: one command behind a gateway of its own. It keeps quiet while the command has the terminal.
 // The gateway's code takes longer to load than all the rest, so by default it loads while the command starts.
 import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Api } from "../config/apis.js";
 import { printable } from "../config/file.js";
 import { homeFolder } from "../config/home.js";
 import type { Config } from "../config/schema.js";
 import { CoatcheckError } from "../errors.js";
 import type { Gateway } from "../server/gateway.js";
+import type { Overrides } from "../server/overrides.js";
 import { localKey } from "../store/keys.js";
 import { openStore } from "../store/open.js";
-import type { Means, Start } from "./agents/agent.js";
+import type { Means, Plan, Start } from "./agents/agent.js";
+import { bypassWarnings } from "./agents/bypass.js";
 import { runInForeground } from "./agents/child.js";
 import { openEarlyPort } from "./agents/early-port.js";
-import { folderVariables } from "./agents/folder-secrets.js";
 import { recognise, withoutEnvPrefix } from "./agents/index.js";
+import { modelFor, teamModel } from "./agents/model.js";
 import { Passes } from "./agents/passes.js";
 import { isServing } from "./agents/probe.js";
 import { Router, upstreamUrl } from "./agents/router.js";
-import { proxyExemption, standard } from "./agents/standard.js";
+import { commonVariables, standard } from "./agents/standard.js";
 import { Summary } from "./agents/summary.js";
+import { reachTeam, type Team, throughTeam } from "./agents/team.js";
+import { readReceipt } from "./setup/receipt.js";
 
 /** The command has no use for the keys to the store. */
 const WITHHELD = ["COATCHECK_MASTER_KEY", "COATCHECK_NEW_MASTER_KEY"];
 
-export interface RunOptions {
-  upstream?: string;
-  api?: Api;
-  keyEnv?: string;
+export interface RunOptions extends Overrides {
+  /** A team's gateway. */
+  url?: string;
+  /** False with --no-learn. */
+  learn: boolean;
   agent?: string;
   config?: string;
+}
+
+/** What is settled before the command starts. */
+interface Run {
+  options: RunOptions;
+  start: Start;
+  home: string;
+  /** The configuration, if there is a file. */
+  written: Config | undefined;
+  team: Team | undefined;
+  router: Router;
+  plan: Plan;
+  passes: Passes;
+  summary: Summary;
 }
 
 function say(lines: readonly string[]): void {
@@ -44,12 +62,6 @@ function writeTemporary(name: string, content: string): string {
   writeFileSync(join(folder, name), content, { mode: 0o600 });
   return join(folder, name);
 }
-
-/** This gateway is private, whatever the configuration says about serving others. */
-const privately = (config: Config): Config => ({
-  ...config,
-  server: { ...config.server, allowedHosts: [], tls: undefined },
-});
 
 /** Requests pass through both gateways, since only the other one knows where it sends them. */
 async function checkOtherGateways({ adopted }: Router): Promise<void> {
@@ -69,73 +81,121 @@ async function checkHome(home: string, env: NodeJS.ProcessEnv): Promise<void> {
   await store.close();
 }
 
+/** The user's configuration as this run needs it, at the start and after each edit. */
+function adapted(config: Config, { options, start, written, team, router }: Run): Config {
+  const { secrets, server } = config;
+  const added = Object.entries(router.options.upstreams).filter(
+    ([name]) => !Object.hasOwn(written?.upstreams ?? {}, name),
+  );
+  return {
+    ...config,
+    upstreams: { ...config.upstreams, ...Object.fromEntries(added) },
+    ...(team && throughTeam(team, config, router.kept)),
+    secrets: options.learn ? { ...secrets, projects: [...secrets.projects, start.cwd], homeFiles: true } : secrets,
+    // This gateway is private, whatever the configuration says about serving others.
+    server: { ...server, allowedHosts: [], tls: undefined },
+  };
+}
+
+async function openGateway(run: Run): Promise<Gateway> {
+  const { options, start, home, written, team, plan, passes, summary } = run;
+  const { config: file, upstream, api, keyEnv, model } = options;
+  const [{ startGateway }, { followConfig }, { parseConfig }] = await Promise.all([
+    import("../server/gateway.js"),
+    import("../server/reload.js"),
+    import("../config/load.js"),
+  ]);
+  const own = Object.entries(plan.ownVariables ?? {});
+  const gateway = await startGateway({
+    config: adapted(written ?? parseConfig({}), run),
+    home,
+    // The gateway signs Bedrock requests again, with what the agent signed them with.
+    env: { ...start.env, ...Object.fromEntries(own.filter(([name]) => name.startsWith("AWS_"))) },
+    ownSecrets: team ? [passes.key, team.key] : [passes.key],
+    variables: [...own, ...Object.entries(start.env)].map(([name, value = ""]) => ({ name, value })),
+    warn: (message) => summary.warn(message),
+    port: 0,
+    ...(team ? {} : { upstream, api, keyEnv, model }),
+  });
+  gateway.door.prepare = (presented) => {
+    passes.redeem(presented, gateway.key);
+    presented.path = plan.correctPath?.(presented.path, presented.query) ?? presented.path;
+    // Other users of this machine can reach the port too, and must not get the use of the team's key.
+    if (team && presented.key === gateway.key) presented.headers["x-coatcheck-key"] = team.key;
+  };
+  gateway.engine.listeners.add((row) => summary.add(row));
+  followConfig(gateway, {
+    file,
+    home,
+    adapt: (config) => adapted(config, run),
+    tell(event, message) {
+      if (event !== "reload-failed") return;
+      // The user has just saved the file and counts on it, so this cannot wait. A full-screen command may draw over it.
+      say([printable(message)]);
+      if (process.stderr.isTTY) summary.warn(message);
+    },
+  });
+  return gateway;
+}
+
+/** Another store may keep us waiting, and a plugin or a password manager may need the terminal. */
+const mustWaitFor = ({ store, plugins, secrets }: Config): boolean =>
+  store.url !== undefined || plugins.length > 0 || Object.keys(secrets.commands).length > 0;
+
 export async function run(given: string[], options: RunOptions): Promise<void> {
   const { upstream, config: file } = options;
   if (upstream !== undefined) upstreamUrl(upstream, "--upstream");
   const prefix = withoutEnvPrefix(given);
   const { agent, head, args } = recognise(prefix.command, options.agent);
-  const start: Start = { args, env: { ...process.env, ...prefix.env }, cwd: process.cwd() };
+  const start: Start = { head, args, env: { ...process.env, ...prefix.env }, cwd: process.cwd() };
   const home = homeFolder();
-  const loadConfig = async (): Promise<Config> => (await import("../config/load.js")).loadConfig({ file, home });
-  const written = file !== undefined || existsSync(join(home, "config.yaml")) ? await loadConfig() : undefined;
-  const upstreams = { ...written?.upstreams };
-  const folder = folderVariables(start.cwd);
-  const own = Object.entries(agent?.ownVariables?.(start) ?? {});
-  const passes = new Passes();
-  const summary = new Summary();
+  const hasFile = file !== undefined || existsSync(join(home, "config.yaml"));
+  const written = hasFile ? await (await import("../config/load.js")).loadConfig({ file, home }) : undefined;
+  const team = options.url === undefined ? undefined : await reachTeam(options.url, start.env);
+  const [passes, summary] = [new Passes(), new Summary()];
+  const model =
+    team && options.model !== undefined
+      ? teamModel(options.model, passes.key)
+      : modelFor(written ?? { upstreams: {}, models: {} }, options, start.env, passes.key);
   const port = await openEarlyPort();
-
-  async function openGateway(): Promise<Gateway> {
-    const { startGateway } = await import("../server/gateway.js");
-    const gateway = await startGateway({
-      config: privately({ ...(written ?? (await loadConfig())), upstreams }),
-      home,
-      // The gateway signs Bedrock requests again, with what the agent signed them with.
-      env: { ...start.env, ...Object.fromEntries(own.filter(([name]) => name.startsWith("AWS_"))) },
-      ownSecrets: [passes.key],
-      variables: [
-        ...folder.variables,
-        ...[...own, ...Object.entries(start.env)].map(([name, value = ""]) => ({ name, value })),
-      ],
-      port: 0,
-      upstream,
-      api: options.api,
-      keyEnv: options.keyEnv,
-    });
-    gateway.door.prepare = (presented) => passes.redeem(presented, gateway.key);
-    gateway.engine.listeners.add((row) => summary.add(row));
-    port.leadTo(gateway.url);
-    return gateway;
-  }
+  const router = new Router({
+    url: port.url,
+    key: passes.key,
+    upstreams: { ...written?.upstreams },
+    kind: team ? "fixed" : "open",
+    hasOneUpstream: upstream !== undefined,
+    // This gateway takes the place of the service, which reads the usual configuration.
+    sameAs: [team?.url, file === undefined ? readReceipt(home).url : undefined].filter((url) => url !== undefined),
+  });
 
   const program = printable(head[0] ?? "");
   let failure: string | undefined;
   try {
-    const { url } = port;
-    const router = new Router({
-      url,
-      key: passes.key,
-      upstreams,
-      kind: "open",
-      hasOneUpstream: upstream !== undefined,
-    });
-    const means: Means = { router, writePrivate: writeTemporary, ticketFor: (...ask) => passes.ticketFor(...ask) };
+    const means: Means = {
+      router,
+      model,
+      writePrivate: writeTemporary,
+      ticketFor: (...ask) => passes.ticketFor(...ask),
+    };
     const plan = (agent ?? standard).plan(start, means);
     await checkOtherGateways(router);
-    say([...folder.notes, ...plan.notes].map((note) => `coatcheck: ${printable(note)}`));
+    const notes = [...plan.notes, ...(agent ? [] : await bypassWarnings(start, router))];
+    say(notes.map((note) => `coatcheck: ${printable(note)}`));
 
-    const env: NodeJS.ProcessEnv = { ...start.env, ...proxyExemption(start.env, url), ...plan.env };
-    for (const name of WITHHELD) delete env[name];
-    // Another store may keep us waiting, and a plugin may print, so then the command waits.
-    let gateway = written?.store.url || written?.plugins.length ? await openGateway() : undefined;
+    const env: NodeJS.ProcessEnv = { ...start.env, ...commonVariables(start.env, port.url), ...plan.env };
+    for (const name of team ? [...WITHHELD, "COATCHECK_KEY"] : WITHHELD) delete env[name];
+    const settled: Run = { options, start, home, written, team, router, plan, passes, summary };
+    let gateway = written && mustWaitFor(written) ? await openGateway(settled) : undefined;
     if (!gateway) await checkHome(home, start.env);
     const command = runInForeground([...head, ...plan.args], env);
-    gateway ??= await openGateway().catch(async (error: unknown) => {
+    gateway ??= await openGateway(settled).catch(async (error: unknown) => {
       await command.stop();
       say([`coatcheck: the gateway could not start, so ${program} was ended. No request was passed on.`]);
       throw error;
     });
+    port.leadTo(gateway.url);
     ({ status: process.exitCode, failure } = await command.ending);
+    summary.read(gateway.engine.policy.sources.report, start);
     await gateway.close();
   } finally {
     port.close();

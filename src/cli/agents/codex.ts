@@ -2,11 +2,19 @@
 // Every provider in its configuration is routed, since a profile or a resumed session may select any of them.
 import { join } from "node:path";
 import { printable } from "../../config/file.js";
-import { absolutePath } from "../../config/home.js";
-import { CoatcheckError } from "../../errors.js";
-import { type Agent, cannotProtect, type Plan, type Start } from "./agent.js";
+import {
+  type Agent,
+  cannotProtect,
+  ifRoutable,
+  type Lasting,
+  type Model,
+  type Plan,
+  pathFor,
+  type Start,
+} from "./agent.js";
 import { findOptions, flagIn, lastOption } from "./arguments.js";
-import type { Wanted } from "./router.js";
+import { extensions, namesIn } from "./editors.js";
+import type { Router, Wanted } from "./router.js";
 import { merged, parseToml, readToml, type Settings, tableAt, textAt } from "./settings.js";
 
 const SYSTEM_FOLDER = "/etc/codex";
@@ -16,7 +24,10 @@ const LOCAL_PORTS = new Map([
   ["lmstudio", "1234"],
 ]);
 
-const homeOf = ({ env, cwd }: Start): string => absolutePath(env.CODEX_HOME || "~/.codex", cwd, env);
+const homeOf = (start: Start): string => pathFor(start, start.env.CODEX_HOME || "~/.codex");
+const usualFor = (id: string): string | undefined => (id.startsWith("amazon-bedrock") ? undefined : "openai/v1");
+const unrouted = (id: string): string =>
+  `Codex's provider ${id} cannot be routed. A session that selects it is not protected.`;
 
 /** A value that is not TOML is a string. */
 function override(text: string): Settings {
@@ -61,20 +72,72 @@ function checkRoutable({ args }: Start): void {
     throw cannotProtect(`${path} fixes Codex's provider`, "Ask whoever keeps it to point it at a coatcheck gateway.");
 }
 
+/** The last `-c` wins, and those after a subcommand displace those before it: ours go behind the user's last. */
+function withOverrides(args: readonly string[], lines: readonly string[]): string[] {
+  const place = findOptions(args, "--config", "-c").at(-1)?.end ?? 0;
+  return args.toSpliced(place, 0, ...lines.flatMap((line) => ["-c", line]));
+}
+
+function modelLines(model: Model | undefined): string[] {
+  if (!model) return [];
+  return [`model=${JSON.stringify(model.name)}`, ...(model.window ? [`model_context_window=${model.window}`] : [])];
+}
+
+/** Only a provider of our own needs no OpenAI login. */
+function planWithoutLogin({ args }: Start, router: Router, model: Model, apiKey: string): Plan {
+  const url = router.keylessUrlFor({ setting: "--model", usual: "openai/v1" });
+  const provider = `{name="coatcheck",base_url="${url}",env_key="${KEY_VARIABLE}",wire_api="responses"}`;
+  const lines = ['model_provider="coatcheck"', `model_providers.coatcheck=${provider}`, ...modelLines(model)];
+  return { args: withOverrides(args, lines), env: { [KEY_VARIABLE]: apiKey }, notes: [] };
+}
+
+/** No provider is added, since Codex lists only the threads of the provider that is selected. */
+function lasting(start: Start, router: Router): Lasting {
+  checkRoutable(start);
+  const result: Lasting = { edits: [], gaps: [], notes: ["Its cloud tasks and --oss are not covered."] };
+  const main = join(homeOf(start), "config.toml");
+  const config = merged(readToml(join(SYSTEM_FOLDER, "config.toml")), readToml(main));
+  const profiles = namesIn(homeOf(start)).filter((name) => name.endsWith(".config.toml"));
+  for (const file of [main, ...profiles.map((name) => join(homeOf(start), name))]) {
+    const own = file === main ? config : readToml(file);
+    const route = (path: string[], usual: string | undefined): void => {
+      const value = router.urlFor({ setting: path.join("."), own: textAt(own, ...path), usual });
+      result.edits.push({ file, format: "toml", path, value });
+    };
+    if (file === main || own.openai_base_url) route(["openai_base_url"], "openai/v1");
+    for (const id of Object.keys(tableAt(own, "model_providers"))) {
+      const isInherited = file !== main && !textAt(own, "model_providers", id, "base_url");
+      if (isInherited && Object.hasOwn(tableAt(config, "model_providers"), id)) continue;
+      const isRouted = ifRoutable(() => route(["model_providers", id, "base_url"], usualFor(id)) ?? true);
+      if (!isRouted) result.gaps.push(unrouted(id));
+    }
+    const selected = textAt(own, "model_provider") ?? "openai";
+    if (selected !== "openai" && !Object.hasOwn(tableAt(merged(config, own), "model_providers"), selected))
+      result.gaps.push(unrouted(selected));
+  }
+  return result;
+}
+
 export const codex: Agent = {
   name: "codex",
   title: "Codex",
+  commands: ["codex"],
   npmPackage: "@openai/codex",
   userAgent: /^codex/i,
+  folders: (start) => [homeOf(start), ...extensions(start, "openai.chatgpt").map(({ folder }) => folder)],
+  lasting,
 
-  plan(start, { router, ticketFor }) {
+  plan(start, { router, model, ticketFor }) {
     checkRoutable(start);
+    if (model?.apiKey && flagIn(start.args, "--oss"))
+      throw cannotProtect("with --oss, Codex chooses its own provider", "Leave out --oss or --model.");
+    if (model?.apiKey) return planWithoutLogin(start, router, model, model.apiKey);
     const { args, env } = start;
     const config = configOf(start);
     const selected = selectedProvider(start, config);
     const providers = tableAt(config, "model_providers");
     const plan: Plan = { args: [...args], env: {}, notes: [] };
-    const lines: string[] = [];
+    const lines = modelLines(model);
     const route = (wanted: Wanted): void => {
       const url = ticketFor ? router.keylessUrlFor(wanted) : router.urlFor(wanted);
       lines.push(`${wanted.setting}=${JSON.stringify(url)}`);
@@ -90,24 +153,20 @@ export const codex: Agent = {
 
     for (const id of Object.keys(providers)) {
       const table = `model_providers.${id}`;
-      try {
+      const routeProvider = (): true => {
         if (id.includes(".")) throw cannotProtect(`-c cannot name Codex's provider ${printable(id)}`, "Drop the dot.");
-        const usual = id.startsWith("amazon-bedrock") ? undefined : "openai/v1";
-        route({ setting: `${table}.base_url`, own: textAt(providers, id, "base_url"), usual });
+        route({ setting: `${table}.base_url`, own: textAt(providers, id, "base_url"), usual: usualFor(id) });
         if (ticketFor) lines.push(`${table}.env_http_headers.x-coatcheck-key="${KEY_VARIABLE}"`);
-      } catch (error) {
-        if (id === selected || !(error instanceof CoatcheckError)) throw error;
-        plan.notes.push(`Codex's provider ${id} cannot be routed. A session that selects it is not protected.`);
-      }
+        return true;
+      };
+      if (id === selected) routeProvider();
+      else if (!ifRoutable(routeProvider)) plan.notes.push(unrouted(id));
     }
     if (!ticketFor) return { ...plan, byHand: { file: join(homeOf(start), "config.toml"), lines } };
 
     if (Object.keys(providers).length > 0) plan.env[KEY_VARIABLE] = router.options.key ?? "";
     // The built-in provider takes no new header, but it fills this one from the environment.
     plan.env.OPENAI_PROJECT = ticketFor("openai-project", env.OPENAI_PROJECT);
-    // The last `-c` wins, and those after a subcommand displace those before it: ours go behind the user's last.
-    const place = findOptions(args, "--config", "-c").at(-1)?.end ?? 0;
-    plan.args.splice(place, 0, ...lines.flatMap((line) => ["-c", line]));
-    return plan;
+    return { ...plan, args: withOverrides(args, lines) };
   },
 };

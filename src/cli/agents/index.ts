@@ -21,7 +21,7 @@ export interface Recognised {
 
 export const agentNamed = (name: string | undefined): Agent | undefined => AGENTS.find((agent) => agent.name === name);
 
-const programOf = (word: string): string =>
+export const programOf = (word: string): string =>
   word
     .replace(/^.*[/\\]/s, "")
     .replace(/\.(?:exe|cmd|bat|[cm]?js)$/i, "")
@@ -31,7 +31,7 @@ function agentOf(word: string): Agent | undefined {
   const path = word.replaceAll("\\", "/");
   const isPackage = ({ npmPackage }: Agent): boolean =>
     `${path}@`.startsWith(`${npmPackage}@`) || path.includes(`node_modules/${npmPackage}/`);
-  return AGENTS.find(isPackage) ?? agentNamed(programOf(word));
+  return AGENTS.find(isPackage) ?? AGENTS.find(({ commands }) => commands.includes(programOf(word)));
 }
 
 /** `named`: the user says that the command is this agent. */

@@ -1,155 +1,133 @@
-// opencode. It has a base URL for each provider, so the user's providers are routed one by one and the rest turned off.
-import { existsSync } from "node:fs";
+// opencode. It has a base URL for each provider, so the user's providers are routed one by one.
+import { spawnSync } from "node:child_process";
+import { realpathSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { absolutePath } from "../../config/home.js";
-import { CoatcheckError } from "../../errors.js";
-import { escapeString } from "../../wire/json/string.js";
-import { type Agent, cannotProtect, type Start } from "./agent.js";
+import type { Api } from "../../config/apis.js";
+import { type Agent, cannotProtect, ifRoutable, type Lasting, type Model, pathFor, type Start } from "./agent.js";
 import { flagIn, lastOption } from "./arguments.js";
+import { configFolder } from "./editors.js";
+import { globalFiles, providersInUse, readSettings, routesOf } from "./opencode-settings.js";
+import { findProgram, invocationOf } from "./program.js";
 import type { Router } from "./router.js";
-import {
-  byPlatform,
-  foldersUp,
-  isOn,
-  merged,
-  parseJson,
-  readIfThere,
-  readJson,
-  type Settings,
-  tableAt,
-  textAt,
-  valueAt,
-} from "./settings.js";
+import { isFile, merged, readJson, type Settings, textAt, valueAt, withValue } from "./settings.js";
 
-const MANAGED_FOLDER = byPlatform({
-  linux: "/etc/opencode",
-  darwin: "/Library/Application Support/opencode",
-  win32: "C:\\ProgramData\\opencode",
-});
-const FILE_NAMES = ["opencode.json", "opencode.jsonc"];
+const VERSION_MS = 20_000;
+/** It needs both limits of a model, and uses this much output unless told less. */
+const USUAL_OUTPUT = 32_000;
 
-/** In the shape of opencode's catalogue, which leaves out the URLs that an SDK knows and is not there before a first run. */
-const PROVIDERS: Settings = {
-  anthropic: { env: ["ANTHROPIC_API_KEY"], usual: "anthropic/v1", urlVariable: "ANTHROPIC_BASE_URL" },
-  openai: { env: ["OPENAI_API_KEY"], usual: "openai", urlVariable: "OPENAI_BASE_URL" },
-  google: { env: ["GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY"], usual: "gemini/v1beta" },
-  opencode: { env: ["OPENCODE_API_KEY"], api: "https://opencode.ai/zen/v1" },
-  openrouter: { env: ["OPENROUTER_API_KEY"], api: "https://openrouter.ai/api/v1" },
-  groq: { env: ["GROQ_API_KEY"], api: "https://api.groq.com/openai/v1" },
-  mistral: { env: ["MISTRAL_API_KEY"], api: "https://api.mistral.ai/v1" },
-  xai: { env: ["XAI_API_KEY"], api: "https://api.x.ai/v1" },
+/** The SDK that opencode carries for an API, so that nothing is converted without need. Other APIs get Chat. */
+const SDKS: Partial<Record<Api, [npm: string, usual: string]>> = {
+  anthropic: ["@ai-sdk/anthropic", "anthropic/v1"],
+  responses: ["@ai-sdk/openai", "openai/v1"],
+  gemini: ["@ai-sdk/google", "gemini/v1beta"],
 };
 
-interface Setup {
-  config: Settings;
-  /** The part of `config` that OPENCODE_CONFIG_CONTENT gave. */
-  inline: Settings;
-  catalogue: Settings;
-  logins: Settings;
-  env: NodeJS.ProcessEnv;
+/** Asking it takes most of a second, so that is done only where version 2 has left its files. */
+function isVersion2(start: Start): boolean {
+  const { head = ["opencode"], env } = start;
+  const program = findProgram(head.at(-1) ?? "", env);
+  const manifest = program && ifRoutable(() => readJson(join(dirname(realpathSync(program)), "..", "package.json")));
+  if (/opencode2|opencode-ai@[2-9]/.test(head.join(" "))) return true;
+  if (textAt(manifest, "name")?.includes("opencode")) return !textAt(manifest, "version")?.startsWith("1.");
+  const state = join(pathFor(start, env.XDG_STATE_HOME || "~/.local/state"), "opencode");
+  if (![state, configFolder(start, "opencode")].some((folder) => isFile(join(folder, "service.json")))) return false;
+  const { file, args, isVerbatim } = invocationOf([...head, "--version"], env);
+  const { stdout } = spawnSync(file, args, { env, timeout: VERSION_MS, windowsVerbatimArguments: isVerbatim });
+  return /(\d+)\.\d+\.\d+/.exec(String(stdout))?.[1] !== "1";
 }
 
-const listAt = (from: unknown, ...path: string[]): string[] | undefined => {
-  const value = valueAt(from, ...path);
-  return Array.isArray(value) ? value.map(String) : undefined;
-};
-
-function parseConfig(text: string, source: string, folder: string, env: NodeJS.ProcessEnv): Settings {
-  const filled = text.replace(/\{(env|file):([^}]+)\}/g, (_all, kind: string, name: string) => {
-    const value = kind === "env" ? (env[name] ?? "") : readIfThere(absolutePath(name, folder, env)).trim();
-    return escapeString(value);
-  });
-  return parseJson(filled, source);
+/** Version 2 talks to models from a background service, which does not have this command's variables. */
+function withPrivateServer(start: Start): string[] {
+  const { args } = start;
+  const [first = "-"] = args;
+  const isCommand = first === "run" || first === "mini";
+  const startsSession =
+    isCommand || first.startsWith("-") || statSync(pathFor(start, first), { throwIfNoEntry: false })?.isDirectory();
+  if (!startsSession || flagIn(args, "--standalone") || !isVersion2(start)) return [...args];
+  return args.toSpliced(isCommand ? 1 : 0, 0, "--standalone");
 }
 
-function setupOf({ env, cwd }: Start): Setup {
-  const own = (variable: string, usual: string): string =>
-    join(absolutePath(env[variable] || usual, cwd, env), "opencode");
-  const filesIn = (folder: string): string[] => FILE_NAMES.map((name) => join(folder, name));
-  const above = isOn(env.OPENCODE_DISABLE_PROJECT_CONFIG) ? [] : foldersUp(cwd);
-  const project = above.slice(0, above.findIndex((folder) => existsSync(join(folder, ".git"))) + 1 || undefined);
-  const global = own("XDG_CONFIG_HOME", "~/.config");
-  const files = [
-    join(global, "config.json"),
-    ...filesIn(global),
-    ...(env.OPENCODE_CONFIG ? [absolutePath(env.OPENCODE_CONFIG, cwd, env)] : []),
-    ...project.toReversed().flatMap(filesIn),
-    ...[...project, absolutePath("~", cwd, env)].flatMap((folder) => filesIn(join(folder, ".opencode"))),
-    ...(env.OPENCODE_CONFIG_DIR ? filesIn(env.OPENCODE_CONFIG_DIR) : []),
-  ];
-  const read = (path: string): Settings => parseConfig(readIfThere(path), path, dirname(path), env);
-  const managed = merged(...filesIn(MANAGED_FOLDER).map(read));
-  const isFixed = (id: string): unknown => valueAt(managed, "provider", id, "options", "baseURL");
-  if (Object.keys(tableAt(managed, "provider")).some(isFixed))
-    throw cannotProtect(`${MANAGED_FOLDER} fixes a base URL for opencode`, "Point it at a coatcheck gateway there.");
-  const inline = parseConfig(env.OPENCODE_CONFIG_CONTENT ?? "", "OPENCODE_CONFIG_CONTENT", cwd, env);
+function onlyModel({ name, api, window, maxOutput, apiKey }: Model, router: Router): Settings {
+  const [npm, usual] = (api && SDKS[api]) ?? ["@ai-sdk/openai-compatible", "openai/v1"];
+  const options = { baseURL: router.urlFor({ setting: "--model", usual }), apiKey };
+  const limit = window && { context: window, output: maxOutput ?? Math.min(USUAL_OUTPUT, Math.floor(window / 4)) };
   return {
-    config: merged(...files.map(read), inline, managed),
-    inline,
-    catalogue: merged(PROVIDERS, readJson(join(own("XDG_CACHE_HOME", "~/.cache"), "models.json"))),
-    logins: env.OPENCODE_AUTH_CONTENT
-      ? parseJson(env.OPENCODE_AUTH_CONTENT, "OPENCODE_AUTH_CONTENT")
-      : readJson(join(own("XDG_DATA_HOME", "~/.local/share"), "auth.json")),
-    env,
+    provider: { coatcheck: { npm, options, models: { [name]: { limit } } } },
+    enabled_providers: ["coatcheck"],
+    model: `coatcheck/${name}`,
+    small_model: `coatcheck/${name}`,
   };
 }
 
-/** Naming a provider makes opencode offer it, so only those that the user has are named. */
-function providersInUse({ config, catalogue, logins, env }: Setup, selected: string | undefined): string[] {
-  const withKey = Object.keys(catalogue).filter((id) => listAt(catalogue, id, "env")?.some((name) => env[name]));
-  const named = [...Object.keys(tableAt(config, "provider")), ...Object.keys(logins), ...(selected ? [selected] : [])];
-  const [enabled, disabled] = [listAt(config, "enabled_providers"), listAt(config, "disabled_providers")];
-  return [...new Set([...named, ...withKey, "opencode"])].filter(
-    (id) => (enabled?.includes(id) ?? true) && !disabled?.includes(id),
-  );
-}
-
-function baseUrlOf(id: string, { config, catalogue, logins, env }: Setup, router: Router): string {
-  const setting = `opencode's provider.${id}.options.baseURL`;
-  // With a ChatGPT login, it sends any URL that holds /v1/responses straight to the provider.
-  if (id === "openai" && textAt(logins, id, "type") === "oauth") return router.urlFor({ setting, usual: "chatgpt" });
-  const listed = textAt(logins, id, "enterpriseUrl") ? undefined : textAt(catalogue, id, "api");
-  const written =
-    textAt(config, "provider", id, "options", "baseURL") ??
-    textAt(config, "provider", id, "api") ??
-    (env[textAt(catalogue, id, "urlVariable") ?? ""] || listed);
-  const own = written?.replace(/\$\{(\w+)\}/g, (all, name: string) => env[name] ?? all);
-  const usual = textAt(catalogue, id, "usual");
-  // The gateway adds /v1 for OpenAI, but not for an --upstream.
-  return router.urlFor({ setting, own, usual: usual === "openai" && router.options.hasOneUpstream ? "v1" : usual });
+/** Without the files and variables of a project. */
+function atHome(start: Start): Start {
+  const unset = { OPENCODE_CONFIG: "", OPENCODE_CONFIG_DIR: "", OPENCODE_CONFIG_CONTENT: "" };
+  return { ...start, env: { ...start.env, ...unset, OPENCODE_DISABLE_PROJECT_CONFIG: "1" } };
 }
 
 export const opencode: Agent = {
   name: "opencode",
   title: "opencode",
+  commands: ["opencode", "opencode2"],
   npmPackage: "opencode-ai",
   userAgent: /^opencode/i,
+  folders: (start) => [configFolder(start, "opencode")],
 
-  plan(start, { router }) {
+  // A provider that cannot be routed is turned off, and so is any that the user connects during the run.
+  plan(start, { router, model }) {
     const { args } = start;
-    if (args[0] === "attach" || flagIn(args, "--attach"))
+    if (args[0] === "attach" || flagIn(args, "--attach", "--server"))
       throw cannotProtect("an attached opencode uses a server that is already running", "Run that server this way.");
-    const setup = setupOf(start);
-    const selected = (lastOption(args, "--model", "-m") ?? textAt(setup.config, "model"))?.split("/")[0];
-    const routed = new Map<string, Settings>();
+    const settings = readSettings(start);
+    const selected = (lastOption(args, "--model", "-m") ?? textAt(settings.config, "model"))?.split("/")[0];
+    const routed = new Map<string, unknown>();
     const turnedOff: string[] = [];
-    for (const id of providersInUse(setup, selected)) {
-      try {
-        routed.set(id, { options: { baseURL: baseUrlOf(id, setup, router) } });
-      } catch (error) {
-        if (id === selected || !(error instanceof CoatcheckError)) throw error;
-        turnedOff.push(id);
-      }
+    for (const id of model?.apiKey ? [] : providersInUse(settings, selected)) {
+      const routes =
+        id === selected ? routesOf(id, settings, router) : ifRoutable(() => routesOf(id, settings, router));
+      if (!routes) turnedOff.push(id);
+      else
+        routed.set(
+          id,
+          routes.reduce<unknown>((provider, [path, value]) => withValue(provider, path, value), {}),
+        );
     }
-    const content = merged(setup.inline, {
-      provider: Object.fromEntries(routed),
-      enabled_providers: [...routed.keys()],
-    });
+    const ours = model?.apiKey
+      ? onlyModel(model, router)
+      : { provider: Object.fromEntries(routed), enabled_providers: [...routed.keys()] };
     const note = `turned off in opencode, for want of a base URL that the gateway can reach: ${turnedOff.join(", ")}.`;
     return {
-      args: [...args],
-      env: { OPENCODE_CONFIG_CONTENT: JSON.stringify(content) },
+      args: withPrivateServer(start),
+      env: { OPENCODE_CONFIG_CONTENT: JSON.stringify(merged(settings.inline, ours)) },
       notes: turnedOff.length > 0 ? [note] : [],
     };
+  },
+
+  lasting(start, router) {
+    const settings = readSettings(atHome(start));
+    const [, usual = "", ...others] = globalFiles(start);
+    const file = others.find(isFile) ?? usual;
+    const notes = ['After you connect another provider, run "coatcheck setup" again.'];
+    const result: Lasting = { edits: [], gaps: [], notes };
+    for (const id of providersInUse(settings, textAt(settings.config, "model")?.split("/")[0])) {
+      const routes = ifRoutable(() => routesOf(id, settings, router));
+      if (!routes) result.gaps.push(`Its provider ${id} has no base URL that the gateway can reach. Give it one.`);
+      for (const [path, value] of routes ?? [])
+        result.edits.push({ file, format: "json", path: ["provider", id, ...path], value });
+    }
+    return result;
+  },
+
+  overrides(start, router) {
+    const [here, own] = [readSettings(start), readSettings(atHome(start))];
+    const isRouted = (id: string, settings: typeof here): boolean | undefined =>
+      ifRoutable(() => routesOf(id, settings, router))?.every(([path, value]) => {
+        const current = valueAt(settings.config, "provider", id, ...path);
+        return typeof value !== "string" || router.isAtGateway(String(current));
+      });
+    const ownIds = providersInUse(own);
+    return providersInUse(here)
+      .filter((id) => !isRouted(id, here) && (!ownIds.includes(id) || isRouted(id, own)))
+      .map((id) => `Settings of this project or terminal send its provider ${id} elsewhere. Use "coatcheck run" here.`);
   },
 };

@@ -6,6 +6,8 @@ import { CoatcheckError } from "../../errors.js";
 
 const VERSION_AT_END = /\/v\d[a-z\d]*$/;
 const KEY_IN_PATH = /^\/k\/([^/]+)/;
+/** Starts the name of an upstream that was a base URL of the user's. */
+const ADOPTED = "at-";
 
 export interface RouterOptions {
   /** The gateway, without a key. */
@@ -16,6 +18,8 @@ export interface RouterOptions {
   kind: "open" | "fixed";
   /** The gateway sends everything to one URL. */
   hasOneUpstream: boolean;
+  /** Gateways that know the same upstreams by the same names. Of a base URL that points at one, the path is kept. */
+  sameAs?: readonly string[];
 }
 
 export interface Wanted {
@@ -49,6 +53,8 @@ export function upstreamUrl(url: string, setting: string): URL {
 export class Router {
   readonly options: RouterOptions;
   readonly adopted: Adopted[] = [];
+  /** The upstreams that base URLs at a gateway in `sameAs` named. */
+  readonly kept = new Set<string>();
 
   constructor(options: RouterOptions) {
     this.options = options;
@@ -64,8 +70,20 @@ export class Router {
     return this.options.url + this.#pathFor(wanted);
   }
 
+  /** What follows the key in a URL at the gateway. */
+  pathOf(url = this.options.url): string {
+    return trimmed(new URL(url).pathname).replace(KEY_IN_PATH, "");
+  }
+
+  isAtGateway(url: string | undefined): boolean {
+    const origin = parseUpstreamUrl(url?.trim() ?? "")?.origin.replace("//localhost:", "//127.0.0.1:");
+    return [this.options.url, ...(this.options.sameAs ?? [])].some(
+      (gateway) => gateway.replace("//localhost:", "//127.0.0.1:") === origin,
+    );
+  }
+
   #pathFor({ setting, own, usual }: Wanted): string {
-    const { url: gateway, upstreams, kind, hasOneUpstream } = this.options;
+    const { upstreams, kind, hasOneUpstream } = this.options;
     const refuse = (problem: string): CoatcheckError =>
       new CoatcheckError("config", `${printable(setting)} ${problem}`);
     if (!own?.trim()) {
@@ -74,11 +92,17 @@ export class Router {
     }
     const url = trimmed(own);
     const version = VERSION_AT_END.exec(url)?.[0] ?? "";
-    if (hasOneUpstream) return version;
+    if (hasOneUpstream) return usual !== undefined && this.isAtGateway(url) ? `/${usual}` : version;
 
     const parsed = upstreamUrl(url, setting);
-    if (kind === "fixed" && parsed.origin === new URL(gateway).origin)
-      return trimmed(parsed.pathname).replace(KEY_IN_PATH, "");
+    if (this.isAtGateway(url)) {
+      const path = this.pathOf(url);
+      const [, name = ""] = path.split("/");
+      if (kind === "open" && name.startsWith(ADOPTED) && !Object.hasOwn(upstreams, name))
+        throw refuse(`leads to the upstream ${printable(name)}, which is not in the configuration. Put it back there.`);
+      if (name !== "" && !VERSION_AT_END.test(`/${name}`)) this.kept.add(name);
+      return path;
+    }
 
     // The gateway adds no second version, so an upstream without one serves a base URL with one.
     const fits = (other: string): boolean => trimmed(other) === url || trimmed(other) + version === url;
@@ -86,9 +110,9 @@ export class Router {
     if (name === undefined) {
       if (kind === "fixed")
         throw refuse(
-          `names ${parsed.origin}, which the gateway does not know. Add it to upstreams in the configuration, or use "coatcheck run".`,
+          `names ${parsed.origin}, which the gateway does not know. Add it to upstreams in the configuration, under the name that it has at the gateway.`,
         );
-      name = `at-${parsed.hostname.replace(/\W+/g, "-")}`;
+      name = ADOPTED + parsed.hostname.replace(/\W+/g, "-").slice(0, 48);
       while (Object.hasOwn(upstreams, name)) name += "_";
       upstreams[name] = { url, hide: true };
     }

@@ -41,6 +41,14 @@ export function variablesAt(from: unknown, ...path: Path): Variables {
   return Object.fromEntries(Object.entries(tableAt(from, ...path)).map(([name, value]) => [name, String(value)]));
 }
 
+/** A copy of `from` in which `path` leads to `value`. */
+export function withValue(from: unknown, [step, ...rest]: Path, value: unknown): unknown {
+  if (step === undefined) return value;
+  const inner = withValue(valueAt(from, step), rest, value);
+  if (typeof step === "string") return { ...(isTable(from) ? from : {}), [step]: inner };
+  return (Array.isArray(from) ? from : []).toSpliced(step, 1, ...(inner === undefined ? [] : [inner]));
+}
+
 /** Later layers win, table by table. */
 export function merged(...layers: Settings[]): Settings {
   const result = new Map<string, unknown>();
