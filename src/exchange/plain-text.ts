@@ -1,5 +1,6 @@
 // Hiding and restoring for text that is no part of an API request.
 
+import type { Ledger } from "../core/ledger.js";
 import { Restorer } from "../core/restorer.js";
 import { plain } from "../dialects/plain/index.js";
 import { requestTooLarge } from "../wire/decompress.js";
@@ -7,6 +8,7 @@ import { spliceText, whole } from "../wire/json/edits.js";
 import { prepare } from "./cache/prepare.js";
 import type { Engine } from "./engine.js";
 import { newReport } from "./exchange.js";
+import type { Policy } from "./policy.js";
 import type { Caller, Route } from "./transport.js";
 
 export type Format = "text" | "json";
@@ -51,6 +53,15 @@ export async function textRestorer(
 ): Promise<(piece: string, isLast: boolean) => string> {
   const account = engine.memory.account(caller.id);
   await engine.memory.open(account);
-  const restorer = new Restorer(account.ledger, format === "json" ? "json" : "raw", () => true);
+  return restorerFor(engine.policy, account.ledger, format);
+}
+
+/** The same, for the owner of a ledger that is open already. */
+export function restorerFor(
+  _policy: Policy,
+  ledger: Ledger,
+  format: Format,
+): (piece: string, isLast: boolean) => string {
+  const restorer = new Restorer(ledger, format === "json" ? "json" : "raw", () => true);
   return (piece, isLast) => spliceText(piece, restorer.push(piece, isLast));
 }
