@@ -8,7 +8,21 @@ export type Steps<T> = Generator<void, T, void>;
 export const SLICE = 1 << 18;
 /** Small pieces of work go on without a pause until they add up to this much text. */
 export const STEP_BYTES = 1 << 16;
+/** Starting on any piece of work costs about as much as this many characters. */
+const PIECE_BYTES = 128;
 const TURN_MS = 10;
+
+/** Adds up pieces of work, to say when a loop should pause: `if (work.isDue(text.length)) yield;`. */
+export class Work {
+  #done = 0;
+
+  isDue(bytes = 0): boolean {
+    this.#done += bytes + PIECE_BYTES;
+    if (this.#done < STEP_BYTES) return false;
+    this.#done = 0;
+    return true;
+  }
+}
 
 export function runNow<T>(steps: Steps<T>): T {
   for (;;) {

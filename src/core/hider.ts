@@ -1,19 +1,19 @@
-// Decides what to hide in the new texts of one request. All texts are learned from before any is covered,
-// so a value that is marked in the last one is hidden in the first.
-import { shouldRemember } from "../detect/known/remember.js";
-import { createKnownValues } from "../detect/known/values.js";
-import type { Detector, Finding, KnownValues, Span, Traits } from "../detect/types.js";
-import { runNow, SLICE, STEP_BYTES, type Steps } from "../steps.js";
+// Decides what to hide in the new texts of one request. All of them are learned from before any is covered, so a value
+// that is marked in the last one is hidden in the first.
+import { Budget } from "../budget.js";
+import type { Call, Detector, Finding, KnownValues, Span, Traits } from "../detect/types.js";
+import { CoatcheckError } from "../errors.js";
+import { runNow, type Steps, Work } from "../steps.js";
 import { type Edit, spliceText } from "../wire/json/edits.js";
 import type { Text } from "../wire/json/long-text.js";
-import { type Issued, type Ledger, MIN_KNOWN_LENGTH } from "./ledger.js";
+import { type Homes, Learner } from "./learner.js";
+import { ENTRY_BYTES, type Issued, type Ledger } from "./ledger.js";
 import { placeholdersIn } from "./placeholder.js";
+import type { Search } from "./roles.js";
+import { countWindows, inOrder, isOwned, outside, placed, type Window, windowOf } from "./spans.js";
 
-/** A long text is searched in slices that overlap by this much, which is also the longest value sure to be found whole. */
-const OVERLAP = 1 << 15;
-const HITS_PER_STEP = 512;
-/** Starting on a text costs about as much as this many of its characters. */
-const TEXT_COST = 256;
+/** A rough cost of one hidden place, from its finding to its pin. */
+const HIT_BYTES = 300;
 
 /** Client text that already has a placeholder's shape. It is hidden too, so that it comes back as that text. */
 export const LITERAL: Traits = { rule: "placeholder-text", category: "custom" };
@@ -28,267 +28,249 @@ export interface Rules {
   allow: ReadonlySet<string>;
   /** The gateway's own keys. No text changes what is known of them. */
   own?: ReadonlyMap<string, Traits>;
-  /** The wall's settings, which say whether a later home or name would let a secret go further. */
-  wall?: { unknown: "log" | "withhold"; homes: Readonly<Record<string, unknown>> };
+  wall?: unknown;
 }
 
 export interface Passage {
   text: Text;
-  /** The name of the JSON member that this is the value of. */
-  member?: string;
   /** In the model's own turns, a placeholder stays as it is. */
   fromModel: boolean;
-  findings?: Finding[];
+  /** `rules`, unless it is given. */
+  search?: Search;
+  /** The name of the JSON member that this is the value of. */
+  member?: string;
+  /** The calls that it answers. Equal results of several calls are one passage. */
+  calls?: readonly Call[];
+  /** The name of the file that this is the content of. */
+  file?: string;
 }
 
+export interface HiderOptions {
+  /** The placeholders of values that are too short to be known outside this conversation. */
+  short?: Iterable<string>;
+  /** Without it, no stored value gains a home. */
+  homes?: Homes;
+  budget?: Budget;
+  /** How many values the ledger may hold. */
+  maxValues?: number;
+}
+
+/** A span to hide. */
 interface Claim extends Span {
   traits: Traits;
+  /** Whether what stands there is to be remembered. */
   spreads: boolean;
-  /** For a sighting: the value, which may stand there in an encoding. */
-  original?: string;
+  /** For a sighting: the value, which may stand there in an encoding or in part. */
+  original: string | undefined;
 }
 
 export interface Hit extends Edit {
   issued: Issued;
 }
 
-const isLong = (text: Text): boolean => text.length > SLICE + OVERLAP;
-
-function* inSlices<T extends Span>(text: Text, find: (text: string) => T[]): Steps<T[]> {
-  if (!isLong(text)) return find(text.slice(0));
-  const found: T[] = [];
-  for (let own = 0; own < text.length; own += SLICE) {
-    const from = Math.max(0, own - OVERLAP);
-    for (const span of find(text.slice(from, own + SLICE + OVERLAP))) {
-      const start = span.start + from;
-      if (start >= own && start < own + SLICE) found.push({ ...span, start, end: span.end + from });
-    }
-    yield;
-  }
-  return found;
-}
-
-/** Everything that any claim covers, once. The earlier and then the longer claim wins; what is left of a loser stays hidden. */
-function withoutOverlaps(claims: Claim[]): Claim[] {
-  const kept: Claim[] = [];
-  let covered = 0;
-  for (const claim of claims.sort((a, b) => a.start - b.start || b.end - a.end)) {
-    if (claim.end <= covered) continue;
-    kept.push(claim.start >= covered ? claim : { ...claim, start: covered, spreads: false });
-    covered = claim.end;
-  }
-  return kept;
-}
-
-/** The parts of the spans that lie outside all holes. Both lists are in order. */
-function outside<T extends Span>(spans: T[], holes: readonly Span[]): T[] {
-  if (holes.length === 0) return spans;
-  const kept: T[] = [];
-  let first = 0;
-  for (const span of spans) {
-    while ((holes[first]?.end ?? Infinity) <= span.start) first++;
-    let start = span.start;
-    for (let i = first, hole = holes[i]; hole && hole.start < span.end; hole = holes[++i]) {
-      if (hole.start > start) kept.push({ ...span, start, end: hole.start });
-      start = hole.end;
-    }
-    if (start < span.end) kept.push({ ...span, start });
-  }
-  return kept;
-}
-
-/** Paths, models and tool names come up in every request's row. Those found clean stay so until something is learned. */
-const cleanLabels = new WeakMap<Ledger, { rules: Rules; learned: number; texts: Set<string> }>();
-const MAX_LABEL = 100;
-const MAX_LABELS = 512;
+const claimOf = ({ start, end }: Span, traits: Traits, spreads = false, original?: string): Claim => ({
+  start,
+  end,
+  traits,
+  spreads,
+  original,
+});
 
 export class Hider {
   readonly #rules: Rules;
   readonly #ledger: Ledger;
-  #short: KnownValues<string> | undefined;
-  /** Values from earlier requests that had no home when this one began. */
-  #homed: Set<Issued> | undefined;
-  /** Values too short to be known outside this conversation, found in this request. */
-  readonly foundShort = new Set<string>();
+  readonly #learner: Learner;
+  readonly #budget: Budget;
+  readonly #maxValues: number;
+  readonly #work = new Work();
 
-  /** `short`: the placeholders of such values from earlier in the conversation. */
-  constructor(rules: Rules, ledger: Ledger, short: Iterable<string> = []) {
+  constructor(rules: Rules, ledger: Ledger, { short = [], homes, budget, maxValues }: HiderOptions = {}) {
     this.#rules = rules;
     this.#ledger = ledger;
+    this.#learner = new Learner(ledger, short, rules.own, homes);
+    this.#budget = budget ?? new Budget();
+    this.#maxValues = maxValues ?? Infinity;
     if (rules.fewStanding) ledger.include(rules.fewStanding);
-    for (const placeholder of short) this.#addShort(placeholder);
+  }
+
+  /** The placeholders of the short values that were first found in this request. */
+  get foundShort(): readonly string[] {
+    return this.#learner.foundShort;
   }
 
   /** For each passage, the edits that hide everything that is known or found in any of them. */
   *scan(passages: readonly Passage[]): Steps<Hit[][]> {
-    yield* this.#learn(passages);
-    return yield* this.cover(passages);
+    return yield* this.hide(passages, yield* this.find(passages));
   }
 
-  /** Runs the detector, and makes what it finds known. */
-  *#learn(passages: readonly Passage[]): Steps<void> {
-    const { detector } = this.#rules;
-    let work = 0;
+  /** For each passage, what the detector finds in it, in order. */
+  *find(passages: readonly Passage[], budget = this.#budget): Steps<Finding[][]> {
+    const all: Finding[][] = [];
     for (const passage of passages) {
-      const { text, member } = passage;
-      const found = isLong(text)
-        ? yield* inSlices(text, (slice) => detector.find(slice, member))
-        : detector.find(text.slice(0), member);
-      const findings = found.length === 0 ? found : outside(found, yield* inSlices(text, placeholdersIn));
-      for (let at = 0; at < findings.length; at += HITS_PER_STEP) {
-        this.adopt(passage, findings.slice(at, at + HITS_PER_STEP));
-        yield;
+      const findings: Finding[] = [];
+      const windows = (passage.search ?? "rules") === "rules" ? countWindows(passage.text) : 0;
+      for (let i = 0; i < windows; i++) {
+        const window = windowOf(passage.text, i);
+        for (let n = 0; n === 0 || n < (passage.calls?.length ?? 0); n++) {
+          const found = this.#findIn(window, passage, passage.calls?.[n]);
+          budget.draw(found.length * (HIT_BYTES / 2), "secrets");
+          for (const finding of found) findings.push(finding);
+          if (this.#work.isDue(window.text.length)) yield;
+        }
       }
-      work += text.length + TEXT_COST;
-      if (work < STEP_BYTES) continue;
-      work = 0;
-      yield;
+      all.push((passage.calls?.length ?? 0) > 1 ? findings.sort(inOrder) : findings);
     }
+    return all;
   }
 
-  /** Takes findings from any source. */
-  adopt(passage: Passage, findings: readonly Finding[]): void {
-    passage.findings ??= [];
-    for (const finding of findings) {
-      const value = passage.text.slice(finding.start, finding.end);
-      if (this.#isAllowed(value)) continue;
-      const own = this.#rules.own?.get(value);
-      const issued = this.#ledger.issue(value, own ?? finding, true);
-      passage.findings.push(finding);
-      if (!own && (finding.homes || finding.name)) this.#label(issued, finding, passage.fromModel);
-      if (value.length >= MIN_KNOWN_LENGTH || this.foundShort.has(issued.placeholder) || !shouldRemember(value))
-        continue;
-      this.foundShort.add(issued.placeholder);
-      this.#addShort(issued.placeholder);
-    }
-  }
+  /** Makes the findings known, from whatever source they come, and then covers all that is known. */
+  *hide(passages: readonly Passage[], findings: readonly (readonly Finding[])[]): Steps<Hit[][]> {
+    yield* this.#makeRoom(passages, findings);
+    for (const [i, passage] of passages.entries())
+      for (const finding of findings[i] ?? []) {
+        const value = passage.text.slice(finding.start, finding.end);
+        if (!this.#isAllowed(value)) this.#learner.learn(value, finding, passage);
+        if (this.#work.isDue(value.length)) yield;
+      }
 
-  /** The second half of `scan`, to be run again after more findings are adopted. */
-  *cover(passages: readonly Passage[]): Steps<Hit[][]> {
+    const claims = yield* this.#claims(passages, findings, this.#budget);
+    yield* this.#makeRoom(passages, claims);
     const all: Hit[][] = [];
-    let work = 0;
-    for (const passage of passages) {
-      const { text } = passage;
+    for (const [i, passage] of passages.entries()) {
       const hits: Hit[] = [];
-      const claims = isLong(text)
-        ? yield* this.#claimsInSlices(passage)
-        : this.#claims(passage, this.#sighted(text.slice(0)), placeholdersIn(text.slice(0)));
-      for (const { start, end, traits, spreads } of claims) {
-        const issued = this.#ledger.issue(text.slice(start, end), traits, spreads);
-        if (hits.push({ start, end, text: issued.placeholder, issued }) % HITS_PER_STEP === 0) yield;
+      for (const claim of claims[i] as Claim[]) {
+        const issued = this.#issue(passage, claim);
+        hits.push({ start: claim.start, end: claim.end, text: issued.placeholder, issued });
+        if (this.#work.isDue(issued.value.length)) yield;
       }
       all.push(hits);
-      work += text.length + TEXT_COST;
-      if (work < STEP_BYTES) continue;
-      work = 0;
-      yield;
     }
     return all;
   }
 
   /** The known values that stand in a text in the clear. */
-  *exposedIn(text: string): Steps<Set<Issued>> {
+  *exposedIn(text: Text): Steps<Set<Issued>> {
     const exposed = new Set<Issued>();
-    for (const { start, end, traits, spreads, original } of yield* inSlices(text, (slice) =>
-      this.#sighted(slice, false),
-    )) {
-      const value = original ?? text.slice(start, end);
-      if (!this.#isAllowed(value)) exposed.add(this.#ledger.issue(value, traits, spreads));
+    for (let i = 0; i < countWindows(text); i++) {
+      const window = windowOf(text, i);
+      for (const { start, end, traits, spreads, original } of this.#sighted(window.text, false)) {
+        const value = original ?? window.text.slice(start, end);
+        if (!this.#isAllowed(value)) exposed.add(this.#ledger.issue(value, traits, spreads));
+      }
+      if (this.#work.isDue(window.text.length)) yield;
     }
     return exposed;
   }
 
-  /** The edits that make a text fit for the record. Nothing is issued. */
+  /** The edits that make a text fit for the record. Nothing is issued or learned. */
   *masks(text: Text, member?: string): Steps<Edit[]> {
-    const found = yield* inSlices(text, (slice) => this.#rules.detector.find(slice, member));
-    const claims = yield* this.#claimsInSlices({ text, fromModel: true, findings: found });
-    return claims.map(({ start, end, traits }) => ({
-      start,
-      end,
-      text: this.#ledger.placeholderOf(text.slice(start, end), traits),
-    }));
+    const passages = [{ text, member, fromModel: true }];
+    // The record is written whatever the exchange has cost.
+    const unlimited = new Budget();
+    const [claims = []] = yield* this.#claims(passages, yield* this.find(passages, unlimited), unlimited);
+    const edits: Edit[] = [];
+    for (const { start, end, traits } of claims) {
+      edits.push({ start, end, text: this.#ledger.placeholderOf(text.slice(start, end), traits) });
+      if (this.#work.isDue(end - start)) yield;
+    }
+    return edits;
   }
 
   mask(text: string): string {
-    if (text.length > MAX_LABEL || this.#short) return spliceText(text, runNow(this.masks(text)));
-    let labels = cleanLabels.get(this.#ledger);
-    if (labels?.rules !== this.#rules || labels.learned !== this.#ledger.learned || labels.texts.size > MAX_LABELS) {
-      labels = { rules: this.#rules, learned: this.#ledger.learned, texts: new Set() };
-      cleanLabels.set(this.#ledger, labels);
+    return spliceText(text, runNow(this.masks(text)));
+  }
+
+  #findIn(window: Window, { member, file }: Passage, call: Call | undefined): Finding[] {
+    const found = this.#rules.detector.find(window.text, { member, call, file });
+    if (found.length === 0) return found;
+    return placed(outside(found, placeholdersIn(window.text)), window).filter((one) => isOwned(one, window));
+  }
+
+  /** Refuses before anything is issued, since what a ledger has once learned stays in its index. */
+  *#makeRoom(passages: readonly Passage[], spans: readonly (readonly Span[])[]): Steps<void> {
+    const fresh = new Set<string>();
+    for (const [i, { text }] of passages.entries())
+      for (const { start, end } of spans[i] ?? []) {
+        const value = text.slice(start, end);
+        if (this.#work.isDue(value.length)) yield;
+        if (this.#ledger.ofValue(value) || fresh.has(value) || this.#rules.allow.has(value)) continue;
+        this.#budget.draw(ENTRY_BYTES + 2 * value.length, "new secrets");
+        if (this.#ledger.size + fresh.add(value).size > this.#maxValues)
+          throw new CoatcheckError(
+            "busy",
+            `this caller would have more than ${this.#maxValues} stored values. Forget some with coatcheck secrets forget, or raise limits.valuesPerCaller.`,
+          );
+      }
+  }
+
+  /** For each passage, everything to hide in it, in order and without overlaps. */
+  *#claims(passages: readonly Passage[], findings: readonly (readonly Finding[])[], budget: Budget): Steps<Claim[][]> {
+    const all: Claim[][] = [];
+    for (const [i, passage] of passages.entries()) {
+      const found = findings[i] ?? [];
+      const kept: Claim[] = [];
+      const windows = passage.search === "nothing" ? 0 : countWindows(passage.text);
+      for (let n = 0, next = 0; n < windows; n++) {
+        const window = windowOf(passage.text, n);
+        const claims = placed(this.#sighted(window.text, true), window);
+        for (let one = found[next]; one && one.start < window.end; one = found[++next]) claims.push(claimOf(one, one));
+        for (const claim of this.#settled(claims, window, passage)) {
+          // The earlier and then the longer claim wins. What is left of a loser stays hidden.
+          const covered = kept.at(-1)?.end ?? 0;
+          if (claim.end <= covered) continue;
+          budget.draw(HIT_BYTES / 2, "secrets");
+          kept.push(claim.start >= covered ? claim : { ...claim, start: covered, spreads: false });
+        }
+        if (this.#work.isDue(window.text.length)) yield;
+      }
+      all.push(kept);
     }
-    if (labels.texts.has(text)) return text;
-    const edits = runNow(this.masks(text));
-    if (edits.length === 0) labels.texts.add(Buffer.from(text).toString());
-    return spliceText(text, edits);
+    return all;
   }
 
-  /**
-   * One password may open several hosts. Only the first request to give it a home says which: later text may be the
-   * model's doing, so it may narrow where a secret goes, and never widen it.
-   */
-  #label(issued: Issued, { name, homes }: Finding, fromModel: boolean): void {
-    const { placeholder, traits } = issued;
-    const { wall } = this.#rules;
-    const isKey = traits.category === "private-key";
-    if (!issued.saved) {
-      this.#ledger.amend(issued, { traits: { name, homes: isKey ? undefined : homes } });
-      return;
+  /** A window's claims in order, less what is allowed, and with regard to the text that has a placeholder's shape. */
+  #settled(claims: Claim[], window: Window, { text, fromModel, search }: Passage): Claim[] {
+    const shaped = placed(placeholdersIn(window.text), window);
+    if (claims.length + shaped.length === 0) return claims;
+    const staying: Span[] = [];
+    for (const span of shaped) {
+      const stays =
+        fromModel || search === "known-values" || this.#ledger.get(text.slice(span.start, span.end))?.handed;
+      if (stays) staying.push(span);
+      else claims.push(claimOf(span, LITERAL));
     }
-    if (fromModel || !wall) return;
-    const isConfigured = (key: string | undefined): boolean => key !== undefined && Object.hasOwn(wall.homes, key);
-    const goesAnywhere =
-      wall.unknown === "log" &&
-      !isKey &&
-      !traits.homes?.length &&
-      ![placeholder, traits.name, traits.rule].some(isConfigured);
-    const isOpen = goesAnywhere || this.#homed?.has(issued);
-    if (goesAnywhere) {
-      this.#homed ??= new Set();
-      this.#homed.add(issued);
-    }
-    if (isOpen) this.#ledger.amend(issued, { traits: { name, homes } });
-    else if (!isConfigured(name)) this.#ledger.amend(issued, { traits: { name } });
+    const wanted = claims.filter((claim) => {
+      if (!isOwned(claim, window)) return false;
+      return claim.traits === LITERAL || !this.#isAllowed(text.slice(claim.start, claim.end));
+    });
+    return outside(wanted.sort(inOrder), staying);
   }
 
-  *#claimsInSlices(passage: Passage): Steps<Claim[]> {
-    const sighted = yield* inSlices(passage.text, (slice) => this.#sighted(slice));
-    return this.#claims(passage, sighted, yield* inSlices(passage.text, placeholdersIn));
-  }
-
-  /** `claims` starts as the known values that were sighted. `shaped` is what looks like a placeholder. */
-  #claims({ text, fromModel, findings = [] }: Passage, claims: Claim[], shaped: readonly Span[]): Claim[] {
-    if (claims.length + findings.length + shaped.length === 0) return claims;
-    for (const finding of findings)
-      claims.push({ start: finding.start, end: finding.end, traits: finding, spreads: false });
-    const secrets = withoutOverlaps(claims.filter(({ start, end }) => !this.#isAllowed(text.slice(start, end))));
-    if (fromModel) return outside(secrets, shaped);
-    if (shaped.length === 0) return secrets;
-    const literal = shaped.filter(({ start, end }) => !this.#ledger.get(text.slice(start, end))?.handed);
-    return withoutOverlaps([...secrets, ...literal.map((span) => ({ ...span, traits: LITERAL, spreads: false }))]);
-  }
-
-  #sighted(text: string, withShort = true): Claim[] {
+  #sighted(text: string, withShort: boolean): Claim[] {
+    const { standing, fewStanding } = this.#rules;
     const claims: Claim[] = [];
-    const sighted = this.#ledger.sightings(text);
-    for (const { start, end, item } of withShort && this.#short ? [...sighted, ...this.#short.find(text)] : sighted) {
-      const standing = this.#rules.fewStanding?.get(item);
-      const traits = this.#ledger.ofValue(item)?.traits ?? standing;
-      if (traits && !this.#isAllowed(item))
-        claims.push({ start, end, traits, spreads: standing !== undefined, original: item });
+    const known = this.#ledger.sightings(text);
+    for (const sighting of withShort ? known.concat(this.#learner.shortSightings(text)) : known) {
+      const { item: value, isPiece } = sighting;
+      const configured = fewStanding?.get(value);
+      const traits = this.#ledger.ofValue(value)?.traits ?? configured;
+      if (traits && !this.#isAllowed(value))
+        claims.push(claimOf(sighting, traits, configured !== undefined && !isPiece, value));
     }
-    for (const { start, end, item } of this.#rules.standing.find(text))
-      claims.push({ start, end, traits: item, spreads: true });
+    for (const sighting of standing.find(text)) claims.push(claimOf(sighting, sighting.item, !sighting.isPiece));
     return claims;
+  }
+
+  #issue(passage: Passage, claim: Claim): Issued {
+    const value = passage.text.slice(claim.start, claim.end);
+    if (this.#ledger.ofValue(value)) return this.#ledger.issue(value, claim.traits, claim.spreads);
+    const of = claim.original === undefined ? undefined : this.#ledger.ofValue(claim.original)?.placeholder;
+    const issued = this.#ledger.issue(value, claim.traits, claim.spreads, of);
+    this.#learner.noteOrigin(issued, claim, passage);
+    return issued;
   }
 
   #isAllowed(value: string): boolean {
     return this.#rules.allow.has(value) || this.#ledger.ofValue(value)?.allowed === true;
-  }
-
-  #addShort(placeholder: string): void {
-    const issued = this.#ledger.get(placeholder);
-    if (!issued) return;
-    this.#short ??= createKnownValues<string>();
-    this.#short.add(issued.value, issued.value);
   }
 }

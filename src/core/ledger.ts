@@ -3,18 +3,19 @@
 import { createHmac } from "node:crypto";
 import { shouldRemember } from "../detect/known/remember.js";
 import { createKnownValues } from "../detect/known/values.js";
-import type { KnownValues, Sighting, Traits } from "../detect/types.js";
+import type { Call, KnownValues, Sighting, Traits } from "../detect/types.js";
+import { meaningOf, originAt } from "../syntax/origin.js";
 import { NearMisses } from "./near-miss.js";
 import { placeholderFrom } from "./placeholder.js";
 import { Trust, type TrustChange } from "./trust.js";
 
 /** Shorter values are known only in the conversation where they were found. */
 export const MIN_KNOWN_LENGTH = 6;
-/** A value keeps at most this many homes, origins and spellings. */
+/** A value keeps at most this many homes, and as many spellings. */
 const MAX_LISTED = 32;
 const VALUES_PER_RECORD = 200;
 /** A rough cost of one value beside its text: its entry and its share of the indexes. */
-export const ENTRY_BYTES = 600;
+export const ENTRY_BYTES = 1000;
 
 /** Stored data: members may be added, but only optional ones. */
 export interface StoredValue {
@@ -27,8 +28,6 @@ export interface StoredValue {
   firstSeen: number;
   /** The kind of place that it was first read from, which gives the spelling its meaning. */
   origin?: string;
-  /** Other kinds of place where this spelling has been read since. */
-  otherOrigins?: string[];
   /** Its meaning, and the ways in which it has been written for a client. They are looked for like the value. */
   spellings?: string[];
   /** The placeholder of the value that this is an encoding, a spelling or a piece of. */
@@ -58,10 +57,14 @@ export interface Issued extends StoredValue {
 /** What can be learned of a value after it is issued. */
 export type Facts = Partial<Omit<StoredValue, "traits">> & { traits?: Pick<Traits, "name" | "homes"> };
 
-/** What a ledger needs of detection. */
+/** What a ledger needs of detection and of the syntaxes. */
 export interface Recognition {
   createKnownValues(): KnownValues<string>;
   shouldRemember(value: string, traits: Traits): boolean;
+  /** The file that a call reads, if it names one. */
+  fileOf(call: Call): string | undefined;
+  originAt(text: string, start: number, end: number, file?: string): string;
+  meaningOf(spelled: { value: string; origin: string }): string;
 }
 
 export function placeholderFor(key: Buffer, value: string, traits: Traits): string {
@@ -76,22 +79,19 @@ const copyOf = <T>(data: T): T => JSON.parse(JSON.stringify(data)) as T;
 const missing = (had: readonly string[] = [], more: readonly string[] = []): string[] =>
   more.filter((item) => !had.includes(item)).slice(0, Math.max(0, MAX_LISTED - had.length));
 
-const originsOf = ({ origin, otherOrigins = [] }: Facts): string[] => (origin ? [origin, ...otherOrigins] : []);
-
 function addsTo(had: Facts, facts: Facts): boolean {
   return Boolean(
     (facts.known && !had.known) ||
       (facts.handed && !had.handed) ||
       (facts.traits?.name !== undefined && had.traits?.name === undefined) ||
       missing(had.traits?.homes, facts.traits?.homes).length ||
-      missing(originsOf(had), originsOf(facts)).length ||
+      (facts.origin !== undefined && had.origin === undefined) ||
       missing(had.spellings, facts.spellings).length,
   );
 }
 
 export class Ledger {
   readonly #key: Buffer;
-  readonly #recognition: Recognition;
   readonly #byPlaceholder = new Map<string, Issued>();
   readonly #byValue = new Map<string, Issued>();
   readonly #known: KnownValues<string>;
@@ -99,6 +99,7 @@ export class Ledger {
   #included: ReadonlyMap<string, unknown> | undefined;
   /** Values that the store had, and must be given again: it has lost them, or more has been learned of them. */
   readonly outdated = new Set<Issued>();
+  readonly recognition: Recognition;
   readonly trust = new Trust();
   /** Grows whenever there is something more to look for. */
   learned = 0;
@@ -106,9 +107,12 @@ export class Ledger {
   amendments = 0;
   bytes = 0;
 
-  constructor(key: Buffer, recognition: Recognition = { createKnownValues, shouldRemember }) {
+  constructor(
+    key: Buffer,
+    recognition: Recognition = { createKnownValues, shouldRemember, originAt, meaningOf, fileOf: () => undefined },
+  ) {
     this.#key = key;
-    this.#recognition = recognition;
+    this.recognition = recognition;
     this.#known = recognition.createKnownValues();
   }
 
@@ -235,7 +239,7 @@ export class Ledger {
   }
 
   #mayBeKnown(value: string, traits: Traits): boolean {
-    return value.length >= MIN_KNOWN_LENGTH && this.#recognition.shouldRemember(value, traits);
+    return value.length >= MIN_KNOWN_LENGTH && this.recognition.shouldRemember(value, traits);
   }
 
   #add({ placeholder, value, traits, firstSeen, of }: StoredValue, saved: boolean): Issued {
@@ -253,10 +257,7 @@ export class Ledger {
     if (homes.length > 0) traits.homes = [...(traits.homes ?? []), ...homes];
     if (facts.traits?.name !== undefined) traits.name ??= facts.traits.name;
     if (facts.handed) issued.handed = true;
-    for (const origin of missing(originsOf(issued), originsOf(facts))) {
-      if (issued.origin) issued.otherOrigins = [...(issued.otherOrigins ?? []), origin];
-      else issued.origin = origin;
-    }
+    if (facts.origin !== undefined) issued.origin ??= facts.origin;
     const spellings = missing(issued.spellings, facts.spellings);
     if (spellings.length > 0) issued.spellings = [...(issued.spellings ?? []), ...spellings];
     const becomesKnown = facts.known === true && !issued.known;

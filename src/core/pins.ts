@@ -3,9 +3,12 @@ import { createHash, hash } from "node:crypto";
 import { runNow, SLICE, type Steps } from "../steps.js";
 import type { Edit } from "../wire/json/edits.js";
 import type { Text } from "../wire/json/long-text.js";
+import type { Search } from "./roles.js";
 
 /** The turn number of everything outside the history: system text, tools, parameters. */
 export const PREAMBLE = -1;
+/** JSON inside strings is read this many levels deep. Each level doubles the escapes, so real calls stay far below. */
+export const MAX_NESTED_LEVELS = 16;
 const DIGEST_LENGTH = 22;
 /** A rough cost of one pin beside its text. */
 const PIN_BYTES = 120;
@@ -29,15 +32,21 @@ export interface PinRecord {
   turn?: number;
   /** Placeholders of values too short to be known outside this conversation. */
   short?: string[];
+  /** Placeholders of values that stand in the conversation in the clear, and that the user has been told of. */
+  exposed?: string[];
+  /** The request that first sent `sent`: its id in the record, and the turn of its reply. */
+  request?: { id: string; turn: number };
 }
 
+/** What two requests saved, as one record. */
 export function joined(earlier: PinRecord | undefined, later: PinRecord): PinRecord {
-  return earlier
-    ? {
-        sent: [...(earlier.sent ?? []), ...(later.sent ?? [])],
-        short: [...(earlier.short ?? []), ...(later.short ?? [])],
-      }
-    : later;
+  if (!earlier) return later;
+  return {
+    sent: [...(earlier.sent ?? []), ...(later.sent ?? [])],
+    short: [...(earlier.short ?? []), ...(later.short ?? [])],
+    exposed: [...(earlier.exposed ?? []), ...(later.exposed ?? [])],
+    request: later.request ?? earlier.request,
+  };
 }
 
 const UNCHANGED: Pin = [[]];
@@ -59,7 +68,7 @@ function addPins(list: PinList, pins: Map<string, Pin>, replaces: boolean): void
   }
 }
 
-export function unpack(packed: Packed): Edit[] {
+function unpack(packed: Packed): Edit[] {
   const edits: Edit[] = [];
   for (let i = 0; i < packed.length; i += 3)
     edits.push({ start: packed[i] as number, end: packed[i + 1] as number, text: packed[i + 2] as string });
@@ -92,7 +101,14 @@ export class Digests {
 }
 
 export const textKey = (turn: number, digest: string): string => `${turn}:${digest}`;
-export const markedKey = (key: string): string => `${key}:m`;
+
+const SUFFIXES: Record<Search, string> = { rules: "", "known-values": ":i", nothing: ":a" };
+const MARKED = ":m";
+
+/** One text may get different edits in different places: `isMarked` says that its member's name calls it a secret. */
+export const sentKey = (key: string, search: Search, isMarked: boolean): string =>
+  key + (isMarked ? MARKED : SUFFIXES[search]);
+
 /** Whether the conversation began with the notice about placeholders. */
 export const NOTICE_KEY = "notice";
 
@@ -106,30 +122,27 @@ export class Pins {
   readonly sent = new Map<string, Pin>();
   readonly wrote = new Map<string, Pin>();
   readonly short = new Set<string>();
-  readonly #replies = new Map<number, number>();
+  readonly exposed = new Set<string>();
+  readonly requests: { id: string; turn: number }[] = [];
+  /** For each reply that was saved, in order: the first turn whose pins it may have replaced. */
+  readonly replaced: number[] = [];
   /** Whether the log holds anything. */
   known = false;
   bytes = 0;
 
-  /** Changes whenever a reply for this turn is saved. */
-  revision(turn: number): number {
-    return this.#replies.get(turn) ?? 0;
-  }
-
   /** `size` is the length of the record as stored. */
-  apply({ sent = [], wrote = [], turn, short = [] }: PinRecord, size: number): void {
+  apply({ sent = [], wrote = [], turn, short = [], exposed = [], request }: PinRecord, size: number): void {
     const before = this.sent.size + this.wrote.size;
     // Only a first reply is saved together with what was sent. Two conversations that begin alike share a log.
     const beginsAnew = this.known && turn !== undefined && sent.length > 0;
-    if (beginsAnew) {
-      this.sent.delete(NOTICE_KEY);
-      for (let earlier = PREAMBLE; earlier < turn; earlier++) this.#replies.set(earlier, this.revision(earlier) + 1);
-    }
+    if (beginsAnew) this.sent.delete(NOTICE_KEY);
     addPins(sent, this.sent, beginsAnew);
     addPins(wrote, this.wrote, true);
     for (const placeholder of short) this.short.add(placeholder);
-    if (turn !== undefined) this.#replies.set(turn, this.revision(turn) + 1);
-    this.bytes += size + PIN_BYTES * (this.sent.size + this.wrote.size - before);
+    for (const placeholder of exposed) this.exposed.add(placeholder);
+    if (request) this.requests.push(request);
+    if (turn !== undefined) this.replaced.push(beginsAnew ? PREAMBLE : turn);
+    this.bytes += size + PIN_BYTES * (1 + this.sent.size + this.wrote.size - before);
     this.known = true;
   }
 }
@@ -137,25 +150,29 @@ export class Pins {
 /** Looks up pins for one request, counting the texts that stand in a turn more than once. */
 export class PinLookup {
   readonly #pins: Pins;
-  readonly #uses = new Map<Pin, number>();
-  /** How many answers depended on what was looked up before them. */
-  counted = 0;
+  #uses: Map<Pin, number> | undefined;
 
   constructor(pins: Pins) {
     this.#pins = pins;
   }
 
+  /** The edits that give a text the form that the model wrote it in, or that it went up in. */
+  recall(key: string, asSent: string, fromModel: boolean): Edit[] | undefined {
+    const { sent, known } = this.#pins;
+    if (!known) return undefined;
+    const written = fromModel ? this.wrote(key) : undefined;
+    if (written) return written;
+    // Which names mark a secret, and which places are scanned, may have been different when the text first went up.
+    const packed = (sent.get(asSent) ?? sent.get(asSent === key ? key + MARKED : key))?.[0];
+    return packed && unpack(packed);
+  }
+
   wrote(key: string): Edit[] | undefined {
     const pin = this.#pins.wrote.get(key);
     if (!pin || pin.length === 1) return pin && unpack(pin[0] as Packed);
+    this.#uses ??= new Map();
     const used = this.#uses.get(pin) ?? 0;
     this.#uses.set(pin, used + 1);
-    this.counted++;
     return unpack(pin[Math.min(used, pin.length - 1)] as Packed);
-  }
-
-  sent(key: string): Edit[] | undefined {
-    const packed = this.#pins.sent.get(key)?.[0];
-    return packed && unpack(packed);
   }
 }

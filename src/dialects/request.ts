@@ -1,32 +1,31 @@
 // What the way up must know about one API's requests, and small things that several APIs share. A format only says where
 // things are. What is done about them is decided in core/.
+import type { Role } from "../core/roles.js";
 import type { NameRule } from "../tools/names/names.js";
 import { appendTo, type Edit } from "../wire/json/edits.js";
 import type { JsonNode } from "../wire/json/node.js";
-import type { Paths } from "../wire/json/paths.js";
+import type { Paths, PathTable } from "../wire/json/paths.js";
 import { escapeString } from "../wire/json/string.js";
 
-/** What stands at a place in a request. Every string without a role, and most with one, is scanned. */
-export type Role =
-  /** Goes up unread: signed or encrypted reasoning, and ids. */
-  | "sealed"
-  /** Meant for the provider. It goes up unread, and is left out of the record. */
-  | "credential"
-  /** Base64, or a `data:` URL. Scanned if it turns out to hold text. */
-  | "media"
-  /** What a user or the model said. */
-  | "prose"
-  | "model"
-  /** The name of a tool: where it is offered, offered under a name that must stay, mentioned, called, answered. */
-  | "definition"
-  | "fixed"
-  | "reference"
-  | "call"
-  | "result"
+export type { Role };
+
+/** Where a tool is named: offered, offered under a name that must stay, mentioned, called, or answered. */
+export type NamePlace = "definition" | "fixed" | "reference" | "call" | "result";
+
+/** What stands at a place in a request. */
+export type Place =
+  | Role
+  | NamePlace
   /** An object that offers `tools` under its own `name`. */
   | "namespace"
   /** A tool of the provider's that brings functions which the request does not list. */
-  | "toolset";
+  | "toolset"
+  /** What a call passes to its tool, and what the tool gave back. */
+  | "input"
+  | "output";
+
+export type Speaker = "user" | "model" | "other";
+export type Places = PathTable<Place>;
 
 export interface RequestFormat {
   nameRule: NameRule;
@@ -34,11 +33,17 @@ export interface RequestFormat {
   unwrap?(root: JsonNode): JsonNode | undefined;
   /** The member that holds the history. */
   history?: string;
-  /** Roles outside the history, and in one entry of it. */
-  body: Paths<Role>;
-  entry: Paths<Role>;
-  /** `entry` is `history[index]`. Of the entries before it, only those that came with it are sure to have been read. */
-  speaker(entry: JsonNode, history?: readonly JsonNode[], index?: number): "user" | "model" | "other";
+  /** The places outside the history, and in one entry of it. */
+  body: Paths<Place>;
+  entry: Paths<Place>;
+  /** For paths with no history: the places of a body that is sent to this one. */
+  placesAt?(path: string): Paths<Place>;
+  /** The places of each document in an uploaded file, or in a body of JSON lines. */
+  placesInFile?(): Paths<Place>;
+  /** Matches the paths whose body is a file, or a piece of one. */
+  uploads?: RegExp;
+  /** `entry` is `history[index]`. The list may lack the turns before the one that `entry` is in. */
+  speaker(entry: JsonNode, history?: readonly JsonNode[], index?: number): Speaker;
   /** Whether later requests may name this request's reply instead of sending the history. */
   isStateful?(body: JsonNode): boolean;
   /** The id of the reply that this request continues from. */
@@ -52,9 +57,31 @@ export interface RequestFormat {
 
   /** Clients keep each streamed chunk of a reply as an entry of its own. */
   splitsReplies?: boolean;
-  /** Whether `tools/mend` can work on its requests and replies. */
-  isMendable?: boolean;
 }
+
+/** Routers such as LiteLLM take the key for the model behind them in the body. */
+export const ROUTER_KEY: Places = { api_key: "credential" };
+
+/** The id that ties a call to its result. `owner` holds the name, input or output, and `outer` holds `owner`. */
+export const callIdOf = (owner: JsonNode, outer: JsonNode): string | undefined =>
+  owner.textOf("call_id") ??
+  owner.textOf("toolUseId") ??
+  owner.textOf("tool_call_id") ??
+  owner.textOf("tool_use_id") ??
+  owner.textOf("id") ??
+  outer.textOf("id");
+
+export const toolNameOf = (owner: JsonNode): string | undefined => owner.textOf("name") ?? owner.textOf("tool_name");
+
+/** The member that names the group which a tool is in. */
+export const groupOf = (owner: JsonNode): JsonNode | undefined =>
+  owner.has("namespace") ? owner.get("namespace") : undefined;
+
+/** For APIs whose entries are items: the ids that an entry has of its own. */
+export const idsOf = (entry: JsonNode): { callId?: string; itemId?: string } => ({
+  callId: entry.textOf("call_id"),
+  itemId: entry.textOf("id"),
+});
 
 export const wordNames = (maxLength: number): NameRule => ({ first: /[\w-]/, rest: /[\w-]/, maxLength });
 

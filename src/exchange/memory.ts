@@ -10,14 +10,12 @@ import { Digests, type PinRecord, Pins } from "../core/pins.js";
 import { shouldRemember } from "../detect/known/remember.js";
 import { createKnownValues } from "../detect/known/values.js";
 import type { Cursor, LogName, LogPage, Store } from "../store/store.js";
-import type { Memo } from "./up/outline.js";
+import { meaningOf, originAt } from "../syntax/origin.js";
+import { Memos } from "./cache/memos.js";
 
 const MIB = 1 << 20;
 const ACCOUNTS_BYTES = 256 * MIB;
 const CONVERSATIONS_BYTES = 48 * MIB;
-/** A larger request is read afresh each time. */
-export const MAX_MEMO_BYTES = 32 * MIB;
-const MEMOS_BYTES = 64 * MIB;
 const IDLE_MS = 24 * 3600 * 1000;
 const EMPTY_BYTES = 4096;
 /** A flood of values is saved in several commits, so that none of them takes long. */
@@ -40,7 +38,8 @@ interface Follower {
   restart(): void;
 }
 
-export const createLedger = (key: Buffer): Ledger => new Ledger(key, { createKnownValues, shouldRemember });
+export const createLedger = (key: Buffer): Ledger =>
+  new Ledger(key, { createKnownValues, shouldRemember, originAt, meaningOf, fileOf: () => undefined });
 
 export class Account implements Follower {
   readonly log = VALUES_LOG;
@@ -72,8 +71,6 @@ export class Conversation implements Follower {
   cursor = "";
   weight = 0;
   pins = new Pins();
-  /** The ledger, and how many values it had learned, when this conversation was last searched for exposed ones. */
-  searched: { ledger: WeakRef<Ledger>; learned: number } | undefined;
 
   constructor(name: string) {
     this.log = { kind: "pins", name };
@@ -106,9 +103,8 @@ export class Memory {
     updateAgeOnGet: true,
   });
   readonly #conversations: LRUCache<string, Conversation>;
-  readonly #memos = new LRUCache<string, Memo>({ maxSize: MEMOS_BYTES });
-  /** Of a conversation that was new to us. Many are never seen again, and must not push out those that go on. */
-  #newcomer: { log: string; memo: Memo } | undefined;
+  /** Without them, every request takes the plain path. */
+  memos: Memos | undefined = new Memos();
   /** What the exchanges under way have drawn. */
   readonly pool: Pool = { bytes: 0 };
 
@@ -130,20 +126,6 @@ export class Memory {
     const account = new Account(caller, ...this.#keys);
     if (caller !== NOBODY) keep(this.#accounts, caller, account, 0);
     return account;
-  }
-
-  /** The conversation's last request, if this process sent it. Log names are keyed by caller already. */
-  memo(logs: readonly string[]): Memo | undefined {
-    for (const log of logs) {
-      const memo = this.#memos.get(log) ?? (this.#newcomer?.log === log ? this.#newcomer.memo : undefined);
-      if (memo) return memo;
-    }
-    return undefined;
-  }
-
-  remember({ log: { name: log }, pins }: Conversation, memo: Memo, bytes: number): void {
-    if (pins.known) this.#memos.set(log, memo, { size: bytes + EMPTY_BYTES });
-    else this.#newcomer = { log, memo };
   }
 
   /** Catches up on the caller's values, and on the first of these logs that holds anything. */

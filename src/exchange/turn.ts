@@ -5,7 +5,6 @@ import type { ReplyRecord } from "../core/conversation.js";
 import type { Hider } from "../core/hider.js";
 import type { Dialect } from "../dialects/dialect.js";
 import type { Plugins } from "../plugins/plugins.js";
-import type { Mender } from "../tools/mend/mend.js";
 import type { NameTable } from "../tools/names/names.js";
 import type { Account } from "./memory.js";
 import type { Policy } from "./policy.js";
@@ -48,7 +47,6 @@ export interface Turn {
   table: NameTable;
   /** The client's name for the model, if the provider got another. */
   clientModel: string | undefined;
-  mender: Mender | undefined;
   plugins: Plugins;
   hider: Hider;
   report: Report;

@@ -1,4 +1,4 @@
-// The places of a request: what is sealed, what only looks sealed, where tool names stand, and text inside base64.
+// The places of a request: what goes up unread, what only looks as if it did, where tool names stand, and text inside base64.
 import { describe, expect, test } from "vitest";
 import { json, startScene } from "../support/transcript.js";
 import { githubToken, password } from "../support/values.js";
@@ -21,17 +21,24 @@ const toolInput = (value) => ({
   [value]: 1,
 });
 
-/** `kept` stands where a value must go up as it is, and `open` where it must not. */
-const SEALED = {
-  [MESSAGES]: (kept, open) => ({
-    metadata: { user_id: kept, other: open },
-    resumption: { token: kept },
-    fallback_credit_token: kept,
-    mcp_servers: [{ authorization_token: kept, url: `https://a.example/?t=${open}` }],
+/** `kept` stands where a value must go up as it is, `open` where it must not, and `id` where only a known one is hidden. */
+const PLACES = {
+  [MESSAGES]: (kept, open, id) => ({
+    metadata: { user_id: id, other: open },
+    container: { id, note: open },
+    resumption: { token: id },
+    fallback_credit_token: id,
+    mcp_servers: [{ authorization_token: kept, url: `https://a.example/?t=${kept}` }],
     tools: [{ name: "a", description: open, input_schema: { default: open } }],
     [open]: { signature: open },
     messages: [
-      said("user", { type: "document", source: { type: "text", data: open } }),
+      said(
+        "user",
+        { type: "document", source: { type: "text", data: open } },
+        { type: "document", source: { type: "url", url: `https://a.example/?t=${kept}` } },
+        { type: "image", source: { type: "url", url: `see https://a.example/?t=${open}` } },
+        { type: "thinking", thinking: open, signature: id },
+      ),
       said(
         "assistant",
         { type: "thinking", thinking: kept, signature: kept },
@@ -39,52 +46,58 @@ const SEALED = {
         { type: "compaction", content: kept, signature: kept, encrypted_content: kept },
         { type: "compaction", content: open },
         { type: "text", text: open, citations: [{ encrypted_index: kept, cited_text: open }] },
-        { type: "web_search_tool_result", tool_use_id: kept, content: [{ encrypted_content: kept, title: open }] },
+        { type: "web_search_tool_result", tool_use_id: id, content: [{ encrypted_content: kept, title: open }] },
         { type: "code_execution_tool_result", content: { encrypted_stdout: kept, stderr: open } },
-        { type: "tool_use", id: kept, name: "a", input: toolInput(open) },
+        { type: "tool_use", id: id, name: "a", input: toolInput(open) },
       ),
-      said("user", { type: "tool_result", tool_use_id: kept, content: [toolInput(open)] }),
+      said("user", { type: "tool_result", tool_use_id: id, content: [toolInput(open)] }),
     ],
   }),
-  [CHAT]: (kept, open) => ({
-    prompt_cache_key: kept,
+  [CHAT]: (kept, open, id) => ({
+    prompt_cache_key: id,
     stop: [open],
+    api_key: kept,
+    metadata: { api_key: open },
+    data_sources: [{ parameters: { authentication: { key: kept }, role_information: open } }],
     messages: [
-      said("user", { type: "image_url", image_url: { url: `https://a.example/?t=${open}` } }),
+      said("user", { type: "image_url", image_url: { url: `https://a.example/?t=${kept}` } }),
       {
         role: "assistant",
         reasoning_content: open,
+        reasoning_text: kept,
+        reasoning_opaque: kept,
         reasoning_details: [{ text: kept, signature: kept }, { data: kept }, { text: open }],
         extra_content: { google: { thought_signature: kept } },
-        tool_calls: [{ id: kept, function: { name: "a", arguments: JSON.stringify(toolInput(open)) } }],
+        tool_calls: [{ id: id, function: { name: "a", arguments: JSON.stringify(toolInput(open)) } }],
       },
-      { role: "tool", tool_call_id: kept, content: open },
+      { role: "tool", tool_call_id: id, content: open },
     ],
   }),
-  [RESPONSES]: (kept, open) => ({
-    client_metadata: { a: kept },
+  [RESPONSES]: (kept, open, id) => ({
+    client_metadata: { a: id, b: { c: open } },
     prompt: { id: "p", variables: { a: open } },
     tools: [
       { type: "mcp", authorization: kept, headers: { a: kept }, server_description: open },
       { type: "code_interpreter", container: { network_policy: { domain_secrets: [{ value: kept }] } } },
     ],
     input: [
+      { role: "user", content: [{ type: "input_file", file_url: `https://a.example/?t=${kept}` }] },
       { type: "additional_tools", tools: [{ type: "mcp", authorization: kept }] },
-      { type: "reasoning", id: kept, encrypted_content: kept },
+      { type: "reasoning", id: id, encrypted_content: kept },
       { type: "compaction", encrypted_content: kept },
       { type: "program", fingerprint: kept, code: open },
       {
         type: "function_call",
-        call_id: kept,
+        call_id: id,
         name: "a",
         arguments: `{"cut short": "${open}`,
         encrypted_function_args: kept,
       },
-      { type: "function_call_output", call_id: kept, output: JSON.stringify(toolInput(open)) },
+      { type: "function_call_output", call_id: id, output: JSON.stringify(toolInput(open)) },
     ],
   }),
-  [GEMINI]: (kept, open) => ({
-    continuationToken: kept,
+  [GEMINI]: (kept, open, id) => ({
+    continuationToken: id,
     tools: [
       { exaAiSearch: { apiKey: kept } },
       { mcp_servers: [{ streamable_http_transport: { headers: { a: kept } } }] },
@@ -97,18 +110,18 @@ const SEALED = {
           { text: open, thought_signature: kept },
         ],
       },
-      { role: "user", parts: [{ function_response: { id: kept, name: "a", response: { thoughtSignature: open } } }] },
+      { role: "user", parts: [{ function_response: { id: id, name: "a", response: { thoughtSignature: open } } }] },
     ],
   }),
-  [INTERACTIONS]: (kept, open) => ({
+  [INTERACTIONS]: (kept, open, id) => ({
     tools: [{ type: "mcp_server", headers: { a: kept } }],
     environment: { env: { A: kept }, network: { allowlist: [{ transform: [{ a: kept }] }] } },
     input: [
       { type: "thought", signature: kept, summary: [{ type: "text", text: kept }] },
-      { type: "function_result", call_id: kept, result: toolInput(open) },
+      { type: "function_result", call_id: id, result: toolInput(open) },
     ],
   }),
-  [CONVERSE]: (kept, open) => ({
+  [CONVERSE]: (kept, open, id) => ({
     promptVariables: { a: { text: open } },
     additionalModelRequestFields: { a: open },
     messages: [
@@ -117,22 +130,37 @@ const SEALED = {
         { reasoningContent: { reasoningText: { text: kept, signature: kept } } },
         { reasoningContent: { redactedContent: kept } },
       ),
-      said("user", { toolResult: { toolUseId: kept, content: [{ json: toolInput(open) }] } }),
+      said("user", { toolResult: { toolUseId: id, content: [{ json: toolInput(open) }] } }),
     ],
   }),
-  "/v1/messages/batches": (kept, open) => ({ requests: [{ custom_id: "a", params: SEALED[MESSAGES](kept, open) }] }),
-  "/v1/messages/count_tokens": (kept, open) => SEALED[MESSAGES](kept, open),
-  "/v1/responses/compact": (kept, open) => SEALED[RESPONSES](kept, open),
-  "/v1/conversations/c/items": (kept, open) => ({ items: SEALED[RESPONSES](kept, open).input }),
-  "/model/m/invoke": (kept, open) => SEALED[MESSAGES](kept, open),
-  "/model/m/count-tokens": (kept, open) => ({ input: { converse: SEALED[CONVERSE](kept, open) } }),
-  "/next/years/api": (_, open) => SEALED[MESSAGES](open, open),
+  "/v1/messages/batches": (kept, open, id) => ({
+    requests: [{ custom_id: "a", params: PLACES[MESSAGES](kept, open, id) }],
+  }),
+  "/v1/messages/count_tokens": (kept, open, id) => PLACES[MESSAGES](kept, open, id),
+  "/v1/responses/compact": (kept, open, id) => PLACES[RESPONSES](kept, open, id),
+  "/v1/conversations/c/items": (kept, open, id) => ({ items: PLACES[RESPONSES](kept, open, id).input }),
+  "/model/m/invoke": (kept, open, id) => PLACES[MESSAGES](kept, open, id),
+  "/model/m/count-tokens": (kept, open, id) => ({ input: { converse: PLACES[CONVERSE](kept, open, id) } }),
+  "/v1beta/models/m:batchGenerateContent": (kept, open, id) => ({
+    batch: { inputConfig: { requests: { requests: [{ request: PLACES[GEMINI](kept, open, id) }] } } },
+  }),
+  "/v1/oauth/token": (kept, open) => ({ assertion: kept, refresh_token: kept, note: open }),
+  "/v1/vaults/v/credentials": (kept, open) => ({ auth: { token: kept }, display_name: open }),
+  "/v1/sessions": (kept, open) => ({ resources: [{ authorization_token: kept }], title: open }),
+  "/v1/realtime/client_secrets": (kept, open) => ({
+    session: { instructions: open, tools: [{ type: "mcp", headers: { a: kept } }] },
+  }),
+  "/v1/embeddings": (kept, open) => ({ api_key: kept, assertion: open, auth: { token: open }, input: open }),
+  "/v1/files": (_, open) => ({ api_key: open }),
+  "/next/years/api": (_, open) => PLACES[MESSAGES](open, open, open),
 };
 
-test.each(Object.keys(SEALED))("%s: sealed places go up as they are, and everything else is scanned", async (path) => {
-  const [scene, token] = [await startScene(), githubToken()];
-  const { seen } = await scene.send(path, SEALED[path](token, token));
-  expect(JSON.parse(seen.text)).toEqual(SEALED[path](token, await scene.ticketFor(token)));
+test.each(Object.keys(PLACES))("%s: only the listed places go up unscanned", async (path) => {
+  const [scene, token, unknown] = [await startScene(), githubToken(), githubToken()];
+  const ticket = await scene.ticketFor(token);
+  const sent = async (id) => JSON.parse((await scene.send(path, PLACES[path](token, token, id))).seen.text);
+  expect(await sent(token)).toEqual(PLACES[path](token, ticket, ticket));
+  expect(await sent(unknown)).toEqual(PLACES[path](token, ticket, unknown));
 });
 
 const [CLIENT, WIRE] = ["fs.read", "fs__read"];
@@ -318,3 +346,14 @@ test("a secret is found however its JSON is written", async () => {
   const ticket = await scene.ticketFor(token);
   expect(seen.text).toBe(body(ticket, ticket));
 });
+
+test.each(["ID3,name", "GIF89a,note", "RIFF,WAVE", "OggS", "fLaC", "%PDF- notes"])(
+  "a text file that starts with %s is scanned",
+  async (start) => {
+    const source = { type: "base64", data: btoa(`${start}\nTOKEN=${githubToken()}\n`) };
+    const { seen } = await (await startScene()).send(MESSAGES, {
+      messages: [said("user", { type: "document", source })],
+    });
+    expect(atob(JSON.parse(seen.text).messages[0].content[0].source.data)).toMatch(/TOKEN=CCK/);
+  },
+);

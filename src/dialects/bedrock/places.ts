@@ -1,12 +1,19 @@
 // Bedrock: what stands where in a request.
 import type { JsonNode } from "../../wire/json/node.js";
-import { compilePaths, type PathTable, under } from "../../wire/json/paths.js";
+import { compilePaths, under } from "../../wire/json/paths.js";
 import { ANTHROPIC_BODY, ANTHROPIC_ENTRY } from "../anthropic/places.js";
 import { CHAT_BODY, CHAT_ENTRY } from "../chat/places.js";
-import type { RequestFormat, Role } from "../request.js";
-import { addMember, appendSentence, noticeIn, speakerByRole, wordNames } from "../request.js";
+import {
+  addMember,
+  appendSentence,
+  noticeIn,
+  type Places,
+  type RequestFormat,
+  speakerByRole,
+  wordNames,
+} from "../request.js";
 
-export const BODY: PathTable<Role> = {
+const BODY: Places = {
   "toolConfig.tools.*.toolSpec.name": "definition",
   "toolConfig.tools.*.systemTool.name": "fixed",
   "toolConfig.toolChoice.tool.name": "reference",
@@ -14,22 +21,28 @@ export const BODY: PathTable<Role> = {
   "input.invokeModel.body": "media",
 };
 
-const MEDIA: PathTable<Role> = { "{image,document,video,audio}.source.bytes": "media" };
+const MEDIA: Places = {
+  "{image,document,video,audio}.source.bytes": "media",
+  "{image,document,video,audio}.source.s3Location.uri": "media",
+};
 export const isServerCall = (toolUse: JsonNode): boolean => toolUse.textOf("type") === "server_tool_use";
 
-export const ENTRY: PathTable<Role> = under("content.*", {
+const ENTRY: Places = under("content.*", {
   ...MEDIA,
   ...under("toolResult.content.*", MEDIA),
   text: "prose",
   "guardContent.image.source.bytes": "media",
-  "reasoningContent.reasoningText[signature].{text,signature}": "sealed",
-  "reasoningContent.redactedContent": "sealed",
-  "{toolUse,toolResult}.toolUseId": "sealed",
+  "reasoningContent.reasoningText[signature].text": "signed",
+  "reasoningContent.reasoningText.signature": "encrypted",
+  "reasoningContent.redactedContent": "encrypted",
+  "{toolUse,toolResult}.toolUseId": "id",
+  "toolUse.input": "input",
+  "toolResult.content": "output",
   "toolUse.name": (toolUse) => (isServerCall(toolUse) ? undefined : "call"),
   "{toolAddition,toolRemoval}.tool.name": "reference",
 });
 
-export const converseNotice: NonNullable<RequestFormat["notice"]> = (body, text) => {
+const converseNotice: NonNullable<RequestFormat["notice"]> = (body, text) => {
   const system = body.get("system");
   return system ? appendSentence(system, text, { text }) : addMember(body, "system", [{ text }]);
 };

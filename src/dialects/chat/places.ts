@@ -1,10 +1,14 @@
-import { compilePaths, type PathTable } from "../../wire/json/paths.js";
-import type { RequestFormat, Role } from "../request.js";
-import { appendSentence, speakerByRole, wordNames } from "../request.js";
+// Chat Completions, with what compatible hosts add to it: what stands where in a request.
+import { compilePaths } from "../../wire/json/paths.js";
+import { appendSentence, type Places, type RequestFormat, ROUTER_KEY, speakerByRole, wordNames } from "../request.js";
 
-export const CHAT_BODY: PathTable<Role> = {
-  model: "model",
-  "{prompt_cache_key,safety_identifier}": "sealed",
+export const CHAT_BODY: Places = {
+  "{prompt_cache_key,safety_identifier}": "id",
+  // Azure searches the user's own data with these.
+  "{data_sources,dataSources}.*.parameters.{authentication,embedding_dependency}": "credentials",
+  "{data_sources,dataSources}.*.parameters.{endpoint,key,connectionString,embeddingKey}": "credential",
+  "tools.*[type=mcp].{authorization,server_url}": "credential",
+  "tools.*[type=mcp].headers.*": "credential",
   "tools.*.{function,custom}.name": "definition",
   "functions.*.name": "definition",
   "tool_choice.{function,custom}.name": "reference",
@@ -12,19 +16,25 @@ export const CHAT_BODY: PathTable<Role> = {
   "function_call.name": "reference",
 };
 
-export const CHAT_ENTRY: PathTable<Role> = {
+export const CHAT_ENTRY: Places = {
   content: "prose",
   "content.*[type=text].text": "prose",
-  "content.*[type=image_url].image_url.url": "media",
+  "content.*[type=image_url|video_url|audio_url].{image_url,video_url,audio_url}.url": "media",
+  "content.*[type=image_url|document_url].{image_url,document_url}": "media",
   "content.*[type=input_audio].input_audio.data": "media",
   "content.*[type=file].file.file_data": "media",
-  tool_call_id: "sealed",
-  "audio.id": "sealed",
-  "extra_content.google.thought_signature": "sealed",
-  "reasoning_details.*.{data,signature,id}": "sealed",
-  "reasoning_details.*[signature].text": "sealed",
-  "tool_calls.*.id": "sealed",
-  "tool_calls.*.extra_content.google.thought_signature": "sealed",
+  tool_call_id: "id",
+  "audio.id": "id",
+  "extra_content.google.thought_signature": "encrypted",
+  reasoning_opaque: "encrypted",
+  "[reasoning_opaque].reasoning_text": "signed",
+  "{reasoning_details,thinking_blocks}.*.{data,signature}": "encrypted",
+  "{reasoning_details,thinking_blocks}.*[signature].{text,thinking}": "signed",
+  "{reasoning_details,tool_calls}.*.id": "id",
+  "tool_calls.*.extra_content.google.thought_signature": "encrypted",
+  "tool_calls.*.{function,custom}.{arguments,input}": "input",
+  "function_call.arguments": "input",
+  "[role=function|tool].content": "output",
   "tool_calls.*.{function,custom}.name": "call",
   "function_call.name": "call",
   "[role=function|tool].name": "result",
@@ -33,11 +43,10 @@ export const CHAT_ENTRY: PathTable<Role> = {
 export const chatRequest: RequestFormat = {
   nameRule: wordNames(64),
   history: "messages",
-  body: compilePaths(CHAT_BODY),
+  body: compilePaths({ ...CHAT_BODY, ...ROUTER_KEY }),
   entry: compilePaths(CHAT_ENTRY),
   speaker: speakerByRole,
   modelInPath: /\/deployments\/([^/]+)\//d,
-  isMendable: true,
   notice(body, sentence) {
     const [first] = body.list("messages");
     const content = first && speakerByRole(first) === "other" ? first.get("content") : undefined;

@@ -1,37 +1,42 @@
 // Gemini's Interactions API: what stands where in a request.
 import type { JsonNode } from "../../wire/json/node.js";
-import { compilePaths, type PathTable, under } from "../../wire/json/paths.js";
+import { compilePaths, under } from "../../wire/json/paths.js";
 import { GEMINI_NAMES } from "../gemini/places.js";
-import type { RequestFormat, Role } from "../request.js";
-import { noticeIn } from "../request.js";
+import { noticeIn, type Places, type RequestFormat, type Speaker } from "../request.js";
 
-export const BODY: PathTable<Role> = {
-  model: "model",
-  "{previous_interaction_id,cached_content,continuation_token}": "sealed",
+export const ENVIRONMENT: Places = { env: "credentials", "network.allowlist.*.transform": "credentials" };
+
+export const INTERACTIONS_BODY: Places = {
+  "{previous_interaction_id,cached_content}": "id",
+  continuation_token: "encrypted",
   "tools.*[type=function].name": "definition",
   "tools.*[type=computer_use]": "toolset",
-  "tools.*[type=mcp_server].headers": "credential",
+  "tools.*[type=mcp_server].url": "credential",
+  "tools.*[type=mcp_server].headers.*": "credential",
+  "webhook_config.uris.*": "credential",
   "generation_config.tool_choice.allowed_tools.tools.*": "reference",
-  "environment.env": "credential",
-  "environment.network.allowlist.*.transform": "credential",
+  ...under("environment", ENVIRONMENT),
 };
 
-const CONTENT: PathTable<Role> = {
+const CONTENT: Places = {
   "[type=text].text": "prose",
-  "[type=image|audio|video|document].data": "media",
+  "[type=image|audio|video|document].{data,uri}": "media",
 };
 
-export const STEP: PathTable<Role> = {
+const STEP: Places = {
   ...CONTENT,
   ...under("{content,result}.*", CONTENT),
-  "{id,call_id,signature}": "sealed",
-  "[type=thought][signature].summary": "sealed",
+  "{id,call_id}": "id",
+  signature: "encrypted",
+  "[type=thought][signature].summary": "signed",
+  "[type=function_call].arguments": "input",
+  "[type=function_result].result": "output",
   "[type=function_call].name": "call",
   "[type=function_result].name": "result",
   "[type=tool_search_result].result.*.name": "reference",
 };
 
-export function speaker(step: JsonNode): ReturnType<RequestFormat["speaker"]> {
+export function speaker(step: JsonNode): Speaker {
   const type = step.textOf("type") ?? "";
   if (type === "function_result") return "other";
   return step.textOf("role") === "model" || /^(?:model_output|thought)$|_(?:call|result)$/.test(type)
@@ -42,7 +47,7 @@ export function speaker(step: JsonNode): ReturnType<RequestFormat["speaker"]> {
 export const interactionsRequest: RequestFormat = {
   nameRule: GEMINI_NAMES,
   history: "input",
-  body: compilePaths(BODY),
+  body: compilePaths(INTERACTIONS_BODY),
   entry: compilePaths(STEP),
   speaker,
   isStateful: () => true,

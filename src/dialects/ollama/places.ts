@@ -8,5 +8,4 @@ export const ollamaRequest: RequestFormat = {
   body: compilePaths({ ...CHAT_BODY, "images.*": "media" }),
   entry: compilePaths({ ...CHAT_ENTRY, "images.*": "media", "[role=tool].tool_name": "result" }),
   modelInPath: undefined,
-  isMendable: false,
 };

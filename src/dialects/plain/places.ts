@@ -1,36 +1,117 @@
-import { compilePaths, type PathTable, under } from "../../wire/json/paths.js";
-import { ANTHROPIC_BODY, ANTHROPIC_ENTRY } from "../anthropic/places.js";
+// Paths that carry no conversation: batches, uploads, and the providers' other endpoints. Everything in them is scanned,
+// but for the places that are listed here for that very path.
+import { compilePaths, type Paths, under } from "../../wire/json/paths.js";
+import { ANTHROPIC_BODY, ANTHROPIC_ENTRY, ANTHROPIC_MEDIA } from "../anthropic/places.js";
 import { CHAT_BODY, CHAT_ENTRY } from "../chat/places.js";
-import type { RequestFormat, Role } from "../request.js";
-import { wordNames } from "../request.js";
-import { RESPONSES_BODY, RESPONSES_ENTRY } from "../responses/places.js";
+import { GEMINI_BODY, GEMINI_ENTRY } from "../gemini/places.js";
+import { ENVIRONMENT, INTERACTIONS_BODY } from "../interactions/places.js";
+import { type Place, type Places, type RequestFormat, ROUTER_KEY, wordNames } from "../request.js";
+import { RESPONSES_BODY, RESPONSES_ENTRY, TOOLS } from "../responses/places.js";
 
-/** Results are fetched later, with no request to read names by, so batches keep their tool names. */
-export function sealedIn(table: PathTable<Role>): PathTable<Role> {
-  return Object.fromEntries(
-    Object.entries(table).filter(([, role]) => role === "sealed" || role === "credential" || role === "media"),
-  );
+/** A history inside a batch is not cut into turns, so the model's entries are told by `filter`. */
+const history = (member: string, filter: string, entry: Places): Places => ({
+  ...under(`${member}.*`, entry),
+  [`${member}.*${filter}`]: "model-entry",
+});
+
+const GEMINI_REQUEST = { ...GEMINI_BODY, ...history("contents", "[role=model]", GEMINI_ENTRY) };
+
+const BATCH_LINE: Places = {
+  ...under("body", {
+    ...CHAT_BODY,
+    ...RESPONSES_BODY,
+    ...history("messages", "[role=assistant]", CHAT_ENTRY),
+    ...history("input", "[type=reasoning]", RESPONSES_ENTRY),
+  }),
+  ...under("request", GEMINI_REQUEST),
+};
+
+const MCP_SERVERS: Places = { "mcp_servers.*.url": "credential" };
+
+const ENDPOINTS: [path: RegExp, places: Places][] = [
+  [
+    /\/batches$/,
+    under("requests.*.params", { ...ANTHROPIC_BODY, ...history("messages", "[role=assistant]", ANTHROPIC_ENTRY) }),
+  ],
+  [/:batchGenerateContent$/, under("batch.inputConfig.requests.requests.*.request", GEMINI_REQUEST)],
+  [
+    /\/oauth2?\/token$/,
+    { "{assertion,client_assertion,subject_token,refresh_token,client_secret,code,code_verifier}": "credential" },
+  ],
+  // Anthropic's vaults, and Gemini's stored credentials.
+  [/\/(?:vaults|bundles)\/[^/]+\/credentials(?:\/[^/]+)?$/, { auth: "credentials" }],
+  [/\/v1\w*\/credentials(?:\/[^/]+)?$/, { "{token,value,client_secret,refresh_token}": "credential" }],
+  [
+    /\/(?:agents|deployments|environments|sessions)(?:\/[^/]+){0,3}$|\/realtime\//,
+    {
+      ...MCP_SERVERS,
+      ...under("agent", MCP_SERVERS),
+      authorization_token: "credential",
+      "resources.*.authorization_token": "credential",
+      ...under("{events,initial_events}.*.content.*", ANTHROPIC_MEDIA),
+      ...INTERACTIONS_BODY,
+      ...ENVIRONMENT,
+      ...under("base_environment", ENVIRONMENT),
+      ...TOOLS,
+      ...under("session", TOOLS),
+    },
+  ],
+  [
+    /\/(?:webhooks|telemetry_destinations)(?:\/[^/]+)?$/,
+    { "{url,uri,endpoint_url}": "credential", "headers.*": "credential" },
+  ],
+  [/\/containers$/, { "network_policy.domain_secrets.*.value": "credential" }],
+  [
+    /\/threads(?:\/[^/]+){0,2}$/,
+    {
+      ...CHAT_ENTRY,
+      ...under("{messages,additional_messages}.*", CHAT_ENTRY),
+      ...under("thread.messages.*", CHAT_ENTRY),
+    },
+  ],
+  [/\/moderations$/, { "input.*.image_url.url": "media" }],
+  [/\/(?:images\/edits|videos)$/, { "images.*.image_url": "media", "{mask,input_reference}.image_url": "media" }],
+  [
+    /:(?:embedContent|batchEmbedContents|predict|predictLongRunning)$/,
+    {
+      ...under("content", GEMINI_ENTRY),
+      ...under("requests.*.content", GEMINI_ENTRY),
+      "instances.*.{image,video,lastFrame}.{bytesBase64Encoded,gcsUri}": "media",
+    },
+  ],
+  [/\/api\/generate$/, { "images.*": "media" }],
+];
+
+/** Each table is compiled when it is first needed. */
+function lazily(places: Places): () => Paths<Place> {
+  let paths: Paths<Place> | undefined;
+  return () => {
+    paths ??= compilePaths(places, true);
+    return paths;
+  };
+}
+
+const endpoints = ENDPOINTS.map(([path, places]) => ({ path, places: lazily({ ...places, ...ROUTER_KEY }) }));
+const placesInFile = lazily(BATCH_LINE);
+const NONE = compilePaths<Place>({});
+const ANY_PATH = compilePaths(ROUTER_KEY);
+
+function placesAt(path: string): Paths<Place> {
+  // Text that the library hides is sent to no path, and no provider needs anything in it.
+  if (path === "") return NONE;
+  if (/\/(?:files|parts)$/.test(path)) return placesInFile();
+  return endpoints.find((endpoint) => endpoint.path.test(path))?.places() ?? ANY_PATH;
 }
 
 export const plainRequest: RequestFormat = {
   nameRule: wordNames(64),
-  body: compilePaths({ model: "model" }),
-  entry: compilePaths({}),
+  body: NONE,
+  entry: NONE,
+  placesAt,
+  placesInFile,
+  uploads: /(?:^|\/)upload\//,
   speaker: () => "other",
   modelInPath: /\/models\/([^/:]+):/d,
 };
 
-export const batchRequest: RequestFormat = {
-  ...plainRequest,
-  body: compilePaths(
-    sealedIn({
-      ...under("requests.*.params", { ...ANTHROPIC_BODY, ...under("messages.*", ANTHROPIC_ENTRY) }),
-      ...under("body", {
-        ...CHAT_BODY,
-        ...RESPONSES_BODY,
-        ...under("messages.*", CHAT_ENTRY),
-        ...under("input.*", RESPONSES_ENTRY),
-      }),
-    }),
-  ),
-};
+export const batchRequest = plainRequest;

@@ -1,85 +1,121 @@
-// Puts a request's wire form together, once it is decided what to hide: those edits, tool names, the model's name,
-// strict schemas and the notice.
-
-import { NOTICE_KEY, type PinList } from "../../core/pins.js";
-import type { Steps } from "../../steps.js";
-import { createMender, isMending, strictEdits } from "../../tools/mend/mend.js";
-import { type Edit, shifted, spliceInPieces } from "../../wire/json/edits.js";
-import type { Policy } from "../policy.js";
-import type { Report } from "../record/report.js";
-import type { Request, Turn } from "../turn.js";
-import type { Collected } from "./collection.js";
+// Puts a request's wire form together, once it is decided what to hide: those edits, tool names, the model's name, and
+// the notice about placeholders.
+import { listed, NOTICE_KEY, type PinList, pack } from "../../core/pins.js";
+import type { Span } from "../../detect/types.js";
+import { type Steps, Work } from "../../steps.js";
+import { type Edit, spliceInPieces } from "../../wire/json/edits.js";
+import type { Turn } from "../turn.js";
+import type { Body } from "./body.js";
+import { compose } from "./edits.js";
+import type { Hiding } from "./hiding.js";
+import type { Job } from "./job.js";
 import { mapModel } from "./models.js";
-import { editsOf, nameTableOf, recallSpellings } from "./naming.js";
-import { readAllMembers } from "./outline.js";
-import type { Recalled } from "./recall.js";
+import { isUntouched, type NameSite, nameTableOf, renamings, Spellings } from "./naming.js";
+import type { OutlinePart } from "./outline.js";
+import type { Past } from "./recall.js";
 
 const NOTICE =
   "Some values in this conversation have been replaced by stand-ins that start with CCK; copy them exactly, and the real values will be put back.";
 
-export interface Assembled extends Pick<Turn, "path" | "body" | "table" | "clientModel" | "mender"> {
-  /** The pins of what is new in it. */
-  sent: PinList | undefined;
+/** What has been decided about a stretch of the request. It refers to no tree, only to offsets in the body. */
+export interface Section extends Span {
+  /** What hides its secrets, in order. */
+  edits: readonly Edit[];
+  sites: readonly NameSite[];
+  /** How many texts it holds. */
+  texts: number;
 }
 
-/** A section keeps its edits. Those of documents are returned. */
-function* compose({ texts, groups }: Collected): Steps<Edit[]> {
-  const edits = texts.plainEdits();
-  for (const { slots, section } of groups) {
-    if (!texts.changes(slots)) continue;
-    const own = yield* texts.compose(slots);
-    if (section) section.edits = shifted(own, -section.start);
-    else for (const edit of own) edits.push(edit);
-    yield;
+export interface Assembled extends Pick<Turn, "path" | "body" | "table" | "clientModel"> {
+  /** One for each part. */
+  sections: Section[];
+  /** The pins of what is new in the request. */
+  sent: PinList;
+}
+
+function* sectionsOf(
+  job: Job,
+  parts: readonly OutlinePart[],
+  hiding: Hiding,
+  { pins }: Past,
+): Steps<Pick<Assembled, "sections" | "sent">> {
+  const spellings = pins.known ? new Spellings(job.request.account.digests, pins) : undefined;
+  const sections: Section[] = [];
+  const sent: PinList = [];
+  const work = new Work();
+  for (const [i, part] of parts.entries()) {
+    const found = hiding.found[i];
+    const composed = found?.slots.length ? yield* compose(found.slots, hiding.edits) : undefined;
+    for (const pin of composed?.pins ?? []) sent.push(pin);
+    const sites: NameSite[] = [];
+    for (const site of part.sites) {
+      sites.push(spellings?.recalled(site, part.turn ?? 0) ?? site);
+      if (work.isDue(site.name.length)) yield;
+    }
+    sections.push({ start: part.start, end: part.end, edits: composed?.edits ?? [], sites, texts: found?.count ?? 0 });
+    if (work.isDue()) yield;
   }
-  return edits;
+  for (const [i, { key }] of hiding.texts.entries()) {
+    if (key !== undefined) sent.push(listed(key, [pack(hiding.edits[i] as Edit[])]));
+    if (work.isDue()) yield;
+  }
+  return { sections, sent };
 }
 
-export function* assemble(
-  { config }: Policy,
-  request: Request,
-  { api, pins, previous, documents }: Recalled,
-  collected: Collected,
-  report: Report,
-): Steps<Assembled> {
-  const { account, dialect, mode } = request;
-  const edits = yield* compose(collected);
-  let sent = collected.texts.pins();
+/** A conversation keeps the system text that it began with, whatever the setting is now. */
+function noticeOf({ policy, request, format }: Job, body: Body, { pins }: Past): Edit | undefined {
+  if (body.kind !== "history" || request.mode === "off") return undefined;
+  const isWanted = pins.known ? pins.sent.has(NOTICE_KEY) : policy.config.secrets.notice && request.mode === "hide";
+  return isWanted ? format.notice?.(body.request, NOTICE) : undefined;
+}
+
+export interface AssemblyInput {
+  body: Body;
+  past: Past;
+  parts: readonly OutlinePart[];
+  hiding: Hiding;
+  /** The sections of whatever is in the request, but not among the parts. */
+  decided: readonly Section[];
+}
+
+export function* assemble(job: Job, { body, past, parts, hiding, decided }: AssemblyInput): Steps<Assembled> {
+  const { request, format, report } = job;
+  const { config } = job.policy;
+  const { sections, sent } = yield* sectionsOf(job, parts, hiding, past);
+  const hidden: Edit[] = [];
+  const sites: NameSite[] = [];
+  let texts = 0;
+  for (const section of decided.concat(sections).sort((a, b) => a.start - b.start)) {
+    for (const edit of section.edits) hidden.push(edit);
+    for (const site of section.sites) sites.push(site);
+    texts += section.texts;
+  }
   yield;
 
-  const placed = api?.outline.placed ?? [];
-  if (api && pins.known) recallSpellings(api.outline, account.digests, pins);
-  const table = nameTableOf(placed, previous?.tools ?? [], dialect.nameRule, config.tools.namespace);
-  yield;
-  let texts = 0;
-  for (const { section, at } of placed) {
-    editsOf(section, at, table, edits);
-    texts += section.texts;
+  const table = nameTableOf(sites, past.previous?.tools ?? [], format.nameRule, config.tools.namespace);
+  const named: Edit[] = [];
+  const work = new Work();
+  for (const site of sites) {
+    if (work.isDue(site.name.length)) yield;
+    for (const edit of renamings(site, table)) named.push(edit);
   }
   for (const { name, group } of table.offered) {
     const wire = table.wireName(name, group);
     if (wire !== name) report.note("renamed", name, () => ({ from: report.safe(name), to: report.safe(wire) }));
   }
-  const { path, model, isMapped } = mapModel(config.models, request, api?.root ?? documents[0]?.root, edits);
-  const scanned = collected.texts.fresh.length;
+  const { path, model, isMapped } = mapModel(
+    config.models,
+    request,
+    body.kind === "files" ? undefined : body.root,
+    named,
+  );
   report.row.model = model;
-  report.row.texts = { scanned, pinned: Math.max(0, texts - scanned) };
+  report.row.texts = { scanned: hiding.texts.length, pinned: Math.max(0, texts - hiding.texts.length) };
 
-  const mends = dialect.name === "chat" && isMending(config.tools);
-  // A conversation keeps the system text that it began with, whatever the setting is now.
-  const wantsNotice =
-    mode !== "off" && (pins.known ? pins.sent.has(NOTICE_KEY) : config.secrets.notice && mode === "hide");
-  if (api && (mends || wantsNotice)) yield* readAllMembers(api.body);
-  if (api && mends && config.tools.strict) for (const edit of strictEdits(api.root, edits)) edits.push(edit);
-  const notice = api && wantsNotice ? dialect.notice?.(api.body, NOTICE) : undefined;
+  const edits = hidden.concat(named.filter((edit) => isUntouched(edit, hidden)));
+  const notice = noticeOf(job, body, past);
   if (notice) edits.push(notice);
-  if (notice && !pins.known) sent = [...(sent ?? []), NOTICE_KEY];
-  return {
-    path,
-    body: yield* spliceInPieces(request.body, edits),
-    table,
-    clientModel: isMapped ? model : undefined,
-    mender: api && mends ? createMender(config.tools, api.root, table) : undefined,
-    sent,
-  };
+  if (notice && !past.pins.known) sent.push(NOTICE_KEY);
+  const pieces = yield* spliceInPieces(job.bytes, edits);
+  return { path, body: pieces, table, clientModel: isMapped ? model : undefined, sections, sent };
 }

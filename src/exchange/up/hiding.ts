@@ -1,117 +1,145 @@
-// Decides the edits of a request's new texts: the detector, known values, plugins, and the mode.
-import type { Mode } from "../../config/schema.js";
-import { type Hider, type Hit, LITERAL } from "../../core/hider.js";
+// Runs core/ over the parts of a request: collects their texts, has the new ones scanned, and records the verdict.
+import type { Hider, Hit } from "../../core/hider.js";
 import type { Issued } from "../../core/ledger.js";
+import { PinLookup, type Pins } from "../../core/pins.js";
+import { type Found, type Media, type NewText, Texts } from "../../core/texts.js";
+import { isSecret, type Verdict, verdictOn } from "../../core/verdict.js";
 import type { Finding } from "../../detect/types.js";
 import { CoatcheckError } from "../../errors.js";
 import type { Plugins } from "../../plugins/plugins.js";
-import { runPaced } from "../../steps.js";
-import { difference, type Edit, spliceText } from "../../wire/json/edits.js";
-import { contextOf, type Report } from "../record/report.js";
-import { type NewText, placeOf } from "./texts.js";
+import { runPaced, type Steps, Work } from "../../steps.js";
+import type { Edit } from "../../wire/json/edits.js";
+import { contextOf } from "../record/report.js";
+import type { Body } from "./body.js";
+import type { Job } from "./job.js";
+import type { OutlinePart } from "./outline.js";
+import { pathTo } from "./places.js";
+import { editWithPlugins, findWithPlugins } from "./plugins.js";
 
 const EVENTS = { hide: "hidden", observe: "observed", block: "blocked" } as const;
+const NO_EDITS: readonly Edit[] = [];
 
 export interface Hiding {
-  /** Every value whose placeholder the request now holds. */
-  used: Set<Issued>;
-  /** With `mode: block`. It is thrown after the values are saved, so that they can be allowed by placeholder. */
+  /** What was found in each part. */
+  found: Found[];
+  /** The new texts, and the edits of each. */
+  texts: readonly NewText[];
+  edits: readonly (readonly Edit[])[];
+  /** Every value that was found in them. */
+  values: ReadonlySet<Issued>;
+  /** It is thrown once the values are saved, so that a false alarm can be allowed by its placeholder. */
   refusal?: CoatcheckError;
 }
 
-/** A plugin's span of the shown text, as findings in the original: one for each line, and none inside a placeholder. */
-function findingsOf(
-  shown: string,
-  hits: readonly Edit[],
-  { start, end, rule }: { start: number; end: number; rule: string },
-): Finding[] {
-  const original = (position: number, isEnd: boolean): number => {
-    let shift = 0;
-    for (const hit of hits) {
-      const at = hit.start - shift;
-      if (position <= at) break;
-      if (position < at + hit.text.length) return isEnd ? hit.start : hit.end;
-      shift += hit.end - hit.start - hit.text.length;
-    }
-    return position + shift;
-  };
-  return [...shown.slice(start, end).matchAll(/[^\r\n]+/g)]
-    .map((line) => ({
-      start: original(start + line.index, false),
-      end: original(start + line.index + line[0].length, true),
-    }))
-    .filter((span) => span.start < span.end)
-    .map((span) => ({ ...span, rule, category: "custom" }));
+/** For an upstream that may see secrets. */
+export const NOTHING_HIDDEN: Hiding = { found: [], texts: [], edits: [], values: new Set() };
+
+interface Scanned {
+  found: Found[];
+  texts: readonly NewText[];
+  findings: Finding[][];
+  hits: Hit[][];
 }
 
-async function findWithPlugins(
-  plugins: Plugins,
+function* scan(
+  { policy, request, budget }: Job,
+  parts: readonly OutlinePart[],
+  pins: Pins,
   hider: Hider,
+): Steps<Scanned> {
+  const texts = new Texts(policy.rules.detector, request.account.digests, new PinLookup(pins), budget);
+  const found: Found[] = [];
+  for (const part of parts) found.push(yield* texts.collect(part));
+  const findings = yield* hider.find(texts.fresh);
+  return { found, texts: texts.fresh, findings, hits: yield* hider.hide(texts.fresh, findings) };
+}
+
+/** Returns the values of the hits. */
+function* noteHits(
+  { report }: Job,
+  body: Body,
   texts: readonly NewText[],
   hits: Hit[][],
-): Promise<Hit[][]> {
-  let foundAny = false;
-  for (const [i, text] of texts.entries()) {
-    const shown = spliceText(text.text.slice(0), hits[i] ?? []);
-    const findings = (await plugins.find(shown)).flatMap((span) => findingsOf(shown, hits[i] ?? [], span));
-    hider.adopt(text, findings);
-    foundAny ||= findings.length > 0;
-  }
-  return foundAny ? runPaced(hider.cover(texts)) : hits;
+  mode: keyof typeof EVENTS,
+): Steps<Set<Issued>> {
+  const values = new Set<Issued>();
+  const work = new Work();
+  for (const [i, inText] of hits.entries())
+    for (const [n, hit] of inText.entries()) {
+      const { text, offset } = texts[i] as NewText;
+      values.add(hit.issued);
+      if (isSecret(hit))
+        report.noteValue(EVENTS[mode], hit.issued, i, () => ({
+          where: report.safe(pathTo(body, offset)),
+          context: contextOf(text, inText, n),
+        }));
+      if (work.isDue()) yield;
+    }
+  return values;
 }
 
-/** What a plugin wrote is scanned like any new text: it may have revealed a value, or brought one of its own. */
-async function editWithPlugins(
-  plugins: Plugins,
-  hider: Hider,
-  text: NewText,
-  hits: readonly Hit[],
-  used: Set<Issued>,
-): Promise<void> {
-  const shown = spliceText(text.text.slice(0), hits);
-  const edited = { text: await plugins.request(shown), fromModel: true };
-  if (edited.text === shown) return;
-  const [more = []] = await runPaced(hider.scan([edited]));
-  for (const { issued } of more) used.add(issued);
-  text.edits = difference(text.text.slice(0), spliceText(edited.text, more));
+function refusalOf(
+  verdict: Verdict,
+  { report }: Job,
+  body: Body,
+  texts: readonly NewText[],
+): CoatcheckError | undefined {
+  if (verdict.kind === "media-blocked") {
+    const { type, offset } = verdict.media;
+    return new CoatcheckError(
+      "policy",
+      `the request holds media that cannot be scanned for secrets (${type}, in ${report.safe(pathTo(body, offset))}), and secrets.media is block. Remove it, or set secrets.media to pass.`,
+    );
+  }
+  if (verdict.kind !== "blocked") return undefined;
+  const { traits, placeholder } = verdict.issued;
+  const where = report.safe(pathTo(body, (texts[verdict.index] as NewText).offset));
+  return new CoatcheckError(
+    "policy",
+    `the request holds a secret (${traits.rule}, in ${where}) and the mode is block. Remove it, or if it is a false alarm run: coatcheck secrets allow ${placeholder}`,
+  );
+}
+
+export interface HidingInput {
+  body: Body;
+  parts: readonly OutlinePart[];
+  pins: Pins;
+  /** The turn that the reply will take. */
+  replyTurn: number;
+  mode: keyof typeof EVENTS;
+  hider: Hider;
+  plugins: Plugins;
 }
 
 export async function hide(
-  texts: readonly NewText[],
-  hider: Hider,
-  plugins: Plugins,
-  mode: Mode,
-  report: Report,
+  job: Job,
+  { body, parts, pins, replyTurn, mode, hider, plugins }: HidingInput,
 ): Promise<Hiding> {
-  let allHits = await runPaced(hider.scan(texts));
-  if (plugins.has("find")) allHits = await findWithPlugins(plugins, hider, texts, allHits);
+  const scanned = await runPaced(scan(job, parts, pins, hider));
+  const { found, texts, findings } = scanned;
+  const hits = plugins.has("find")
+    ? await findWithPlugins(plugins, hider, texts, findings, scanned.hits)
+    : scanned.hits;
+  const values = await runPaced(noteHits(job, body, texts, hits, mode));
 
-  const used = new Set<Issued>();
-  const editsProse = plugins.has("request");
-  for (let i = 0; i < texts.length; i++) {
-    const text = texts[i] as NewText;
-    const hits = allHits[i] as Hit[];
-    if (hits.length === 0 && !editsProse) continue;
-    if (mode !== "observe") text.edits = hits;
-    for (const [n, { issued }] of hits.entries()) {
-      used.add(issued);
-      if (issued.traits.rule !== LITERAL.rule)
-        report.noteValue(EVENTS[mode], issued, i, () => ({
-          where: report.safe(placeOf(text)),
-          context: contextOf(text.text, hits, n),
-        }));
+  const mediaIn = (isWanted: (part: OutlinePart) => boolean): Media[] =>
+    found.flatMap(({ media }, i) => (media.length > 0 && isWanted(parts[i] as OutlinePart) ? media : []));
+  const files = body.kind === "files" ? body.media : [];
+  const media = files.concat(mediaIn(({ fromModel }) => !fromModel));
+  const verdict = verdictOn(hits, media, { mode, media: job.policy.config.secrets.media });
+  const refusal = refusalOf(verdict, job, body, texts);
+  if (refusal) return { found, texts, edits: [], values, refusal };
+
+  // Media have no pins. In a conversation that goes on, those of the client's last turn are the new ones.
+  const newMedia = pins.known ? mediaIn(({ turn }) => turn === replyTurn - 1) : media;
+  for (const { type, offset } of newMedia) job.report.media(type, () => pathTo(body, offset));
+
+  const edits: (readonly Edit[])[] = verdict.kind === "hidden" ? [...hits] : hits.map(() => NO_EDITS);
+  if (plugins.has("request"))
+    for (const [i, { text, isProse }] of texts.entries()) {
+      const edited = isProse ? await editWithPlugins(plugins, hider, text.slice(0), hits[i] as Hit[]) : undefined;
+      if (edited) edits[i] = edited.edits;
+      for (const { issued } of edited?.hits ?? []) values.add(issued);
     }
-    if (text.isProse && editsProse) await editWithPlugins(plugins, hider, text, hits, used);
-  }
-
-  const blocked = report.row.events.find(({ type }) => type === "blocked");
-  if (!blocked) return { used };
-  const next = `Remove it, or if it is a false alarm run: coatcheck secrets allow ${blocked.placeholder}`;
-  return {
-    used,
-    refusal: new CoatcheckError(
-      "policy",
-      `the request holds a secret (${blocked.rule}, in ${blocked.where}) and the mode is block. ${next}`,
-    ),
-  };
+  return { found, texts, edits, values };
 }

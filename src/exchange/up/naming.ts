@@ -1,63 +1,121 @@
-// Writes a request's tool names in their wire form.
-
+// Finds where a request names tools, and writes those names in their wire form.
 import { type Digests, nameKey, PinLookup, type Pins } from "../../core/pins.js";
+import { indexAt } from "../../core/spans.js";
+import type { Span } from "../../detect/types.js";
+import { callIdOf, definitionUnlessCalledFromCode, groupOf, type NamePlace } from "../../dialects/request.js";
+import { CoatcheckError } from "../../errors.js";
 import { createNameTable, type NameRule, type NameTable, type OfferedTool } from "../../tools/names/names.js";
 import type { Edit } from "../../wire/json/edits.js";
-import type { Outline, Section } from "./outline.js";
+import type { JsonNode } from "../../wire/json/node.js";
+import type { Placed } from "./places.js";
 
-/** Finds how the model spelled the calls in the new sections. A result goes by the spelling of its call, a turn earlier. */
-export function recallSpellings({ fresh }: Outline, digests: Digests, pins: Pins): void {
-  const lookups = { call: new PinLookup(pins), result: new PinLookup(pins) };
-  for (const { section } of fresh) recallIn(section, digests, lookups);
+/** The table of names is made in one step, which this keeps short. */
+const MAX_TOOLS = 50_000;
+
+export interface NameSite extends Span {
+  place: NamePlace | "group" | "toolset";
+  name: string;
+  group: string | undefined;
+  /** Where the group is written beside the name. */
+  groupSpan: Span | undefined;
+  id: string | undefined;
+  /** How the model spelled it. */
+  produced: { name: string; group: string | undefined } | undefined;
 }
 
-function recallIn(section: Section, digests: Digests, lookups: Record<"call" | "result", PinLookup>): void {
-  const { sites, turn } = section;
-  for (const site of sites) {
-    if (site.role !== "call" && site.role !== "result") continue;
-    const lookup = lookups[site.role];
-    const { counted } = lookup;
+const NO_SITES: readonly NameSite[] = [];
+
+function siteOf(
+  place: NameSite["place"],
+  { start, end, text }: JsonNode,
+  group?: string,
+  groupNode?: JsonNode,
+  id?: string,
+): NameSite {
+  const groupSpan = groupNode && { start: groupNode.start, end: groupNode.end };
+  return { place, start, end, name: text ?? "", group, groupSpan, id, produced: undefined };
+}
+
+const isString = (node: JsonNode | undefined): node is JsonNode => node?.kind === "string";
+
+export function sitesAt({ place, node, owner, outer }: Placed): readonly NameSite[] {
+  switch (place) {
+    case "toolset":
+      return [siteOf(place, node)];
+    case "namespace": {
+      const group = node.get("name");
+      const members = node.list("tools").flatMap((tool) => {
+        const name = tool.get("name");
+        return isString(name) ? [siteOf(definitionUnlessCalledFromCode(tool), name, group?.text)] : [];
+      });
+      return isString(group) ? [siteOf("group", group), ...members] : members;
+    }
+    case "definition":
+    case "fixed":
+    case "reference":
+    case "call":
+    case "result": {
+      const group = groupOf(owner);
+      const id = place === "call" || place === "result" ? callIdOf(owner, outer) : undefined;
+      return isString(node) ? [siteOf(place, node, group?.text, group, id)] : NO_SITES;
+    }
+    default:
+      return NO_SITES;
+  }
+}
+
+/** Recalls how the model spelled its calls. A result goes by the spelling of its call, a turn earlier. */
+export class Spellings {
+  readonly #digests: Digests;
+  readonly #lookups: Record<"call" | "result", PinLookup>;
+
+  constructor(digests: Digests, pins: Pins) {
+    this.#digests = digests;
+    this.#lookups = { call: new PinLookup(pins), result: new PinLookup(pins) };
+  }
+
+  recalled(site: NameSite, turn: number): NameSite {
+    const { place } = site;
+    if (place !== "call" && place !== "result") return site;
     const recall = (id: string): Edit[] | undefined =>
-      lookup.wrote(nameKey(digests, site.role === "call" ? turn : turn - 1, id, site.name, site.group));
+      this.#lookups[place].wrote(nameKey(this.#digests, place === "call" ? turn : turn - 1, id, site.name, site.group));
     const [name, group] = (site.id ? recall(site.id) : undefined) ?? recall("") ?? [];
-    if (lookup.counted > counted) section.revision = undefined;
-    if (name) site.produced = { name: name.text, group: group?.text || undefined };
+    return name ? { ...site, produced: { name: name.text, group: group?.text || undefined } } : site;
   }
 }
 
 /** `earlier`: the tools of the reply that this request continues. */
 export function nameTableOf(
-  placed: Outline["placed"],
+  sites: readonly NameSite[],
   earlier: readonly OfferedTool[],
   rule: NameRule,
   namespace: string | undefined,
 ): NameTable {
   const offered = new Map(earlier.map((tool) => [`${tool.group}\n${tool.name}`, tool]));
   let hasUnlisted = false;
-  for (const { section } of placed)
-    for (const { role, name, group } of section.sites) {
-      hasUnlisted ||= role === "toolset";
-      if (role === "definition" || role === "fixed")
-        offered.set(`${group}\n${name}`, { name, group, fixed: role === "fixed" });
-    }
+  for (const { place, name, group } of sites) {
+    hasUnlisted ||= place === "toolset";
+    if (place !== "definition" && place !== "fixed") continue;
+    if (offered.set(`${group}\n${name}`, { name, group, fixed: place === "fixed" }).size > MAX_TOOLS)
+      throw new CoatcheckError("too-large", `the request offers more than ${MAX_TOOLS} tools. Offer fewer.`);
+  }
   return createNameTable([...offered.values()], rule, namespace, hasUnlisted);
 }
 
-/** Adds a section's edits to `into`, counted from the start of the body. */
-export function editsOf({ edits, sites }: Section, base: number, table: NameTable, into: Edit[]): void {
-  if (edits.length + sites.length === 0) return;
-  for (const { start, end, text } of edits) into.push({ start: start + base, end: end + base, text });
-  const rename = (start: number, end: number, from: string | undefined, to: string): void => {
-    // A name with a secret in it keeps its placeholder instead.
-    if (from !== to && !edits.some((edit) => edit.start < end && edit.end > start))
-      into.push({ start: start + base, end: end + base, text: JSON.stringify(to) });
-  };
-  for (const { role, start, end, name, group, groupSpan, produced } of sites) {
-    if (role === "toolset") continue;
-    const wire = role === "group" ? table.wireGroup(name) : (produced?.name ?? table.wireName(name, group));
-    rename(start, end, name, wire);
-    // A deferred top-level function is its own namespace.
-    if (groupSpan && group)
-      rename(...groupSpan, group, produced?.group ?? (group === name ? wire : table.wireGroup(group)));
-  }
+/** Whether a span is clear of the edits, which are in order. A name with a secret in it keeps its placeholder. */
+export const isUntouched = ({ start, end }: Span, edits: readonly Edit[]): boolean =>
+  (edits[indexAt(edits, start)]?.start ?? end) >= end;
+
+/** The edits that give one site its wire spelling. */
+export function renamings(site: NameSite, table: NameTable): Edit[] {
+  const { place, name, group, groupSpan, produced } = site;
+  const edits: Edit[] = [];
+  if (place === "toolset") return edits;
+  const wire = place === "group" ? table.wireGroup(name) : (produced?.name ?? table.wireName(name, group));
+  if (wire !== name) edits.push({ start: site.start, end: site.end, text: JSON.stringify(wire) });
+  if (!groupSpan || !group) return edits;
+  // A deferred top-level function is its own namespace.
+  const wireGroup = produced?.group ?? (group === name ? wire : table.wireGroup(group));
+  if (wireGroup !== group) edits.push({ ...groupSpan, text: JSON.stringify(wireGroup) });
+  return edits;
 }

@@ -1,21 +1,21 @@
 // What a history's conversation is recognised by: its first user text and its first reply.
-
-import { type Gist, TELLING_LENGTH } from "../../core/conversation.js";
-import type { Dialect } from "../../dialects/dialect.js";
+import { type Fingerprint, TELLING_LENGTH } from "../../core/conversation.js";
+import { callIdOf, idsOf, type RequestFormat } from "../../dialects/request.js";
+import type { Steps } from "../../steps.js";
 import type { JsonNode } from "../../wire/json/node.js";
-import { StringCursor } from "../../wire/json/string.js";
-import { type NameSite, tag } from "./roles.js";
+import { headOf } from "../../wire/json/string.js";
+import type { Body } from "./body.js";
+import { type Placed, placesInEntry } from "./places.js";
 
-function firstProse(node: JsonNode): string | undefined {
-  if (node.kind === "string") {
-    if (node.tag !== "prose") return undefined;
-    const isShort = node.end - node.start <= TELLING_LENGTH;
-    return isShort ? node.text : new StringCursor(node.bytes, node.start, node.end).take(TELLING_LENGTH);
-  }
-  let blank: string | undefined;
-  for (const child of node.children) {
-    const text = firstProse(child);
-    if (text?.trim()) return text;
+const ENTRIES_PER_STEP = 256;
+
+/** The first prose that is not blank, if there is any. */
+function firstProse(places: readonly Placed[]): string {
+  let blank = "";
+  for (const { place, node } of places) {
+    if (place !== "prose" || node.kind !== "string") continue;
+    const text = headOf(node, TELLING_LENGTH);
+    if (text.trim()) return text;
     blank ||= text;
   }
   return blank;
@@ -23,37 +23,46 @@ function firstProse(node: JsonNode): string | undefined {
 
 /** Reads a history up to the end of its first reply. */
 export class Opening {
-  readonly #dialect: Dialect;
+  readonly #format: RequestFormat;
   #read = 0;
-  done = false;
+  isComplete = false;
   userText: string | undefined;
-  gist: Gist | undefined;
+  reply: Fingerprint | undefined;
 
-  constructor(dialect: Dialect) {
-    this.#dialect = dialect;
+  constructor(format: RequestFormat) {
+    this.#format = format;
   }
 
-  /** May be called again as the list grows. */
-  read(entries: readonly JsonNode[]): void {
-    for (; !this.done && this.#read < entries.length; this.#read++) {
+  /** May be called again as the list grows. Returns false if it paused, and has more of the list to read. */
+  read(entries: readonly JsonNode[]): boolean {
+    const stop = Math.min(entries.length, this.#read + ENTRIES_PER_STEP);
+    for (; !this.isComplete && this.#read < stop; this.#read++) {
       const entry = entries[this.#read] as JsonNode;
-      const speaker = this.#dialect.speaker(entry, entries, this.#read);
-      this.done = speaker !== "model" && this.gist !== undefined;
-      if (this.done || speaker === "other" || (speaker === "user" && this.userText !== undefined)) continue;
-      const call = tag(this.#dialect.entry, entry).find(({ role }) => role === "call");
-      if (speaker === "user") this.userText = firstProse(entry) ?? "";
-      else this.#addToGist(entry, call);
+      const speaker = this.#format.speaker(entry, entries, this.#read);
+      if (speaker === "model") this.#addToReply(entry);
+      else if (this.reply) this.isComplete = true;
+      else if (speaker === "user") this.userText ??= firstProse(placesInEntry(this.#format, entry));
     }
+    return this.isComplete || this.#read === entries.length;
   }
 
-  #addToGist(entry: JsonNode, call: NameSite | undefined): void {
-    this.gist ??= {};
-    const { gist } = this;
-    const text = gist.text ?? "";
-    const goesOn = this.#dialect.splitsReplies && !gist.callName && text.length < TELLING_LENGTH;
-    if (goesOn || text.trim() === "") gist.text = text + (firstProse(entry) ?? "");
-    gist.callId ||= call?.id ?? entry.textOf("call_id");
-    gist.callName ??= call?.name;
-    gist.itemId ??= entry.textOf("id");
+  #addToReply(entry: JsonNode): void {
+    const places = placesInEntry(this.#format, entry);
+    const call = places.find(({ place, node }) => place === "call" && node.kind === "string");
+    const { callId, itemId } = idsOf(entry);
+    this.reply ??= {};
+    const { reply } = this;
+    const text = reply.text ?? "";
+    const goesOn = this.#format.splitsReplies && !reply.callName && text.length < TELLING_LENGTH;
+    if (goesOn || (text.length < TELLING_LENGTH && text.trim() === "")) reply.text = text + firstProse(places);
+    reply.callId ||= (call && callIdOf(call.owner, call.outer)) ?? callId;
+    reply.callName ??= call?.node.text;
+    reply.itemId ??= itemId;
   }
+}
+
+export function* openingOf(format: RequestFormat, body: Body): Steps<Opening> {
+  const opening = new Opening(format);
+  while (body.kind === "history" && !opening.read(body.entries)) yield;
+  return opening;
 }

@@ -1,217 +1,136 @@
-// The outline of an API request: its history entries and other members, their turns, and the tool names in them.
-// An entry whose bytes equal those of the conversation's last request is neither read nor scanned again.
-
-import { type Pins, PREAMBLE } from "../../core/pins.js";
-import type { Dialect } from "../../dialects/dialect.js";
-import { CoatcheckError } from "../../errors.js";
-import type { Steps } from "../../steps.js";
-import { type Edit, lengthOf } from "../../wire/json/edits.js";
+// Cuts a request into parts, and says of each whose turn it is in and what stands where in it.
+import type { AnsweredCall } from "../../core/conversation.js";
+import { PREAMBLE } from "../../core/pins.js";
+import { isRole, type Role } from "../../core/roles.js";
+import { indexAt } from "../../core/spans.js";
+import type { Part } from "../../core/texts.js";
+import type { Call } from "../../detect/types.js";
+import type { Place } from "../../dialects/request.js";
+import { type Steps, Work } from "../../steps.js";
 import type { JsonNode } from "../../wire/json/node.js";
-import type { Skipper } from "../../wire/json/reader.js";
-import { readPaced } from "./documents.js";
-import type { Opening } from "./opening.js";
-import { type NameSite, tag } from "./roles.js";
+import type { Paths } from "../../wire/json/paths.js";
+import type { Body, Document, HistoryBody, Source } from "./body.js";
+import { Calls, callAt } from "./calls.js";
+import { type NameSite, sitesAt } from "./naming.js";
+import { type Placed, placesIn, placesInEntry } from "./places.js";
 
-/** A rough cost of one section beside its bytes. */
-const SECTION_BYTES = 400;
-const SECTIONS_PER_STEP = 64;
+/** A rough cost of one part, and of one place in it. */
+const PART_BYTES = 400;
+const PLACE_BYTES = 150;
 
-type Speaker = ReturnType<Dialect["speaker"]>;
-
-/** One history entry, or one other member of the body. Nothing here refers to the tree that was read. */
-export interface Section {
-  /** The request, until the section is remembered; then a copy that it shares with the others that were new. */
-  bytes: Buffer;
-  start: number;
-  end: number;
-  turn: number;
-  speaker: Speaker;
-  /** Of the pins that it was built from. None if it depends on the sections before it, and so is never reused. */
-  revision: number | undefined;
-  /** What hides its secrets, counted from `start`. */
-  edits: Edit[];
+export interface OutlinePart extends Part {
   sites: NameSite[];
-  texts: number;
-}
-
-/** A conversation's last request. */
-export interface Memo {
-  pins: Pins;
-  hides: boolean;
-  entries: Section[];
-  members: Section[];
 }
 
 export interface Outline {
-  entries: Section[];
-  members: Section[];
-  /** Every section, and where it starts in this request. */
-  placed: { section: Section; at: number }[];
-  /** The sections that the memo could not supply. */
-  fresh: { section: Section; node: JsonNode; label: string }[];
-  /** The turn that the reply will take. */
+  entries: OutlinePart[];
+  /** The members beside the history, or the documents of a body that has none. */
+  others: OutlinePart[];
+  /** The turn that the reply will take. The model's turns are odd. */
   replyTurn: number;
 }
 
-function relative(site: NameSite, to: number): NameSite {
-  site.start -= to;
-  site.end -= to;
-  site.groupSpan &&= [site.groupSpan[0] - to, site.groupSpan[1] - to];
-  return site;
+/** Where the history takes up: the turn before its first entry, and the calls that are still to be answered. */
+export interface Start {
+  turn: number;
+  calls?: readonly AnsweredCall[];
 }
 
-export function entriesOf(dialect: Dialect, body: JsonNode): readonly JsonNode[] {
-  const history = dialect.history ? body.get(dialect.history) : undefined;
-  if (history?.kind === "string") history.tag = "prose";
-  return history?.kind === "array" ? history.children : history ? [history] : [];
-}
-
-/** A member's name is part of its section: it is scanned too. */
-const startOf = (node: JsonNode): number => (node.keyStart >= 0 ? node.keyStart : node.start);
-
-/** The body's members, and those of the wrappers around it. */
-function membersDownTo(node: JsonNode, body: JsonNode): readonly JsonNode[] {
-  if (node === body) return body.children;
+/** The request's members, and those of the wrappers around it. */
+function membersDownTo(node: JsonNode, request: JsonNode): readonly JsonNode[] {
+  if (node === request) return request.children;
   return node.children.flatMap((child) =>
-    child.start <= body.start && child.end >= body.end ? membersDownTo(child, body) : [child],
+    child.start <= request.start && child.end >= request.end ? membersDownTo(child, request) : [child],
   );
 }
 
-function standsAt(bytes: Buffer, start: number, section: Section): boolean {
-  const end = start + section.end - section.start;
-  return end <= bytes.length && bytes.compare(section.bytes, section.start, section.end, start, end) === 0;
-}
+class Outliner {
+  readonly #source: Source;
+  readonly #work = new Work();
+  readonly #roles = new Map<JsonNode, Role>();
+  readonly #answered = new Map<JsonNode, Call>();
 
-/** Gives the new sections bytes of their own, so that the request can go. Returns the memory that all sections hold. */
-export function detach({ fresh, placed }: Outline): number {
-  const copy = Buffer.allocUnsafeSlow(fresh.reduce((sum, { section }) => sum + section.end - section.start, 0));
-  let at = 0;
-  for (const { section } of fresh) {
-    const length = section.bytes.copy(copy, at, section.start, section.end);
-    section.bytes = copy;
-    section.start = at;
-    at += length;
-    section.end = at;
-  }
-  const held = new Set<Buffer>();
-  for (const { section } of placed) held.add(section.bytes);
-  return lengthOf([...held]) + SECTION_BYTES * placed.length;
-}
-
-/** Reads a member that was stepped over after all. */
-function* readMember(body: JsonNode, index: number): Steps<void> {
-  const { bytes, start, end, key, keyStart, keyEnd } = body.children[index] as JsonNode;
-  body.children[index] = Object.assign(yield* readPaced(bytes, start, end), { key, keyStart, keyEnd });
-}
-
-/** For whatever looks inside the system text or the tools. */
-export function* readAllMembers(body: JsonNode): Steps<void> {
-  for (const [i, { kind }] of body.children.entries()) if (kind === "skipped") yield* readMember(body, i);
-}
-
-/**
- * Once the opening has shown which conversation this is, steps over the history entries that the memo holds, and over
- * the lists that follow the history, such as the tools.
- */
-export class Shortcut {
-  memo: Memo | undefined;
-  readonly #history: string | undefined;
-  readonly #opening: Opening;
-  readonly #findMemo: () => Memo | undefined;
-
-  constructor(dialect: Dialect, opening: Opening, findMemo: () => Memo | undefined) {
-    this.#history = dialect.history;
-    this.#opening = opening;
-    this.#findMemo = findMemo;
+  constructor(source: Source) {
+    this.#source = source;
   }
 
-  readonly skip: Skipper = (parent, offset) => {
-    const { bytes, children } = parent;
-    const section = parent.kind === "object" ? this.memo?.members[children.length - 1] : this.#entry(parent, offset);
-    return section && standsAt(bytes, offset, section) ? offset + section.end - section.start : undefined;
-  };
-
-  #entry(array: JsonNode, offset: number): Section | undefined {
-    if (array.key !== this.#history) return undefined;
-    if (!this.#opening.done) {
-      this.#opening.read(array.children);
-      if (this.#opening.done) this.memo = this.#findMemo();
+  *history(body: HistoryBody, start: Start): Steps<Outline> {
+    const { format } = this.#source;
+    const entries: OutlinePart[] = [];
+    let { turn } = start;
+    let calls = start.calls && new Calls(start.calls);
+    for (const [i, entry] of body.entries.entries()) {
+      const fromModel = format.speaker(entry, body.entries, i) === "model";
+      if (fromModel !== (turn % 2 === 1)) {
+        turn++;
+        if (fromModel) calls = undefined;
+      }
+      const part = this.#partOf(entry, turn, fromModel);
+      for (const placed of placesInEntry(format, entry)) {
+        if (placed.place === "input" && fromModel) {
+          calls ??= new Calls();
+          calls.add(callAt(placed));
+        }
+        const call = placed.place === "output" && !fromModel ? calls?.answeredAt(placed) : undefined;
+        if (call) this.#answered.set(placed.node, call);
+        if (this.#note(placed, part.sites)) yield;
+      }
+      entries.push(part);
+      if (this.#work.isDue()) yield;
     }
-    return array.bytes[offset] === 0x7b ? this.memo?.entries[array.children.length] : undefined;
-  }
-}
 
-export interface OutlineSource {
-  dialect: Dialect;
-  root: JsonNode;
-  body: JsonNode;
-  pins: Pins;
-  hides: boolean;
-  memo: Memo | undefined;
-  /** The turn before the first entry. The model's turns are odd. */
-  turn: number;
-}
-
-export function* outline({ dialect, root, body, pins, hides, memo, turn: firstTurn }: OutlineSource): Steps<Outline> {
-  const isUsable = memo?.pins === pins && memo.hides === hides;
-  const result: Outline = { entries: [], members: [], placed: [], fresh: [], replyTurn: 0 };
-  const fresh = (node: JsonNode, label: string, turn: number, speaker: Speaker, sites: NameSite[]): Section => {
-    const start = startOf(node);
-    const section = {
-      bytes: node.bytes,
-      start,
-      end: node.end,
-      turn,
-      speaker,
-      revision: pins.revision(turn) + pins.revision(turn - 1),
-      edits: [],
-      sites: sites.map((site) => relative(site, start)),
-      texts: 0,
-    };
-    result.fresh.push({ section, node, label });
-    result.placed.push({ section, at: start });
-    return section;
-  };
-  const isCurrent = (old: Section | undefined, turn: number): old is Section =>
-    isUsable && old?.turn === turn && old.revision === pins.revision(turn) + pins.revision(turn - 1);
-  const reused = (node: JsonNode, old: Section | undefined, turn: number): Section | undefined => {
-    if (!isCurrent(old, turn)) return undefined;
-    const at = startOf(node);
-    if (node.kind !== "skipped" && (node.end - at !== old.end - old.start || !standsAt(node.bytes, at, old)))
-      return undefined;
-    result.placed.push({ section: old, at });
-    return old;
-  };
-
-  if (body.children.filter(({ key }) => key === dialect.history).length > 1)
-    throw new CoatcheckError("unreadable", `the request has two members named ${dialect.history}. Send one.`);
-  let turn = firstTurn;
-  const entries = entriesOf(dialect, body);
-  for (let i = 0; i < entries.length; i++) {
-    let node = entries[i] as JsonNode;
-    const old = memo?.entries[i];
-    const speaker = node.kind === "skipped" ? (old as Section).speaker : dialect.speaker(node, entries, i);
-    if ((speaker === "model") !== (turn % 2 === 1)) turn++;
-    let section = reused(node, old, turn);
-    if (!section) {
-      if (node.kind === "skipped") node = yield* readPaced(node.bytes, node.start, node.end);
-      section = fresh(node, `${dialect.history}[${i}]`, turn, speaker, tag(dialect.entry, node));
-      if (result.fresh.length % SECTIONS_PER_STEP === 0) yield;
+    const others: OutlinePart[] = [];
+    for (const member of membersDownTo(body.root, body.request)) {
+      if (member !== body.history) others.push(this.#partOf(member, PREAMBLE, false));
+      if (this.#work.isDue()) yield;
     }
-    result.entries.push(section);
+    for (const placed of placesIn(format.body, body.request))
+      if (this.#note(placed, others[indexAt(others, placed.node.start)]?.sites)) yield;
+    return { entries, others, replyTurn: turn | 1 };
   }
-  result.replyTurn = turn | 1;
 
-  const history = dialect.history ? body.get(dialect.history) : undefined;
-  for (let i = 1; i < body.children.length; i++)
-    if (body.children[i]?.kind === "skipped" && !isCurrent(memo?.members[i - 1], PREAMBLE)) yield* readMember(body, i);
-  const sites = tag(dialect.body, body);
-  if (root !== body) for (const member of root.children) if (member.key === "model") member.tag = "model";
-  for (const node of membersDownTo(root, body)) {
-    if (node === history) continue;
-    const own = (): NameSite[] => sites.filter(({ start }) => start >= node.start && start < node.end);
-    const old = memo?.members[result.members.length];
-    result.members.push(reused(node, old, PREAMBLE) ?? fresh(node, "", PREAMBLE, "other", own()));
+  /** Results of a batch are fetched later, with no request to read names by, so these keep their tool names. */
+  *documents(documents: readonly Document[], paths: Paths<Place> | undefined): Steps<Outline> {
+    const others: OutlinePart[] = [];
+    for (const { start, end, root } of documents) {
+      if (root && paths) for (const placed of placesIn(paths, root)) if (this.#note(placed, undefined)) yield;
+      others.push(this.#part(start, end, root, undefined, false));
+      if (this.#work.isDue()) yield;
+    }
+    return { entries: [], others, replyTurn: 1 };
   }
-  return result;
+
+  /** A member's name belongs to its part: it is scanned too. */
+  #partOf(node: JsonNode, turn: number, fromModel: boolean): OutlinePart {
+    return this.#part(node.keyStart >= 0 ? node.keyStart : node.start, node.end, node, turn, fromModel);
+  }
+
+  #part(
+    start: number,
+    end: number,
+    root: JsonNode | undefined,
+    turn: number | undefined,
+    fromModel: boolean,
+  ): OutlinePart {
+    const { bytes, budget } = this.#source;
+    budget.draw(PART_BYTES, "entries");
+    return { bytes, start, end, root, turn, fromModel, roles: this.#roles, calls: this.#answered, sites: [] };
+  }
+
+  /** Returns whether a pause is due. */
+  #note(placed: Placed, sites: NameSite[] | undefined): boolean {
+    this.#source.budget.draw(PLACE_BYTES, "entries");
+    if (isRole(placed.place)) this.#roles.set(placed.node, placed.place);
+    else if (sites) for (const site of sitesAt(placed)) sites.push(site);
+    return this.#work.isDue();
+  }
+}
+
+export function outline(source: Source, body: Body, start: Start): Steps<Outline> {
+  const { format, path } = source;
+  const outliner = new Outliner(source);
+  if (body.kind === "history") return outliner.history(body, start);
+  if (body.kind === "files") return outliner.documents(body.documents, format.placesInFile?.());
+  const { root } = body;
+  return outliner.documents([{ start: root.start, end: root.end, root }], format.placesAt?.(path));
 }

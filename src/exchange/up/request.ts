@@ -1,113 +1,150 @@
 // The way up, and the only place that orders its steps:
-// read spans → recall pins → scan new text → name tools → splice → save values and pins.
+//
+//   read → recall → outline → hide → assemble → look for exposed values → save
+//
+// This is the plain path. It reads all of every request, and keeps nothing of one for the next.
 import { setImmediate } from "node:timers/promises";
-import { Budget } from "../../budget.js";
 import { Hider } from "../../core/hider.js";
-import type { Issued } from "../../core/ledger.js";
-import { joined, PinLookup, type PinRecord } from "../../core/pins.js";
+import type { Issued, LedgerRecord } from "../../core/ledger.js";
+import { joined, type PinList, type PinRecord } from "../../core/pins.js";
 import { Plugins } from "../../plugins/plugins.js";
 import { runPaced } from "../../steps.js";
-import { JsonError } from "../../wire/json/reader.js";
-import type { Engine } from "../engine.js";
-import { MAX_MEMO_BYTES, NOBODY } from "../memory.js";
+import { NOBODY, VALUES_LOG, type Write } from "../memory.js";
 import { type Position, pinWrites } from "../position.js";
-import type { Report } from "../record/report.js";
-import type { Request, Turn } from "../turn.js";
-import { assemble } from "./assembly.js";
-import { type Collected, collect } from "./collection.js";
-import { refusalOf } from "./documents.js";
-import { hide } from "./hiding.js";
-import { detach } from "./outline.js";
-import { recall } from "./recall.js";
-import { findExposed, save } from "./saving.js";
-import { Texts } from "./texts.js";
+import type { Turn } from "../turn.js";
+import { assemble, type Section } from "./assembly.js";
+import { type Body, readBody } from "./body.js";
+import { hide, NOTHING_HIDDEN } from "./hiding.js";
+import type { Job } from "./job.js";
+import { openingOf } from "./opening.js";
+import { type OutlinePart, outline } from "./outline.js";
+import { type Past, recall, startOf } from "./recall.js";
+import { findExposed, lineFinder } from "./sent.js";
 
 /** Past this, saving the pins takes tens of milliseconds, so other work is let in on both sides of it. */
 const HUGE_BYTES = 8 << 20;
 
-export async function prepare(engine: Engine, request: Request, report: Report): Promise<Turn> {
-  try {
-    return await rewrite(engine, request, report);
-  } catch (error) {
-    throw error instanceof JsonError ? refusalOf(error) : error;
-  }
+export async function plainPath(job: Job): Promise<Turn> {
+  const body = await runPaced(readBody(job));
+  const past = await recall(job, body, await runPaced(openingOf(job.format, body)));
+  const { entries, others, replyTurn } = await runPaced(outline(job, body, startOf(past)));
+  return (await rewrite(job, { body, past, replyTurn, parts: entries.concat(others) })).turn;
 }
 
-async function rewrite(engine: Engine, request: Request, report: Report): Promise<Turn> {
-  const { policy } = engine;
+export interface Task {
+  body: Body;
+  past: Past;
+  replyTurn: number;
+  /** What is to be decided. */
+  parts: readonly OutlinePart[];
+  /** What has been decided about the rest of the request, if the parts are not all of it. */
+  decided?: readonly Section[];
+  /** The conversation has been searched for every value that is known, unless this request adds one. */
+  isSearched?: boolean;
+}
+
+/** Returns a section for each of the task's parts, too. */
+export async function rewrite(job: Job, task: Task): Promise<{ turn: Turn; sections: Section[] }> {
+  const { policy, request, format, budget, report } = job;
   const { account, dialect, mode } = request;
-  const { ledger, digests } = account;
-  const recalled = await recall(engine, request, report);
-  const { api, pins, conversation, previous, logs } = recalled;
-  const hider = new Hider(policy.rules, ledger, pins.short);
+  const { body, past, parts, decided = [] } = task;
+  const { pins, logs, previous } = past;
+  const { ledger } = account;
+  const { learned } = ledger;
+  const maxValues = policy.config.limits.valuesPerCaller;
+  const hider = new Hider(policy.rules, ledger, { short: pins.short, homes: policy.wall, budget, maxValues });
   report.mask = hider.mask.bind(hider);
   const plugins = new Plugins(policy.plugins, {
     valueOf: (placeholder) => ledger.get(placeholder)?.value,
     mask: report.mask,
   });
+  const replyTurn = body.kind === "history" ? task.replyTurn : (previous?.turn ?? 1);
 
-  const collected: Collected = { texts: new Texts(policy.rules.detector, digests, new PinLookup(pins)), groups: [] };
-  let used: Iterable<Issued> = [];
-  if (mode !== "off") {
-    await runPaced(collect(collected, recalled, request));
-    const hiding = await hide(collected.texts.fresh, hider, plugins, mode, report);
-    used = hiding.used;
-    if (hiding.refusal) {
-      await save(engine, request, used, [], [], report);
-      throw hiding.refusal;
-    }
+  const hiding =
+    mode === "off" ? NOTHING_HIDDEN : await hide(job, { body, parts, pins, replyTurn, mode, hider, plugins });
+  if (hiding.refusal) {
+    await save(job, hiding.values, []);
+    throw hiding.refusal;
   }
-  const { path, body, table, clientModel, mender, sent } = await runPaced(
-    assemble(policy, request, recalled, collected, report),
-  );
+  const {
+    sections,
+    sent,
+    path,
+    table,
+    clientModel,
+    body: wire,
+  } = await runPaced(assemble(job, { body, past, parts, hiding, decided }));
 
-  const learned = ledger.learned;
-  const isSearched = conversation?.searched?.ledger.deref() === ledger && conversation.searched.learned === learned;
-  const exposed =
-    pins.known && !isSearched && (mode === "hide" || mode === "block")
-      ? await runPaced(findExposed([...(request.earlier ?? []), ...body], hider, report))
-      : [];
-  const record: PinRecord = { sent, short: hider.foundShort.size > 0 ? [...hider.foundShort] : undefined };
-  const hasPins = api && logs.length > 0 && (record.sent !== undefined || record.short !== undefined);
-  const isHuge = request.body.length > HUGE_BYTES;
+  const mayHaveExposed =
+    pins.known && (mode === "hide" || mode === "block") && !(task.isSearched && ledger.learned === learned);
+  const exposed = mayHaveExposed ? await runPaced(findExposed(job, wire, past, hider)) : [];
+
+  const record = recordOf(sent, hider.foundShort, exposed, { id: report.row.id, turn: replyTurn });
+  const isHuge = job.bytes.length > HUGE_BYTES;
   if (isHuge) await setImmediate();
-  await save(engine, request, used, exposed, hasPins ? pinWrites(logs, record) : [], report);
+  const writes = record && logs.length > 0 ? pinWrites(logs, record) : [];
+  if (record?.exposed)
+    writes.push({ ...VALUES_LOG, record: JSON.stringify({ exposed: record.exposed } satisfies LedgerRecord) });
+  if (isHuge) await setImmediate();
+  await save(job, exposed.length > 0 ? [...hiding.values, ...exposed] : hiding.values, writes);
+  for (const issued of exposed) issued.exposed = true;
   if (isHuge) await setImmediate();
 
-  const hides = mode !== "off";
-  if (conversation && !isSearched) conversation.searched = { ledger: new WeakRef(ledger), learned };
-  if (conversation && api && !previous && request.body.length <= MAX_MEMO_BYTES) {
-    const { entries, members } = api.outline;
-    engine.memory.remember(conversation, { pins, hides, entries, members }, detach(api.outline));
-  }
-  const thread: Position = {
-    isRemembered: account.caller !== NOBODY && dialect.history !== undefined,
+  const position: Position = {
     account,
     upstream: request.upstream,
     logs,
     isKnown: pins.known,
-    opening: recalled.opening,
-    waiting: logs.length > 0 ? undefined : joined(previous?.waiting, record),
-    replyTurn: api?.outline.replyTurn ?? previous?.turn ?? 1,
-    isStateful: api ? (dialect.isStateful?.(api.body) ?? false) : previous !== undefined,
+    isRemembered: account.caller !== NOBODY && format.history !== undefined,
+    opening: past.opening,
+    waiting: logs.length > 0 ? undefined : joined(previous?.waiting, record ?? {}),
+    replyTurn,
+    isStateful: body.kind === "history" ? (format.isStateful?.(body.request) ?? false) : previous !== undefined,
     tools: table.offered,
   };
-  const budget = request.budget ?? new Budget(policy.config.limits);
-  return {
+  const wasRead = lineFinder(job, wire);
+  const hides = mode !== "off";
+  const turn = {
     policy,
     budget,
     dialect,
     hides,
     path,
-    body,
-    thread,
-    position: thread,
-    wasRead: () => false,
+    body: wire,
+    position,
+    thread: position,
+    wasRead,
     table,
     clientModel,
-    mender,
     plugins,
     hider,
     report,
   };
+  return { turn, sections };
+}
+
+/** What a request adds to its conversation's log, if anything. */
+function recordOf(
+  sent: PinList,
+  short: readonly string[],
+  exposed: readonly Issued[],
+  request: PinRecord["request"],
+): PinRecord | undefined {
+  if (sent.length + short.length + exposed.length === 0) return undefined;
+  const record: PinRecord = sent.length > 0 ? { sent, request } : {};
+  if (short.length > 0) record.short = [...short];
+  if (exposed.length > 0) record.exposed = exposed.map(({ placeholder }) => placeholder);
+  return record;
+}
+
+/** Values and pins are committed before the request goes up, so that no crash can change what it was sent as. */
+function save(
+  { memory, request, report }: Job,
+  values: Iterable<Issued>,
+  writes: readonly Write[],
+): Promise<void> | undefined {
+  const began = performance.now();
+  return memory.save(request.account, values, writes)?.finally(() => {
+    report.row.ms.store += performance.now() - began;
+  });
 }

@@ -1,10 +1,22 @@
 // A JSON value as a span of the bytes that it was read from. Text is decoded only when asked for.
 import { decodeString } from "./string.js";
 
-/** A `scalar` is a number, true, false or null. A `skipped` value was stepped over unread. */
-export type JsonKind = "object" | "array" | "string" | "scalar" | "skipped";
+/** A `scalar` is a number, true, false or null. */
+export type JsonKind = "object" | "array" | "string" | "scalar";
 
 const NO_CHILDREN: JsonNode[] = [];
+
+/** A larger object gets an index, or a lookup for each of its members would take quadratic time. */
+const MAX_SEARCHED = 64;
+const indexes = new WeakMap<JsonNode, { members: Map<string, JsonNode>; count: number }>();
+
+function membersOf(object: JsonNode): Map<string, JsonNode> {
+  const index = indexes.get(object) ?? { members: new Map(), count: 0 };
+  indexes.set(object, index);
+  for (const member of object.children.slice(index.count)) index.members.set(member.key, member);
+  index.count = object.children.length;
+  return index.members;
+}
 
 // The fields are only declared: real ones cost every node a call before its constructor.
 export class JsonNode {
@@ -39,6 +51,7 @@ export class JsonNode {
   /** The member of this name; the last one, as in `JSON.parse`. */
   get(key: string): JsonNode | undefined {
     const { children } = this;
+    if (children.length > MAX_SEARCHED) return this.kind === "object" ? membersOf(this).get(key) : undefined;
     for (let i = children.length - 1; i >= 0; i--) if (children[i]?.key === key) return children[i];
     return undefined;
   }

@@ -1,10 +1,13 @@
 // The one JSON reader. It accepts exactly what JSON.parse accepts, up to two limits, and yields spans of the
 // original bytes. It does not recurse, can pause, and its errors never quote the input.
+import type { Budget } from "../../budget.js";
+import { STEP_BYTES, type Steps } from "../../steps.js";
 import { JsonNode } from "./node.js";
 import { decodeString } from "./string.js";
 
 export const MAX_DEPTH = 1024;
-/** Each value costs about two hundred bytes of memory, however short it is written. */
+/** A rough cost of one value, however short it is written. */
+const VALUE_BYTES = 200;
 export const MAX_VALUES = 1_000_000;
 
 export class JsonError extends Error {
@@ -17,12 +20,6 @@ export class JsonError extends Error {
     this.offset = offset;
   }
 }
-
-/**
- * Asked before each array that is a member of the root, with the offset of its name, and before each element of one.
- * Returns where the value ends, to step over it.
- */
-export type Skipper = (parent: JsonNode, offset: number) => number | undefined;
 
 const LONG_STRING = 96;
 const MAX_DECODED_AT_ONCE = 1 << 20;
@@ -116,7 +113,7 @@ function skipScalar(bytes: Buffer, from: number, end: number): number {
 export class JsonReader {
   readonly #bytes: Buffer;
   readonly #end: number;
-  readonly #skip: Skipper | undefined;
+  readonly #budget: Budget | undefined;
   readonly #open: JsonNode[] = [];
   #at: number;
   /** A string value that a pause fell into. */
@@ -125,19 +122,40 @@ export class JsonReader {
   /** How many values it has made. */
   values = 0;
 
-  constructor(bytes: Buffer, start = 0, end = bytes.length, skip?: Skipper) {
+  constructor(bytes: Buffer, start = 0, end = bytes.length, budget?: Budget) {
     this.#bytes = bytes;
     this.#at = start;
     this.#end = end;
-    this.#skip = skip;
+    this.#budget = budget;
   }
 
-  /** Reads about `budget` more bytes. Returns the root once the whole text is read. */
-  read(budget: number): JsonNode | undefined {
+  /** If the reader has paused between two values: the list or object that they are in, and where the next one starts. */
+  get pause(): { inside: JsonNode; depth: number; offset: number } | undefined {
+    const inside = this.#unfinished ? undefined : this.#open.at(-1);
+    return inside && { inside, depth: this.#open.length, offset: skipSpace(this.#bytes, this.#at, this.#end) };
+  }
+
+  /** Goes on at a later value of the list that it has paused in. The caller answers for the bytes in between. */
+  skipTo(offset: number): void {
+    this.#at = offset;
+  }
+
+  /**
+   * Reads about `length` more bytes, and pauses sooner before any value that is at most `depth` levels deep. Returns the
+   * root once the whole text is read.
+   */
+  read(length: number, depth = 0): JsonNode | undefined {
+    const before = this.values;
+    const root = this.#read(length, depth);
+    this.#budget?.draw((this.values - before) * VALUE_BYTES, "JSON values");
+    return root;
+  }
+
+  #read(length: number, depth: number): JsonNode | undefined {
     const bytes = this.#bytes;
     const end = this.#end;
     const open = this.#open;
-    const stop = Math.min(end, this.#at + budget);
+    const stop = Math.min(end, this.#at + length);
     for (;;) {
       const node = this.#unfinished ?? this.#beginValue();
       this.#unfinished = undefined;
@@ -170,7 +188,7 @@ export class JsonReader {
       if (open.length === 0 && at === end) return this.#root;
       if (open.length === 0 || at >= end || (wantsComma && bytes[at] !== COMMA)) throw new JsonError("syntax", at);
       this.#at = wantsComma ? at + 1 : at;
-      if (at >= stop) return undefined;
+      if (at >= stop || open.length <= depth) return undefined;
     }
   }
 
@@ -193,21 +211,15 @@ export class JsonReader {
     if (at >= end) throw new JsonError("syntax", end);
 
     const first = bytes[at];
-    const inArray = parent?.kind === "array";
-    const maySkip = inArray ? open.length === 2 : open.length === 1 && first === OPEN_ARRAY;
-    const skipTo = maySkip ? this.#skip?.(parent as JsonNode, keyStart) : undefined;
     let node: JsonNode;
     this.#at = at + 1;
-    if (skipTo !== undefined) {
-      node = new JsonNode(bytes, "skipped", at, skipTo);
-      this.#at = skipTo;
-    } else if (first === QUOTE) node = new JsonNode(bytes, "string", at, at);
+    if (first === QUOTE) node = new JsonNode(bytes, "string", at, at);
     else if (first === OPEN_OBJECT || first === OPEN_ARRAY) {
       node = new JsonNode(bytes, first === OPEN_OBJECT ? "object" : "array", at, at);
       if (open.push(node) > MAX_DEPTH) throw new JsonError("depth", at);
     } else {
       this.#at = skipScalar(bytes, at, end);
-      if (inArray) return undefined;
+      if (parent?.kind === "array") return undefined;
       node = new JsonNode(bytes, "scalar", at, this.#at);
     }
 
@@ -226,6 +238,17 @@ export class JsonReader {
 export function readJson(bytes: Buffer, start = 0, end = bytes.length): JsonNode {
   return new JsonReader(bytes, start, end).read(end) as JsonNode;
 }
+
+export function* finishReading(reader: JsonReader): Steps<JsonNode> {
+  for (;;) {
+    const root = reader.read(STEP_BYTES);
+    if (root) return root;
+    yield;
+  }
+}
+
+export const readInSteps = (bytes: Buffer, start: number, end: number, budget?: Budget): Steps<JsonNode> =>
+  finishReading(new JsonReader(bytes, start, end, budget));
 
 /** Undefined for text that is not JSON. Text past a limit still throws: it may hold anything. */
 export function tryReadJson(bytes: Buffer): JsonNode | undefined {

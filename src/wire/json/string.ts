@@ -1,4 +1,5 @@
 // JSON string tokens: decoding them, and finding decoded positions in their bytes.
+import type { JsonNode } from "./node.js";
 
 const BACKSLASH = 0x5c;
 const LETTER_U = 0x75;
@@ -85,3 +86,9 @@ export class StringCursor {
     return JSON.parse(`"${this.#bytes.toString("utf8", from, this.seek(this.position + length))}"`) as string;
   }
 }
+
+/** About the first `length` code units of a string's text. */
+export const headOf = (node: JsonNode, length: number): string =>
+  node.end - node.start <= length
+    ? (node.text as string)
+    : new StringCursor(node.bytes, node.start, node.end).take(length);

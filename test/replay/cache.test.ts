@@ -56,8 +56,8 @@ test.each(APIS.flatMap((api) => SETTINGS.map((config) => ({ api, config }))))(
   "$api.name, $config: a request goes up the same with the last one at hand and without",
   async ({ api, config }) => {
     const [quick, plain] = [await startScene(config), await startScene(config)];
-    const memo = vi.spyOn(quick.gateway.engine.memory, "memo");
-    vi.spyOn(plain.gateway.engine.memory, "memo").mockReturnValue(undefined);
+    const memo = vi.spyOn(quick.gateway.engine.memory.memos, "get");
+    plain.gateway.engine.memory.memos = undefined;
     let count = 0;
     const property = fc.asyncProperty(fc.array(change, { minLength: 4, maxLength: 7 }), async (changes) => {
       const [values, opening] = [[githubToken(), githubToken(), githubToken()], `talk${count++}`];

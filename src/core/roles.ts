@@ -1,0 +1,71 @@
+// Why a place in a request may go up without being scanned. Dialects say which place has which role, and this file
+// says what follows from it. A string with no role is scanned, and so is one that does not fit its role.
+import type { JsonNode } from "../wire/json/node.js";
+import { headOf } from "../wire/json/string.js";
+
+const ROLES = [
+  // What a user or the model said.
+  "prose",
+  // The model's reasoning, which a signature covers.
+  "signed",
+  // A signature or a ciphertext that the provider made.
+  "encrypted",
+  // An id, or a client's metadata.
+  "id",
+  // A picture, a sound or a file: in base64, as a `data:` URL, or as an address that the provider fetches.
+  "media",
+  // A string that the provider must use itself, such as the token or the address of an MCP server.
+  "credential",
+  // The same, as an object or a list.
+  "credentials",
+  // One of the model's turns, in a history that is not cut into turns, as in a batch.
+  "model-entry",
+] as const;
+
+export type Role = (typeof ROLES)[number];
+export const isRole = (name: string): name is Role => (ROLES as readonly string[]).includes(name);
+
+/** `rules`: everything that the detector finds, and known values. */
+export type Search = "rules" | "known-values" | "nothing";
+
+export type Treatment =
+  | { kind: "text"; search: Search }
+  /** It goes up as it is, with all that is inside it. */
+  | { kind: "unread" }
+  /** Scanned if it holds text. `prefix` is what stands before the digits. */
+  | { kind: "base64"; prefix: string; head: Buffer }
+  /** The provider fetches it, so its signature must stay whole. */
+  | { kind: "address" };
+
+export const SCANNED: Treatment = { kind: "text", search: "rules" };
+const CHECKED: Treatment = { kind: "text", search: "known-values" };
+const UNREAD: Treatment = { kind: "unread" };
+
+const HEAD_LENGTH = 1024;
+const BASE64 = /^(data:[^,]{0,200};base64,)?([\w+/\r\n-]*)[=\s]*$/;
+const ADDRESS = /^(?:https?|gs|s3):\/\/\S+$/i;
+const MAX_ADDRESS_BYTES = 16 << 10;
+
+function treatmentOfMedia(node: JsonNode): Treatment {
+  if (node.end - node.start <= MAX_ADDRESS_BYTES && ADDRESS.test(node.text as string)) return { kind: "address" };
+  const [, prefix = "", digits] = BASE64.exec(headOf(node, HEAD_LENGTH)) ?? [];
+  return digits === undefined ? SCANNED : { kind: "base64", prefix, head: Buffer.from(digits, "base64") };
+}
+
+/** `inModelTurn`: the node stands in one of the model's turns. Anywhere else, a client wrote it. */
+export function treatmentOf(role: Role, node: JsonNode, inModelTurn: boolean): Treatment {
+  if (role === "credentials" || (role === "signed" && inModelTurn)) return UNREAD;
+  if (node.kind !== "string") return SCANNED;
+  switch (role) {
+    case "encrypted":
+      return inModelTurn ? UNREAD : CHECKED;
+    case "id":
+      return CHECKED;
+    case "media":
+      return treatmentOfMedia(node);
+    case "credential":
+      return UNREAD;
+    default:
+      return SCANNED;
+  }
+}

@@ -1,0 +1,241 @@
+// Finds every string of a request, through nested JSON and text in base64, and decides which are new. A string with a
+// pin goes up as it did before. Any other is handed to the hider, unless its role lets it pass.
+import type { Budget } from "../budget.js";
+import type { Call, Detector, Span } from "../detect/types.js";
+import { SLICE, type Steps, Work } from "../steps.js";
+import type { Edit } from "../wire/json/edits.js";
+import { decodeInSteps, type Text, utf8InSteps } from "../wire/json/long-text.js";
+import { holdsJson } from "../wire/json/nesting.js";
+import type { JsonNode } from "../wire/json/node.js";
+import { JsonError, readInSteps } from "../wire/json/reader.js";
+import { binaryTypeOf, readAsText } from "./files.js";
+import type { Passage } from "./hider.js";
+import { type Digests, MAX_NESTED_LEVELS, type PinLookup, sentKey, textKey } from "./pins.js";
+import { type Role, SCANNED, type Search, treatmentOf } from "./roles.js";
+import { isStructural } from "./structural.js";
+
+/** A rough cost of one string that needs a pin or has edits, beside its text. */
+const TEXT_BYTES = 400;
+const EDIT_BYTES = 200;
+/** A plugin may edit what stands under these names, as well as prose. */
+const PROSE_MEMBERS = /^(?:text|content|output|system|instructions|system_instruction|input|prompt)$/;
+
+/** One history entry, one other member of a request, or one document of a body that has no history. */
+export interface Part extends Span {
+  bytes: Buffer;
+  /** None for plain text. */
+  root: JsonNode | undefined;
+  /** None if it belongs to no conversation, and so has no pins. */
+  turn: number | undefined;
+  fromModel: boolean;
+  roles: ReadonlyMap<JsonNode, Role>;
+  /** For each node that holds a tool's result, the call that it answers. */
+  calls: ReadonlyMap<JsonNode, Call>;
+}
+
+/** A text with no pin. */
+export interface NewText extends Passage {
+  calls: Call[] | undefined;
+  /** The key that its edits are to be pinned under. */
+  key: string | undefined;
+  /** Where it first stands in the body. */
+  offset: number;
+  isProse: boolean;
+}
+
+/** Text in base64: what stands before the digits, and the length of it all. */
+export interface Encoded extends ReturnType<typeof readAsText> {
+  prefix: string;
+  length: number;
+}
+
+/** A string that may need edits. `index` is that of its text among the new ones. */
+export type Slot =
+  | { kind: "pinned"; node: JsonNode; edits: readonly Edit[]; encoded: Encoded | undefined }
+  | { kind: "new"; node: JsonNode; index: number; encoded: Encoded | undefined }
+  | { kind: "nested"; node: JsonNode; key: string | undefined; bytes: Buffer; inner: Slot[] }
+  | { kind: "plain"; bytes: Buffer; start: number; index: number };
+
+/** Something that goes up unscanned although a secret may be seen or heard in it. */
+export interface Media {
+  type: string;
+  offset: number;
+}
+
+export interface Found {
+  slots: Slot[];
+  media: Media[];
+  /** How many texts it holds, pinned or new. */
+  count: number;
+}
+
+/** The members or elements of one value that are still to be visited, and what they inherit from it. */
+interface Siblings {
+  nodes: readonly JsonNode[];
+  next: number;
+  key: string;
+  call: Call | undefined;
+  inModelTurn: boolean;
+}
+
+/** A string, and what its place says of it. */
+interface Occurrence {
+  node: JsonNode;
+  text: Text;
+  search: Search;
+  /** The name of the member or list that holds it. */
+  name?: string;
+  call?: Call;
+  /** The string that it was read from, if it is nested. */
+  outer?: JsonNode;
+  encoded?: Encoded;
+  digest?: string;
+}
+
+export class Texts {
+  readonly #detector: Detector;
+  readonly #digests: Digests;
+  readonly #pins: PinLookup;
+  readonly #budget: Budget;
+  readonly #work = new Work();
+  /** Equal texts in one turn share a pin, so they must share their edits too. */
+  readonly #indexByKey = new Map<string, number>();
+  readonly fresh: NewText[] = [];
+
+  constructor(detector: Detector, digests: Digests, pins: PinLookup, budget: Budget) {
+    this.#detector = detector;
+    this.#digests = digests;
+    this.#pins = pins;
+    this.#budget = budget;
+  }
+
+  collect(part: Part): Steps<Found> {
+    return part.root ? this.#collect(part, part.root, 0, undefined) : this.#collectPlain(part);
+  }
+
+  *#collectPlain({ bytes, start, end }: Part): Steps<Found> {
+    const text = yield* utf8InSteps(bytes.subarray(start, end), this.#budget);
+    const fresh = {
+      text,
+      fromModel: false,
+      search: "rules",
+      calls: undefined,
+      key: undefined,
+      offset: start,
+      isProse: false,
+    } as const;
+    return { slots: [{ kind: "plain", bytes, start, index: this.fresh.push(fresh) - 1 }], media: [], count: 1 };
+  }
+
+  /** `outer` is the string that `root` was read from, at this level of nesting. */
+  *#collect(part: Part, root: JsonNode, level: number, outer: JsonNode | undefined): Steps<Found> {
+    const found: Found = { slots: [], media: [], count: 0 };
+    const open: Siblings[] = [{ nodes: [root], next: 0, key: "", call: undefined, inModelTurn: part.fromModel }];
+    for (let list = open.at(-1); list; list = open.at(-1)) {
+      const node = list.nodes[list.next++];
+      if (!node) {
+        open.pop();
+        continue;
+      }
+      if (this.#work.isDue(node.kind === "string" ? node.end - node.start : 0)) yield;
+      if (node.keyStart >= 0 && !isStructural(node.key))
+        this.#add(found, part, { node: node.keyNode(), text: node.key, search: "rules", outer });
+
+      const role = part.roles.get(node);
+      const treatment = role ? treatmentOf(role, node, list.inModelTurn) : SCANNED;
+      if (treatment.kind === "unread") continue;
+      const call = part.calls.get(node) ?? list.call;
+      const inModelTurn = list.inModelTurn || role === "model-entry";
+      if (node.children.length > 0) open.push({ nodes: node.children, next: 0, key: node.key, call, inModelTurn });
+      if (node.kind !== "string") continue;
+
+      const type = treatment.kind === "base64" ? binaryTypeOf(treatment.head) : undefined;
+      if (type || treatment.kind === "address") found.media.push({ type: type ?? "linked file", offset: node.start });
+      if (type) continue;
+
+      const isLong = node.end - node.start > SLICE;
+      let text = isLong ? yield* decodeInSteps(node, this.#budget) : (node.text as string);
+      if (!isLong && isStructural(text.slice(0))) continue;
+      if (level < MAX_NESTED_LEVELS && holdsJson(node.key, list.key) && /^\s*[{[]/.test(text.slice(0, SLICE)))
+        if (yield* this.#addNested(found, part, node, text, level, outer ?? node)) continue;
+
+      const encoded = treatment.kind === "base64" ? yield* this.#decoded(text, treatment.prefix) : undefined;
+      text = encoded?.text ?? text;
+      const search = treatment.kind === "text" ? treatment.search : encoded ? "rules" : "nothing";
+      const digest = isLong && part.turn !== undefined ? yield* this.#digests.ofLong(text) : undefined;
+      // An element goes by the name of its list.
+      const name = encoded ? undefined : node.keyStart < 0 ? list.key : node.key;
+      this.#add(found, part, { node, text, search, name, call, outer, encoded, digest });
+    }
+    return found;
+  }
+
+  #add(found: Found, part: Part, { node, text, search, name, call, outer, encoded, digest }: Occurrence): void {
+    const { turn, fromModel } = part;
+    const member = search === "rules" && name && this.#detector.marks(name) ? name : undefined;
+    let key: string | undefined;
+    found.count++;
+    if (turn !== undefined) {
+      const plainKey = textKey(turn, digest ?? this.#digests.of(text.slice(0)));
+      key = sentKey(plainKey, search, member !== undefined);
+      // An id is hidden by the same test in a call and in its result, whoever wrote it.
+      const edits = this.#pins.recall(plainKey, key, fromModel && search === "rules");
+      if (edits) {
+        this.#addPinned(found, node, edits, encoded);
+        return;
+      }
+    }
+    this.#budget.draw(TEXT_BYTES, "texts");
+    let index = key === undefined ? undefined : this.#indexByKey.get(key);
+    if (index === undefined) {
+      const mayBeProse = !outer && !encoded && !fromModel && search === "rules";
+      const isProse = mayBeProse && (part.roles.get(node) === "prose" || PROSE_MEMBERS.test(node.key));
+      const offset = (outer ?? node).start;
+      index = this.fresh.push({ text, fromModel, search, member, calls: undefined, key, offset, isProse }) - 1;
+      if (key !== undefined) this.#indexByKey.set(key, index);
+    }
+    const fresh = this.fresh[index] as NewText;
+    if (call && fresh.calls?.at(-1) !== call) {
+      fresh.calls ??= [];
+      fresh.calls.push(call);
+    }
+    found.slots.push({ kind: "new", node, index, encoded });
+  }
+
+  #addPinned(found: Found, node: JsonNode, edits: readonly Edit[], encoded?: Encoded): void {
+    if (edits.length === 0) return;
+    this.#budget.draw(edits.length * EDIT_BYTES, "secrets");
+    found.slots.push({ kind: "pinned", node, edits, encoded });
+  }
+
+  /** Returns false if the text is not JSON after all. */
+  *#addNested(found: Found, part: Part, node: JsonNode, text: Text, level: number, outer: JsonNode): Steps<boolean> {
+    const key = part.turn === undefined ? undefined : textKey(part.turn, yield* this.#digests.ofLong(text));
+    const edits = key === undefined ? undefined : this.#pins.recall(key, key, part.fromModel);
+    if (edits) {
+      found.count++;
+      this.#addPinned(found, node, edits);
+      return true;
+    }
+    this.#budget.draw(2 * text.length + TEXT_BYTES, "JSON inside strings");
+    const bytes = Buffer.from(text.slice(0));
+    let root: JsonNode;
+    try {
+      root = yield* readInSteps(bytes, 0, bytes.length, this.#budget);
+    } catch (error) {
+      if (error instanceof JsonError && error.reason === "syntax") return false;
+      throw error;
+    }
+    const { slots: inner, count } = yield* this.#collect(part, root, level + 1, outer);
+    found.count += count;
+    found.slots.push({ kind: "nested", node, key, bytes, inner });
+    return true;
+  }
+
+  *#decoded(whole: Text, prefix: string): Steps<Encoded> {
+    this.#budget.draw(3 * whole.length, "text in base64");
+    const bytes = Buffer.from(whole.slice(prefix.length), "base64");
+    if (whole.length > SLICE) yield;
+    return { ...readAsText(bytes), prefix, length: whole.length };
+  }
+}
