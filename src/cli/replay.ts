@@ -3,10 +3,10 @@ import { findBodies, findRow } from "../audit/reader.js";
 import type { KeptBodies, RequestRow } from "../audit/record.js";
 import { printable } from "../config/file.js";
 import { parseConfig } from "../config/load.js";
-import { Restorer } from "../core/restorer.js";
 import { CoatcheckError } from "../errors.js";
 import { Engine } from "../exchange/engine.js";
 import { exchange } from "../exchange/exchange.js";
+import { restorerFor } from "../exchange/plain-text.js";
 import { type Remasker, remaskers } from "../exchange/record/remask.js";
 import type { Headers, Outlet, Route } from "../exchange/transport.js";
 import { addProviderKey, present } from "../server/callers.js";
@@ -14,7 +14,6 @@ import { checkUpstream } from "../server/gateway.js";
 import { Providers } from "../server/provider.js";
 import { destinationOf } from "../server/upstreams.js";
 import { MEMORY_URL } from "../store/open.js";
-import { spliceText } from "../wire/json/edits.js";
 import { tryReadJson } from "../wire/json/reader.js";
 import { noSuchRequest } from "./log.js";
 import { print, type RecordOptions, withEngine } from "./record-engine.js";
@@ -147,8 +146,8 @@ export function replay(id: string, options: ReplayOptions): Promise<void> {
     // A provider's error may quote the key that it was given.
     let answer = key && status >= 400 ? written.replaceAll(key, "(the provider key)") : written;
     if (options.reveal) {
-      const form = tryReadJson(Buffer.from(answer)) ? "json" : "raw";
-      answer = spliceText(answer, new Restorer(remasker.ledger, form, () => true).push(answer, true));
+      const form = tryReadJson(Buffer.from(answer)) ? "json" : "text";
+      answer = restorerFor(engine.policy, remasker.ledger, form)(answer, true);
     } else answer = await remasker.document(answer);
     await print(answer.trimEnd().replace(/[^\n\t]+/g, (part) => printable(part.replace(/\r$/, ""))));
     if (error) console.error(printable(error.message));

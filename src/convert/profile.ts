@@ -1,12 +1,13 @@
 // A model's full profile: the defaults, then what its family is known to need, then what the configuration says.
-import type { Profile, ProviderApi } from "../config/keys/profile.js";
+import type { Api } from "../config/apis.js";
+import type { Profile } from "../config/keys/profile.js";
 
 type Unknown = "window" | "maxOutput" | "reasoningField";
 export type FullProfile = Required<Omit<Profile, Unknown>> & Pick<Profile, Unknown>;
 
 /** Where a request goes, if that is in another API than the client's. */
 export interface Target {
-  api: ProviderApi;
+  api: Api;
   /** The provider's name for the model. Without one, the client's name goes up. */
   model?: string;
   profile?: Profile;
@@ -23,6 +24,8 @@ const DEFAULTS: FullProfile = {
   cacheHints: true,
   deferredTools: true,
 };
+
+const BY_API: Partial<Record<Api, Profile>> = { anthropic: { sampling: false }, gemini: { maxOutput: 65_536 } };
 
 /** Their chat templates move or reject a later system message, and their hosts often reject what they do not know. */
 const OPEN_WEIGHTS = /deepseek|qwen|qwq|llama|gemma|stral|mixtral|kimi|moonshot|glm|minimax|phi-?\d|granite|command/;
@@ -50,10 +53,13 @@ const FAMILIES: readonly [RegExp, Profile][] = [
 /** Chat has many hosts, and only OpenAI's models and OpenRouter's Claude are known to take a hint. */
 const TAKES_HINTS_IN_CHAT = /^(?:gpt-\d|o\d|anthropic\/)/;
 
-export function profileOf(api: ProviderApi, model: string, configured: Profile = {}): FullProfile {
+export function profileOf(api: Api, model: string, configured: Profile = {}): FullProfile {
   const name = model.toLowerCase();
-  const profile = { ...DEFAULTS };
+  const profile = { ...DEFAULTS, ...BY_API[api] };
   for (const [pattern, known] of FAMILIES) if (pattern.test(name)) Object.assign(profile, known);
   if (api === "chat") profile.cacheHints = TAKES_HINTS_IN_CHAT.test(name);
+  if (api !== "anthropic") profile.deferredTools = false;
+  // Some servers reject a request whose input and cap together do not fit the window.
+  if (configured.window) profile.maxOutput = Math.min(profile.maxOutput ?? Infinity, Math.ceil(configured.window / 4));
   return Object.assign(profile, Object.fromEntries(Object.entries(configured).filter(([, set]) => set !== undefined)));
 }

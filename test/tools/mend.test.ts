@@ -17,7 +17,10 @@ const TAGGED = `<tool_call>\n${JSON_CALL}\n</tool_call>`;
 const READ = ["fs__read", ARGS];
 
 function menderFor(options = ALL, more = {}) {
-  const request = { tools: NAMES.map((name) => ({ type: "function", function: { name, parameters } })), ...more };
+  const request = {
+    tools: ["fs__read", "stop"].map((name) => ({ type: "function", function: { name, parameters } })),
+    ...more,
+  };
   return createMender(options, readJson(Buffer.from(JSON.stringify(request))), tableOf(NAMES));
 }
 

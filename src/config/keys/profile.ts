@@ -1,9 +1,6 @@
 // What a model can take. These keys stand in an entry of `models`, and count when a request is converted.
 import { z } from "zod";
 
-export const PROVIDER_APIS = ["anthropic", "chat", "responses", "gemini", "bedrock"] as const;
-export type ProviderApi = (typeof PROVIDER_APIS)[number];
-
 const flag = (description: string): z.ZodOptional<z.ZodBoolean> => z.boolean().optional().describe(description);
 
 export const profileKeys = {

@@ -17,8 +17,6 @@ export interface Mender {
   stream(): FrameFilter;
   /** `cutOff`: under repair, a call cannot be mended. It is left as it was, and the model should be asked again. */
   whole(body: Buffer): { body: Buffer; cutOff: boolean };
-  /** The request for that second try. */
-  askAgain(wireRequest: Buffer): Buffer;
 }
 
 function setMember(object: JsonNode, key: string, source: string): Edit {
@@ -63,14 +61,12 @@ function mendWhole(offer: Offer, body: Buffer): { body: Buffer; cutOff: boolean 
 
 export const isMending = ({ recover, repair, strict }: Config["tools"]): boolean => recover || repair || strict;
 
-/** `request` is the client's, with its own names. Undefined when recovery, repair and strict schemas are all off. */
+/** `request` has wire names. Undefined when recovery, repair and strict schemas are all off. */
 export function createMender(options: Config["tools"], request: JsonNode, table: NameTable): Mender | undefined {
   if (!isMending(options)) return undefined;
   const offer = new Offer(options, request, table);
   return {
     stream: () => createStreamMender(offer),
     whole: (body) => mendWhole(offer, body),
-    // A note to the model would not be in the client's history, and so would change the past of the next turn.
-    askAgain: (wireRequest) => wireRequest,
   };
 }

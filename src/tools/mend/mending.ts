@@ -42,7 +42,7 @@ export class Offer {
 
   toolOf(produced: string): JsonNode | undefined {
     const { name, reading } = this.#table.resolve(produced);
-    return reading === "unknown" ? undefined : this.#tools.get(name);
+    return reading === "unknown" ? undefined : this.#tools.get(this.#table.wireName(name));
   }
 
   /** The client's schema, if the provider was given a strict form of it. */
@@ -61,7 +61,7 @@ export class Offer {
       if (name === undefined || this.#allowed?.has(name) === false) return undefined;
       const schema = this.strictSchemaOf(call.name);
       const input = schema ? dropAddedNulls(call.arguments, schema) : call.arguments;
-      calls.push({ name: this.#table.wireName(name), arguments: input });
+      calls.push({ name, arguments: input });
     }
     return calls.length > 0 ? calls : undefined;
   }

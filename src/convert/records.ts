@@ -1,0 +1,98 @@
+// The record of a reply: the provider's own turn, with everything that a client would lose, trim or normalise.
+// Records are stored data, so members may be added but never changed.
+import { createHash, hash } from "node:crypto";
+import type { Steps } from "../steps.js";
+import type { JsonNode } from "../wire/json/node.js";
+import { decoded, readInSteps } from "./json.js";
+import type { Call, ModelPart, ModelTurn, Native, Turn } from "./request.js";
+
+export type RecordedPart =
+  | { kind: "text" | "reasoning"; text: string; native?: Native }
+  /** `id` and `name` are the provider's, and `given` is the id that the client got. */
+  | { kind: "call"; id: string | undefined; given: string; name: string; input: string; native?: Native };
+
+export interface ReplyRecord {
+  /** The upstream, API and model that wrote it. */
+  origin: string;
+  parts: RecordedPart[];
+}
+
+/** Clients trim and join text, so texts are compared without their white space. */
+const inkOf = (part: ModelPart): string => (part.kind === "text" ? decoded(part.text).replace(/\s+/g, "") : "");
+const callsOf = (parts: readonly ModelPart[]): Call[] => parts.filter((part) => part.kind === "call");
+
+/** Whether the client's copy of a reply would differ from the provider's. */
+export const isWorthKeeping = (parts: readonly RecordedPart[]): boolean =>
+  parts.length > 1 || parts.some((part) => part.kind !== "text" || part.native || part.text !== part.text.trim());
+
+/**
+ * Where the recorded reply starts among a turn's parts, or undefined if the client has changed its text or its calls.
+ * What comes before that is left over from a reply that broke off.
+ */
+export function startOf({ parts: recorded }: ReplyRecord, { parts }: ModelTurn): number | undefined {
+  const ink = recorded.map(inkOf).join("");
+  const given = recorded.flatMap((part) => (part.kind === "call" ? [part.given] : []));
+  let [start, inkLeft] = [parts.length, ink.length];
+  for (; start > 0; start--) {
+    const part = parts[start - 1] as ModelPart;
+    const text = inkOf(part);
+    if (inkLeft === 0 && given.length === 0 && (text !== "" || part.kind === "call")) break;
+    if (part.kind === "call") {
+      const id = given.pop();
+      if (id === undefined || (part.id ?? id) !== id) return undefined;
+    } else if (!ink.endsWith(text, inkLeft)) return undefined;
+    inkLeft -= text.length;
+  }
+  return inkLeft === 0 && given.length === 0 ? start : undefined;
+}
+
+function canonical(node: JsonNode): string {
+  if (node.kind === "string") return JSON.stringify(node.text);
+  if (node.kind === "scalar") return String(JSON.parse(node.source));
+  // The reader keeps no nodes for the numbers in a list.
+  if (node.kind === "array" && node.children.length === 0) return node.source.replace(/\s+/g, "");
+  const members = node.children.map((child) => `${child.key}:${canonical(child)}`);
+  return hash("sha256", (node.kind === "object" ? members.sort() : members).join());
+}
+
+/**
+ * Names the replies of a conversation whose client carries no records. A reply is known by its first call's id, or,
+ * where the client keeps no ids, by its content and all that the user has said before it.
+ */
+export class ReplyKeys {
+  readonly #said = createHash("sha256");
+
+  /** The key of each of the model's turns. Afterwards `next` names the reply that follows them. */
+  *read(turns: readonly Turn[]): Steps<Map<ModelTurn, string>> {
+    const keys = new Map<ModelTurn, string>();
+    for (const turn of turns) {
+      if (turn.role === "model") {
+        keys.set(turn, byId(turn.parts) ?? (yield* this.#byContent(turn.parts)));
+        this.#said.update("\0");
+      } else if (turn.role === "user")
+        for (const part of turn.parts) if (part.kind === "text") this.#said.update(decoded(part.text).trim());
+      yield;
+    }
+    return keys;
+  }
+
+  /** Every key by which the client may come back with this reply. */
+  *next(recorded: readonly RecordedPart[]): Steps<string[]> {
+    const parts = recorded.map((part) => (part.kind === "call" ? { ...part, id: part.given } : part));
+    return [byId(parts), yield* this.#byContent(parts)].filter((key) => key !== undefined);
+  }
+
+  *#byContent(parts: readonly ModelPart[]): Steps<string> {
+    const digest = this.#said.copy().update(`\0${parts.map(inkOf).join("")}`);
+    for (const { input } of callsOf(parts)) {
+      const root = typeof input === "string" ? yield* readInSteps(Buffer.from(input)) : input;
+      digest.update(`\0${root ? canonical(root) : ""}`);
+    }
+    return digest.digest("base64url");
+  }
+}
+
+function byId(parts: readonly ModelPart[]): string | undefined {
+  const id = callsOf(parts)[0]?.id;
+  return id && `id:${id}`;
+}
