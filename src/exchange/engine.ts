@@ -46,7 +46,7 @@ export class Engine {
     this.store = store;
     this.policy = policy;
     this.memory = memory;
-    this.recorder = new Recorder(store, () => this.policy.config.audit);
+    this.recorder = new Recorder(store, () => this.policy.config.audit, surroundings);
     this.#surroundings = surroundings;
     if (surroundings.sweeps === false) return;
     this.#sweeper = setTimeout(() => this.#sweep(), FIRST_SWEEP_MS).unref();

@@ -81,7 +81,7 @@ export function rulesOf(config: Config, detector: Detector, sources: Sources, su
   const areFew = values.size <= FEW_STANDING;
   if (!areFew) for (const [value, traits] of values) standing.add(value, traits);
   const allow = new Set(config.secrets.allow);
-  return { detector, standing, fewStanding: areFew ? values : undefined, allow, own, wall: config.wall };
+  return { detector, standing, fewStanding: areFew ? values : undefined, allow, own };
 }
 
 /** `earlier`: the policy that this one replaces. */
