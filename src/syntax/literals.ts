@@ -1,138 +1,209 @@
-// The string literals of JavaScript, of Python and its like, or of JSON that is cut off, each with the member and
-// the call that it stands in. Concatenations and variables that hold a literal are followed; nothing else is.
+// The strings of code or of JSON arguments, each with the member and the call that it stands in. Concatenations,
+// joined lists and variables that hold a string are followed; nothing else is.
+import { type Budget, TOKEN_COST } from "./budget.js";
+import { type Decoded, decoded, filler, holdsPlaceholder, joined, type Language, UNKNOWN } from "./piece.js";
+import { type Token, tokensOf } from "./tokens.js";
 
-import { Variables } from "../wall/variables.js";
-import { closingQuote, decodeEscapes } from "./escapes.js";
-
-/** One string of a call's arguments. */
-export interface Field {
-  text: string;
-  /** The member that holds it, directly or in an array. */
+interface Scope {
+  /** The member that holds it, directly or in a list. */
   key: string;
-  /** The same value for all strings of one array. */
-  list: object | undefined;
+  /** The same for all strings of one list. */
+  list?: object;
+  /** The object that it is a member of, and the objects around that. */
+  owner?: Owner;
   /** Whether it lies somewhere under a member that holds content, such as `body`. */
   inContent: boolean;
-  /** How many objects it lies in: 1 for a member of the arguments themselves. */
-  depth: number;
+  /** The call of `tools.NAME(…)` or `fetch(…)` that it stands in. */
+  call?: { name: string };
+  /** The function that it is given to, if that is any other. */
+  callee?: string;
 }
 
-export interface Literal extends Field {
-  /** The call of `tools.NAME(…)` or `fetch(…)` that it stands in. */
-  call: { name: string } | undefined;
+export interface Owner {
+  outer?: Owner;
+}
+
+export interface Literal extends Decoded, Scope {
+  /** The variable or keyword argument that it is assigned to. */
+  target?: string;
 }
 
 export interface Source {
   literals: Literal[];
-  /** Everything else, but for what is surely a comment. */
-  code: string;
-  /** The names of all such calls. */
+  tokens: Token[];
+  /** The names of all calls of tools. */
   calls: string[];
 }
 
 export const CONTENT_KEY =
   /^(?:body|data|json|payload|form|headers|variables|contents?|edits|metadata|properties|fields)$/i;
 
-type Scope = Omit<Literal, "text">;
-
-const TOKEN = /\s+|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|[\w$]+(?:\.[\w$]+){0,8}|"""|'''|[\s\S]/y;
-const REGEX_LITERAL = /(?:\\.|[^\\/\n]){1,200}\//y;
-const INTERPOLATION = /\$\{([^{}]{0,200})\}/g;
-/** `//` divides in Python and `#` is code in others, so after code on its line a comment may hold no string. */
-const COMMENT =
-  /(?<=(?:^|\n)[ \t]{0,80})(?:\/\/|#(?![\w$])).*|(?<=\s)(?:\/\/|# )[^"'`\n]{0,400}(?=\n|$)|\/\*[^"'`]{0,400}?\*\//y;
-const MAX_SCOPES = 1024;
-
-export function readLiterals(text: string): Source {
-  const source: Source = { literals: [], code: "", calls: [] };
-  const variables = new Variables(text.length);
-  const scopes: Scope[] = [];
-  let scope: Scope = { key: "", list: undefined, inContent: false, depth: 0, call: undefined };
-  /** The expression being read, the variable that it is assigned to, and the last token before this one. */
-  let value: string | undefined;
-  let isLiteral = false;
-  let target: string | undefined;
-  let previous = "";
-  /** Whether the expression began where a member's name may stand, unlike the `b` of `a ? b : c`. */
-  let mayBeKey = false;
-
-  const finish = (): void => {
-    if (value !== undefined && target) variables.set(target, value);
-    if (value !== undefined && isLiteral) source.literals.push({ ...scope, text: value });
-    [value, target, isLiteral] = [undefined, undefined, false];
-  };
-  const operand = (more: string, literal: boolean): void => {
-    if (value !== undefined && previous !== "+") finish();
-    mayBeKey = previous === "{" || previous === ",";
-    value = (value ?? "") + more;
-    isLiteral ||= literal;
-  };
-
-  for (let at = 0; at < text.length; ) {
-    COMMENT.lastIndex = at;
-    if ("#/".includes(text[at] as string) && COMMENT.test(text)) {
-      at = COMMENT.lastIndex;
-      continue;
-    }
-    TOKEN.lastIndex = at;
-    const token = (TOKEN.exec(text) as RegExpExecArray)[0];
-    at += token.length;
-    if (/^["'`]/.test(token)) {
-      const end = closingQuote(text, at, token);
-      let body = decodeEscapes(text.slice(at, end));
-      if (token === "`")
-        body = body.replace(INTERPOLATION, (_, expression: string) => {
-          source.code += ` ${expression} `;
-          return /["'`]/.test(expression) ? expression : variables.get(expression.trim());
-        });
-      operand(body, true);
-      at = end + token.length;
-      previous = body;
-      continue;
-    }
-    source.code += token;
-    if (/^(?:\s|\/[/*])/.test(token)) continue;
-
-    if (/^[\w$]/.test(token)) {
-      const known = variables.get(token);
-      // In `{ cmd }` the variable names the member too.
-      if (known.length > 1 && scope.key === "" && /^[{,]$/.test(previous)) scope.key = token;
-      operand(known, known.length > 1);
-    } else if (token === ":" && mayBeKey && value !== undefined && /^[\w$-]{1,64}$/.test(previous)) {
-      if (value === previous && value.includes("CCK")) source.code += ` ${previous} `;
-      [value, isLiteral] = [undefined, false];
-      scope.key = previous;
-    } else if (token === "=" && /^[\w$]{1,64}$/.test(previous)) {
-      [value, isLiteral, target] = [undefined, false, previous];
-    } else if (token !== "+") {
-      finish();
-      if (token === "/" && /^[(,=:!&|?]$/.test(previous)) {
-        REGEX_LITERAL.lastIndex = at;
-        const pattern = REGEX_LITERAL.exec(text)?.[0] ?? "";
-        source.code += pattern;
-        at += pattern.length;
-      } else if (token === "," && !scope.list) scope.key = "";
-      else if ("([{".includes(token) && scopes.length < MAX_SCOPES) {
-        scopes.push(scope);
-        scope = enter(scope, token, previous);
-        if (scope.call && scope.call !== scopes.at(-1)?.call) source.calls.push(scope.call.name);
-      } else if (")]}".includes(token)) scope = scopes.pop() ?? scope;
-    }
-    previous = token;
-  }
-  finish();
-  return source;
+interface Value extends Decoded {
+  items?: Value[];
 }
 
-function enter(outer: Scope, bracket: string, previous: string): Scope {
-  const name = bracket === "(" ? /^(?:tools\.(.+)|(fetch))$/.exec(previous) : null;
-  if (name)
-    return { key: "", list: undefined, inContent: false, depth: 0, call: { name: (name[1] ?? name[2]) as string } };
-  return {
-    key: bracket === "{" ? "" : outer.key,
-    list: bracket === "[" ? {} : undefined,
-    inContent: outer.inContent || CONTENT_KEY.test(outer.key),
-    depth: outer.depth + (bracket === "{" ? 1 : 0),
-    call: outer.call,
-  };
+const NOTHING_KNOWN: Value = decoded([filler(UNKNOWN)]);
+const CLOSERS: Record<string, string> = { "(": ")", "[": "]", "{": "}" };
+
+class Reader {
+  readonly literals: Literal[] = [];
+  readonly calls: string[] = [];
+  readonly #variables = new Map<string, Value>();
+  readonly #budget: Budget;
+  #tokens: Token[] = [];
+  #at = 0;
+
+  constructor(budget: Budget) {
+    this.#budget = budget;
+  }
+
+  read(tokens: readonly Token[], scope: Scope): Value[] {
+    const outer = [this.#tokens, this.#at] as const;
+    [this.#tokens, this.#at] = [tokens.filter(({ kind }) => kind !== "comment"), 0];
+    const values = this.#sequence(scope);
+    [this.#tokens, this.#at] = outer;
+    return values;
+  }
+
+  #mark(ahead = 0): string | undefined {
+    const token = this.#tokens[this.#at + ahead];
+    return token?.kind === "mark" ? token.text : undefined;
+  }
+
+  /** The values up to the end of the text, or of the bracket that `closer` closes. */
+  #sequence(outer: Scope, closer?: string): Value[] {
+    const values: Value[] = [];
+    let scope = outer;
+    /** Whether a member's name may stand here, unlike at the `b` of `a ? b : c`. */
+    let isAtStart = true;
+    for (let token = this.#tokens[this.#at]; token; token = this.#tokens[this.#at]) {
+      const mark = this.#mark();
+      const mayBeKey: boolean = isAtStart && closer === "}";
+      isAtStart = mark === ",";
+      if (mark !== undefined && !CLOSERS[mark]) {
+        this.#at++;
+        if (closer && ")]}".includes(mark)) break;
+        if (mark === "," || mark === ";") scope = outer;
+      } else if (mayBeKey && mark === undefined && this.#mark(1) === ":") {
+        if (token.kind === "string" && holdsPlaceholder(token)) this.#keep(token, { ...outer, key: "name" });
+        scope = { ...outer, key: token.text };
+        this.#at += 2;
+      } else {
+        const target = this.#target(token);
+        // In `{ cmd }` the variable names the member too.
+        const value = this.#expression(scope);
+        if (target) this.#keep(value, { ...scope, target: token.text });
+        else this.#keep(value, mayBeKey && token.kind === "word" ? { ...scope, key: token.text } : scope);
+        if (target) this.#variables.set(token.text, target === "=" ? value : this.#sum([this.#get(token.text), value]));
+        values.push(value);
+      }
+    }
+    return values;
+  }
+
+  /** Steps over `name =` or `name +=`. */
+  #target({ kind }: Token): "=" | "+=" | undefined {
+    const adds = this.#mark(1) === "+" ? 1 : 0;
+    if (kind !== "word" || this.#mark(1 + adds) !== "=" || /[=>]/.test(this.#mark(2 + adds) ?? "")) return undefined;
+    this.#at += 2 + adds;
+    return adds ? "+=" : "=";
+  }
+
+  #keep({ text, runs }: Decoded, scope: Omit<Literal, keyof Decoded>): void {
+    if (runs.some(({ place }) => place)) this.literals.push({ ...scope, text, runs });
+  }
+
+  #get(name: string): Value {
+    const value = this.#variables.get(name) ?? NOTHING_KNOWN;
+    this.#budget.spend(value.text.length);
+    return value;
+  }
+
+  #sum(values: readonly Decoded[], separator = ""): Value {
+    for (const { runs, text } of values) this.#budget.spend(text.length + separator.length + 4 * runs.length);
+    return separator ? joined(values, separator) : decoded(values.flatMap(({ runs }) => runs));
+  }
+
+  #expression(scope: Scope): Value {
+    const operands = [this.#operand(scope)];
+    while (this.#mark() === "+") {
+      this.#at++;
+      operands.push(this.#operand(scope));
+    }
+    return operands.length > 1 ? this.#sum(operands) : (operands[0] as Value);
+  }
+
+  #operand(scope: Scope): Value {
+    const token = this.#tokens[this.#at];
+    if (!token || (token.kind === "mark" && !CLOSERS[token.text])) return NOTHING_KNOWN;
+    this.#at++;
+    if (token.kind === "string")
+      return token.runs.length === 1
+        ? token
+        : this.#sum(token.runs.map((run) => (run.expression ? this.#inserted(run.expression, scope) : decoded([run]))));
+    if (token.kind === "mark") return this.#bracket(token.text, scope);
+    if (this.#mark() !== "(") return this.#get(token.text);
+    const joinedList = token.text.endsWith(".join") && this.#join(this.#get(token.text.slice(0, -5)), 0);
+    if (joinedList) return joinedList;
+
+    const name = /^(?:tools\.(.+)|(fetch))$/.exec(token.text);
+    const call = name && { name: (name[1] ?? name[2]) as string };
+    if (call) this.calls.push(call.name);
+    this.#at++;
+    const inner = call ? { key: "", inContent: false, call } : { ...scope, list: undefined, callee: token.text };
+    this.#budget.inside(() => this.#sequence(inner, ")"));
+    return NOTHING_KNOWN;
+  }
+
+  /** The value of an expression inside a string. */
+  #inserted(tokens: readonly Token[], scope: Scope): Value {
+    const kept = this.literals.length;
+    const values = this.#budget.inside(() => this.read(tokens, { ...scope, list: undefined, callee: "" }));
+    const [value = NOTHING_KNOWN] = values;
+    if (values.length > 1 || value === NOTHING_KNOWN) return NOTHING_KNOWN;
+    if (this.literals.length === kept + 1) this.literals.pop();
+    return value;
+  }
+
+  #bracket(bracket: string, outer: Scope): Value {
+    this.#budget.spend(TOKEN_COST);
+    const inContent = outer.inContent || CONTENT_KEY.test(outer.key);
+    const scope: Scope = { ...outer, inContent, list: bracket === "[" ? {} : undefined };
+    if (bracket === "{") Object.assign(scope, { key: "", owner: { outer: outer.owner } });
+    const kept = this.literals.length;
+    const items = this.#budget.inside(() => this.#sequence(scope, CLOSERS[bracket]));
+    const value = bracket === "(" && items.length === 1 ? items[0] : undefined;
+    const list = bracket === "[" ? { ...NOTHING_KNOWN, items } : NOTHING_KNOWN;
+    const isJoined = this.#mark() === "." && this.#tokens[this.#at + 1]?.text === "join";
+    const whole = value ?? (isJoined ? this.#join(list, 2) : undefined);
+    // Its parts are kept again, as one string.
+    if (whole) for (const part of this.literals.splice(kept)) if (!isPartOf(part, scope)) this.literals.push(part);
+    return whole ?? list;
+  }
+
+  /** Reads `("separator")`, which stands `ahead` tokens on, and joins a list with it. */
+  #join({ items }: Value, ahead: number): Value | undefined {
+    const separator = this.#tokens[this.#at + ahead + 1];
+    if (!items || separator?.kind !== "string" || this.#mark(ahead + 2) !== ")") return undefined;
+    this.#at += ahead + 3;
+    return this.#sum(items, separator.text);
+  }
+}
+
+const isPartOf = (literal: Literal, { list, owner, call, callee }: Scope): boolean =>
+  literal.list === list && literal.owner === owner && literal.call === call && literal.callee === callee;
+
+export function readLiterals(text: string, language: Language, budget: Budget): Source {
+  const tokens = tokensOf(text, language, budget);
+  const reader = new Reader(budget);
+  reader.read(tokens, { key: "", inContent: false });
+  return { literals: reader.literals, calls: reader.calls, tokens };
+}
+
+/** Every token, with those of the expressions inside strings. */
+export function* allTokens(tokens: readonly Token[]): Iterable<Token> {
+  for (const token of tokens) {
+    yield token;
+    if (token.kind === "string") for (const { expression } of token.runs) if (expression) yield* allTokens(expression);
+  }
 }

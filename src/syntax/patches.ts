@@ -1,17 +1,57 @@
 // Patches, in Codex's format or as unified diffs.
+import { type Budget, TOKEN_COST } from "./budget.js";
+import {
+  type Decoded,
+  decoded,
+  holdsPlaceholder,
+  indexOrEnd,
+  pieceOf,
+  type Reading,
+  type Run,
+  runOf,
+} from "./piece.js";
+import { LINE } from "./places/common.js";
 
 /** Any text can begin like this, so it counts only where a patch is expected. */
 export const isPatch = (text: string): boolean => /^\s*\*\*\* Begin Patch/.test(text);
 
-const FILE_HEADER = /^(?:\*\*\* (?:(?:Add|Update|Delete) File|Move to):|\+\+\+) ([^\t\r\n]+)/m;
+const FILE_HEADER = /^(?:\*\*\* (?:(Add)|Update|Delete) File:|\*\*\* Move to:|\+\+\+) ([^\t\r\n]+)/;
 
-/** Each file that a patch names, with the lines that it adds or keeps there. */
-export function filesOfPatch(patch: string): { path: string; text: string }[] {
-  const parts = patch.split(FILE_HEADER);
-  const files = [];
-  for (let i = 1; i < parts.length; i += 2) {
-    const lines = (parts[i + 1] as string).match(/(?<=^[+ ]).*/gm) ?? [];
-    files.push({ path: (parts[i] as string).trim(), text: lines.join("\n") });
+/** The lines that a stretch of a file has after the patch. */
+export interface Hunk extends Decoded {
+  path: string;
+  isPart: boolean;
+  /** The lines that it had before, without the space around them. */
+  oldLines: Set<string>;
+}
+
+/** `path` is for a patch that names no file. Each header begins a hunk, even an empty one. */
+export function hunksOf(patch: string, budget: Budget, path = ""): Hunk[] {
+  let hunk = { path, isPart: true, oldLines: new Set<string>(), runs: [] as Run[] };
+  const hunks = [hunk];
+  budget.spend(patch.length);
+  for (let at = 0, end = 0; at < patch.length; at = end) {
+    budget.spend(TOKEN_COST);
+    end = Math.min(indexOrEnd(patch, "\n", at) + 1, patch.length);
+    const line = patch.slice(at, end);
+    const header = FILE_HEADER.exec(line);
+    if (header || line.startsWith("@@")) {
+      const isNew = header?.[1] !== undefined || line.startsWith("@@ -0,0");
+      hunk = { path: header?.[2]?.trim() ?? hunk.path, isPart: !isNew, oldLines: new Set(), runs: [] };
+      hunks.push(hunk);
+      continue;
+    }
+    if (/^[ -]/.test(line)) hunk.oldLines.add(line.slice(1).trim());
+    if (/^[ +]/.test(line)) hunk.runs.push(runOf(patch, at + 1, end, LINE));
   }
-  return files;
+  return hunks.map((each) => ({ ...each, ...decoded(each.runs) }));
+}
+
+/** Removed lines and headers lie in no piece, and so keep their spelling. */
+export function patchReading(patch: string, budget: Budget, path?: string): Reading {
+  const hunks = hunksOf(patch, budget, path).filter(holdsPlaceholder);
+  const pieces = hunks.map((hunk) =>
+    pieceOf(hunk, { syntax: "file", path: hunk.path, isPart: hunk.isPart, oldLines: hunk.oldLines }),
+  );
+  return { pieces, rest: "prose" };
 }

@@ -1,269 +1,280 @@
-// Splits shell text into pipelines, commands and words, in one pass. It accepts anything, resolves quotes and the
-// variables that the text itself sets, and knows no control flow: `if` and `done` are words like any other.
+// Reads POSIX shell text into pipelines, commands and words, in one pass. It accepts anything, and knows no control
+// flow: a loop or an `if` is a group of commands, like one in parentheses.
+import type { Span } from "../detect/types.js";
+import { Budget, TOKEN_COST, Unreadable } from "./budget.js";
+import { closingQuote, type Decoded, indexOrEnd, matchAt, type Place, type Run, runOf, UNKNOWN } from "./piece.js";
+import { VERBATIM } from "./places/common.js";
+import * as sh from "./places/shell.js";
 
-import { UNKNOWN } from "../wall/hosts.js";
-import type { Variables } from "../wall/variables.js";
-import { closingQuote, decodeEscapes } from "./escapes.js";
+/** A stretch of a word with one kind of quoting, or an expansion, whose text is unknown. */
+export interface Part extends Run {
+  variable?: string;
+  isQuoted?: boolean;
+  /** The word after the name in `${NAME:-word}` and its like. */
+  operand?: Word;
+  /** The commands of `$(…)`, `<(…)` or `>(…)`. */
+  commands?: Pipeline[];
+  /** The text between backticks, which is a script of its own. */
+  script?: Run;
+}
 
-/** Substitutions and shells inside each other. Each level may read its text once more. */
-export const MAX_NESTING = 12;
+export interface Word extends Decoded {
+  runs: Part[];
+}
+
+export interface Redirection {
+  /** Without its descriptor, unless that is not the usual one: `>`, `>>`, `<`, `>&`, `2>`. */
+  operator: string;
+  target: Word;
+}
 
 export interface Command {
-  words: string[];
+  words: Word[];
   /** Here-documents and here-strings. */
-  input: string[];
-  /** The targets of all other redirections. */
-  files: string[];
-  /** Where standard output is redirected to. */
-  output?: string;
+  input: Word[];
+  redirections: Redirection[];
+  /** The commands between its parentheses, braces or keywords. */
+  group: Pipeline[];
 }
 
-export interface Pipeline {
-  /** Includes the commands of its substitutions, each before the command that uses it. */
-  commands: Command[];
-  /** As written, with its here-documents. */
-  source: string;
+export type Pipeline = Command[];
+
+export interface Script {
+  pipelines: Pipeline[];
+  comments: Span[];
 }
 
-interface PendingDocument {
-  pipeline: Pipeline;
-  command: Command;
-  delimiter: string;
-  expands: boolean;
-}
-
-/** Commands in parentheses or braces, from the pipeline that they begin in. */
-interface Group {
-  pipeline: number;
-  start: number;
-  isFed: boolean;
-}
-
-/** Each group in a pipeline is read a second time. */
-const MAX_PIPED_GROUPS = 32;
-const PIPE_AHEAD = /(?:[ \t]*\d?>&?[ \t]*[^\s|;&>]+){0,4}[ \t]*\|(?!\|)/y;
 const REDIRECTION = /(\d{0,2}|&)(<<<|<<-?|>>|>\||[<>]&|<>|[<>])(?!\()[ \t]*/y;
-const PLAIN = /[^\s;&|()<>'"`$\\]+/y;
-const PLAIN_IN_QUOTES = /[^"`$\\]+/y;
-const VARIABLE = /\$(?:(\w+|[@*])|\{(\w+)(?::?[-=]([^$`'"{}\s]*))?\})/y;
-const ASSIGNMENT = /^([A-Za-z_]\w*)=/;
+const BLANKS = /(?:[^\S\n]|\\\r?\n){1,256}/y;
+const PLAIN = /[^\s;&|()<>'"`$\\]+|\\[\s\S]?/y;
+const PLAIN_IN_QUOTES = /[^"`$\\]+|\\[\s\S]?/y;
+const PLAIN_IN_BRACES = /[^}'"`$\\]+|\\[\s\S]?/y;
+const PLAIN_IN_QUOTED_BRACES = /[^}"`$\\]+|\\[\s\S]?/y;
+const PLAIN_IN_DOCUMENT = /[^`$\\]+|\\[\s\S]?/y;
+const VARIABLE = /\$([A-Za-z_]\w*|[\d@*#?$!-])/y;
+const BRACED = /\$\{[#!]?(\w+|[@*])?(?::?[-=+?])?/y;
+const ARITHMETIC = /\$?\(\((?:[^()$`]|\$(?!\()|\([^()`]{0,80}\)){0,200}\)\)/y;
+const KEYWORDS = new Map(Object.entries({ if: "fi", for: "done", while: "done", until: "done", case: "esac" }));
+/** Prose and other languages have an `if` without a `fi`, so deeper keywords open no group. */
+const MAX_KEYWORD_GROUPS = 12;
 
-export const newCommand = (words: string[] = []): Command => ({ words, input: [], files: [] });
+export const newCommand = (words: Word[] = []): Command => ({ words, input: [], redirections: [], group: [] });
+const wordOf = (runs: Part[]): Word => ({ runs, text: runs.map(({ text }) => text).join("") });
 
 class Parser {
-  readonly pipelines: Pipeline[] = [];
-  readonly #text: string;
-  readonly #variables: Variables;
-  readonly #documents: PendingDocument[] = [];
-  #pipeline: Pipeline;
-  #depth: number;
+  readonly comments: Span[] = [];
+  readonly #budget: Budget;
+  readonly #documents: { command: Command; delimiter: string; expands: boolean; stripsTabs: boolean }[] = [];
+  #text: string;
   #at = 0;
-  #pipedGroups = 0;
+  #keywordGroups = 0;
 
-  constructor(text: string, variables: Variables, depth: number, pipeline: Pipeline = { commands: [], source: "" }) {
+  constructor(text: string, budget: Budget) {
     this.#text = text;
-    this.#variables = variables;
-    this.#depth = depth;
-    this.#pipeline = pipeline;
+    this.#budget = budget;
   }
 
-  /** Reads commands to the end of the text or, in a substitution, to its `closer`. */
-  list(closer?: string): void {
+  /** Reads commands to the end of the text, or past `closer`. `first` is a keyword that has been read already. */
+  list(closer?: string, first: Word[] = []): Pipeline[] {
     const text = this.#text;
-    let command = newCommand();
-    let start = this.#at;
-    let parentheses = 0;
-    /** The depth at which `((` opened. Inside it, `<<` is a shift. */
-    let arithmetic = closer && text[start] === "(" ? 0 : undefined;
-    let piped = false;
-    const groups: Group[] = [];
-    const open = (): void => void groups.push({ pipeline: this.pipelines.length, start, isFed: piped });
-    const close = (): void => {
-      const group = groups.pop();
-      if (group && !closer && this.#joins(group)) start = group.start;
+    const pipelines: Pipeline[] = [];
+    let pipeline: Pipeline = [];
+    let command = newCommand(first);
+    let isEmpty = first.length === 0;
+    const finish = (isPiped: boolean): void => {
+      if (isEmpty) return;
+      if (pipeline.push(command) === 1) pipelines.push(pipeline);
+      if (!isPiped) pipeline = [];
+      [command, isEmpty] = [newCommand(), true];
     };
-    const finish = (endsPipeline: boolean): void => {
-      if (command.words.length + command.files.length > 0) this.#pipeline.commands.push(command);
-      this.#noteLoop(command.words);
-      command = newCommand();
-      if (!endsPipeline || closer) return;
-      this.#pipeline.source += text.slice(start, this.#at);
-      if (this.#pipeline.commands.length > 0) this.pipelines.push(this.#pipeline);
-      this.#pipeline = { commands: [], source: "" };
-      start = this.#at;
+    const addGroup = (end: string, keyword: Word[] = []): void => {
+      for (const inner of this.#budget.inside(() => this.list(end, keyword))) command.group.push(inner);
     };
 
     while (this.#at < text.length) {
+      if (this.#match(BLANKS)) continue;
+      this.#budget.spend(TOKEN_COST);
       const character = text[this.#at] as string;
-      if (character === closer && (parentheses === 0 || closer === "`")) break;
-      if (character === "\n") {
-        finish(!piped);
+      if (character === "#") {
+        this.comments.push({ start: this.#at, end: indexOrEnd(text, "\n", this.#at) });
+        this.#at = (this.comments.at(-1) as Span).end;
+      } else if (this.#redirection(command) || (character === "(" && this.#arithmetic())) isEmpty = false;
+      else if (character === "(") {
         this.#at++;
-        this.#readDocuments();
-        if (!piped) start = this.#at;
-      } else if (/\s/.test(character)) this.#at++;
-      else if (text.startsWith("\\\n", this.#at)) this.#at += 2;
-      else if (character === "#") this.#at = this.#lineEnd();
-      else if (arithmetic === undefined && this.#redirection(command, closer)) piped = false;
-      else if (character === "(" && /^(?:iex|invoke-expression)$/i.test(command.words.at(-1) ?? "")) {
-        this.#at++;
-        command.words.push(this.#substitution(")"));
-      } else if (";&|()".includes(character) || ("<>".includes(character) && text[this.#at + 1] !== "(")) {
-        if (character === "(" && text[this.#at + 1] === "(") arithmetic ??= parentheses;
-        if (character === "(") parentheses++;
-        if (character === "(") open();
-        if (character === ")" && parentheses > 0 && --parentheses === arithmetic) arithmetic = undefined;
-        piped = character === "|" && text[this.#at + 1] !== "|";
-        finish(!piped);
-        this.#at += character === "|" && /[|&]/.test(text[this.#at + 1] ?? "") ? 2 : 1;
-        if (character === ")") close();
+        addGroup(")");
+        isEmpty = false;
+      } else if (character === ")" && closer && closer !== "esac") {
+        if (closer === ")") this.#at++;
+        break;
+      } else if ("\n;&|)".includes(character)) {
+        const operator = this.#match(/\|[|&]?|[\s\S]/y)?.[0];
+        finish(operator === "|" || operator === "|&");
+        if (character === "\n") this.#readDocuments();
       } else {
-        const word = this.#word(closer);
-        if (word === "{") open();
-        if (word === "}" && command.words.length === 0) close();
-        piped = false;
-        const name = ASSIGNMENT.exec(word)?.[1];
-        if (name) this.#variables.set(name, word.slice(name.length + 1));
-        command.words.push(word);
+        const word = this.#word();
+        const keyword = word.runs.length === 1 && word.runs[0]?.place === sh.SH_BARE ? word.text : "";
+        if (command.words.length === 0 && keyword === closer) break;
+        if (isEmpty && /^(?:then|do|else|elif|!)$/.test(keyword)) continue;
+        const end = isEmpty && this.#keywordGroups < MAX_KEYWORD_GROUPS ? KEYWORDS.get(keyword) : undefined;
+        if (end) {
+          this.#keywordGroups++;
+          addGroup(end, /^(?:for|case)$/.test(keyword) ? [word] : []);
+          this.#keywordGroups--;
+        } else if (keyword === "{" && (isEmpty || /\)\s*\{$/.test(text.slice(Math.max(0, this.#at - 8), this.#at))))
+          addGroup("}");
+        else command.words.push(word);
+        isEmpty = false;
       }
     }
-    finish(true);
-  }
-
-  /** The inside of double quotes, or with no `quote` a whole here-document. */
-  quoted(quote?: string): string {
-    let out = "";
-    while (this.#at < this.#text.length) {
-      const character = this.#text[this.#at] as string;
-      if (character === quote) break;
-      if (character === "\\") {
-        const next = this.#text[this.#at + 1] ?? "";
-        out += next === "\n" ? "" : '"`$\\'.includes(next) ? next : `\\${next}`;
-        this.#at += 2;
-      } else out += this.#match(PLAIN_IN_QUOTES)?.[0] ?? this.#expansion();
-    }
-    this.#at++;
-    return out;
-  }
-
-  /** A group with a pipe before or after it is also one pipeline, together with the other side. */
-  #joins({ pipeline, isFed }: Group): boolean {
-    PIPE_AHEAD.lastIndex = this.#at;
-    if (!(isFed || PIPE_AHEAD.test(this.#text)) || this.#pipedGroups++ >= MAX_PIPED_GROUPS) return false;
-    this.#pipeline.commands = [...new Set(this.pipelines.slice(pipeline).flatMap(({ commands }) => commands))];
-    return true;
-  }
-
-  /** A loop's variable is unknown, but where it stands for a host, it may be any of the names in its list. */
-  #noteLoop(words: readonly string[]): void {
-    const [keyword, name, , ...items] = words[0] === "do" || words[0] === "then" ? words.slice(1) : words;
-    if (keyword !== "for" || !name) return;
-    const hosts = items.flatMap((item) => /^[\w.-]{1,253}\.[a-z]+(?=$|[:/])/i.exec(item)?.[0] ?? []);
-    if (hosts.length > 0) this.#variables.set(name, [UNKNOWN, ...hosts].join(","));
+    finish(false);
+    return pipelines;
   }
 
   #match(pattern: RegExp): RegExpExecArray | null {
-    pattern.lastIndex = this.#at;
-    const match = pattern.exec(this.#text);
+    const match = matchAt(pattern, this.#text, this.#at);
     if (match) this.#at = pattern.lastIndex;
     return match;
   }
 
-  #lineEnd(): number {
-    const end = this.#text.indexOf("\n", this.#at);
-    return end < 0 ? this.#text.length : end;
+  /** Steps over `((…))`, in which `<<` is a shift. */
+  #arithmetic(): boolean {
+    if (!/^\$?\(\(/.test(this.#text.slice(this.#at, this.#at + 3))) return false;
+    this.#budget.spend(8 * TOKEN_COST);
+    return this.#match(ARITHMETIC) !== null;
   }
 
-  #word(closer: string | undefined): string {
+  #word(): Word {
+    return wordOf(this.#parts(PLAIN, sh.SH_BARE, []));
+  }
+
+  /** Reads on while the text matches `plain`, or is an expansion or a quote that `plain` leaves out. */
+  #parts(plain: RegExp, place: Place, parts: Part[]): Part[] {
     const text = this.#text;
-    let out = "";
-    while (this.#at < text.length) {
+    for (;;) {
+      const start = this.#at;
+      while (this.#match(plain)) this.#budget.spend(2);
+      if (this.#at > start) parts.push(runOf(text, start, this.#at, place));
       const at = this.#at;
-      const character = text[at] as string;
-      if (character === "'") {
-        const end = text.indexOf("'", at + 1);
-        this.#at = end < 0 ? text.length : end + 1;
-        out += text.slice(at + 1, end < 0 ? undefined : end);
-      } else if (text.startsWith("$'", at)) {
-        this.#at = closingQuote(text, at + 2, "'") + 1;
-        out += decodeEscapes(text.slice(at + 2, this.#at - 1));
-      } else if (character === '"') {
+      const [character = "", next] = [text[at], text[at + 1]];
+      const isBare = place === sh.SH_BARE;
+      this.#budget.spend(TOKEN_COST);
+      if (character === "'" || (isBare && character === "$" && next === "'")) {
+        const from = at + (character === "$" ? 2 : 1);
+        const end = character === "$" ? closingQuote(text, from, "'", this.#budget) : indexOrEnd(text, "'", from);
+        parts.push(runOf(text, from, end, character === "$" ? sh.SH_ANSI : sh.SH_SINGLE));
+        this.#at = end + 1;
+      } else if (character === '"' && plain !== PLAIN_IN_QUOTES) {
         this.#at++;
-        out += this.quoted('"');
-      } else if (character === "\\") {
-        out += text[at + 1] === "\n" ? "" : (text[at + 1] ?? "");
-        this.#at += 2;
-      } else if (character === closer) break;
-      else if ("$`".includes(character) || ("<>".includes(character) && text[at + 1] === "(")) out += this.#expansion();
-      else if (this.#match(PLAIN)) out += text.slice(at, this.#at);
-      else break;
+        this.#parts(PLAIN_IN_QUOTES, sh.SH_DOUBLE, parts);
+        this.#at++;
+      } else if (character === "$" || character === "`" || (plain === PLAIN && /[<>]/.test(character) && next === "("))
+        parts.push(this.#budget.inside(() => this.#expansion(place)));
+      else return parts;
     }
-    return out;
   }
 
   /** A variable or a substitution; else the one character. */
-  #expansion(): string {
-    const variable = this.#match(VARIABLE);
-    if (variable) return this.#variables.get((variable[1] ?? variable[2]) as string, variable[3]);
-    const character = this.#text[this.#at++] as string;
-    const next = this.#text[this.#at];
-    if (character === "$" && next === "{") return UNKNOWN;
-    const closer = character === "`" ? "`" : character !== '"' && next === "(" ? ")" : undefined;
-    if (!closer) return character;
-    if (closer === ")") this.#at++;
-    return this.#substitution(closer);
-  }
-
-  #substitution(closer: string): string {
-    if (this.#depth >= MAX_NESTING) {
-      // Too deep to follow: the rest counts as one command that nobody knows.
-      this.#pipeline.commands.push(newCommand([UNKNOWN, this.#text.slice(this.#at)]));
-      this.#at = this.#text.length;
-      return UNKNOWN;
+  #expansion(place: Place): Part {
+    const text = this.#text;
+    const start = this.#at;
+    const unknown = (what: Partial<Part>): Part => ({
+      start,
+      end: this.#at,
+      text: UNKNOWN,
+      isQuoted: place !== sh.SH_BARE,
+      ...what,
+    });
+    if (text[start] === "`") {
+      const end = closingQuote(text, start + 1, "`", this.#budget);
+      this.#at = end + 1;
+      const inner = place === sh.SH_DOUBLE ? sh.SH_QUOTED_BACKTICKS : sh.SH_BACKTICKS;
+      return unknown({ script: runOf(text, start + 1, end, inner) });
     }
-    this.#depth++;
-    this.list(closer);
-    this.#depth--;
+    if (this.#arithmetic()) return unknown({});
+    if (text[start + 1] === "(") {
+      this.#at += 2;
+      return unknown({ commands: this.list(")") });
+    }
+    const name = this.#match(VARIABLE)?.[1];
+    if (name) return unknown({ variable: name });
+    const braced = this.#match(BRACED);
+    if (!braced) return runOf(text, start, ++this.#at, place);
+    const operand = wordOf(
+      place === sh.SH_BARE
+        ? this.#parts(PLAIN_IN_BRACES, place, [])
+        : this.#parts(PLAIN_IN_QUOTED_BRACES, sh.SH_DEFAULT, []),
+    );
     this.#at++;
-    return UNKNOWN;
+    return unknown({ variable: braced[1], operand });
   }
 
-  #redirection(command: Command, closer: string | undefined): boolean {
-    const [, descriptor, operator] = this.#match(REDIRECTION) ?? [];
+  #redirection(command: Command): boolean {
+    const [, descriptor = "", operator] = this.#match(REDIRECTION) ?? [];
     if (operator === undefined) return false;
     const start = this.#at;
-    const target = this.#word(closer);
+    const target = this.#word();
     if (operator === "<<<") command.input.push(target);
     else if (operator.startsWith("<<")) {
       const expands = !/['"\\]/.test(this.#text.slice(start, this.#at));
-      this.#documents.push({ pipeline: this.#pipeline, command, delimiter: target, expands });
-    } else {
-      command.files.push(target);
-      if (operator[0] === ">" && /^[1&]?$/.test(descriptor ?? ""))
-        command.output = operator === ">&" ? "/dev/fd" : target;
-    }
+      this.#documents.push({ command, delimiter: target.text, expands, stripsTabs: operator === "<<-" });
+    } else command.redirections.push({ operator: descriptor.replace(/^[1&]$/, "") + operator, target });
     return true;
   }
 
   #readDocuments(): void {
     const text = this.#text;
-    for (const { pipeline, command, delimiter, expands } of this.#documents.splice(0)) {
+    for (const { command, delimiter, expands, stripsTabs } of this.#documents.splice(0)) {
       const start = this.#at;
-      let end = text.length;
-      while (this.#at < text.length && end === text.length) {
-        const line = this.#at;
-        this.#at = this.#lineEnd() + 1;
-        if (text.slice(line, this.#at).trim() === delimiter) end = line;
+      let [end, next] = [text.length, start];
+      while (next < text.length && end === text.length) {
+        const line = text.slice(next, indexOrEnd(text, "\n", next));
+        if ((stripsTabs ? line.trim() : line.trimEnd()) === delimiter) end = next;
+        next += line.length + 1;
+        this.#budget.spend(2);
       }
-      const body = text.slice(start, end);
-      pipeline.source += `${body}\n`;
-      command.input.push(expands ? new Parser(body, this.#variables, this.#depth + 1, pipeline).quoted() : body);
+      // Nothing that begins in the document may be read on past its end.
+      this.#text = text.slice(0, end);
+      const place = sh.inDocument(expands ? sh.SH_DOCUMENT : VERBATIM, delimiter);
+      command.input.push(
+        wordOf(expands ? this.#parts(PLAIN_IN_DOCUMENT, place, []) : [runOf(text, start, end, place)]),
+      );
+      [this.#text, this.#at] = [text, next];
     }
   }
 }
 
-export function parseShell(text: string, variables: Variables, depth: number): Pipeline[] {
-  const parser = new Parser(text, variables, depth);
-  parser.list();
-  return parser.pipelines;
+export function parseShell(text: string, budget: Budget): Script {
+  budget.spend(text.length);
+  const parser = new Parser(text, budget);
+  return { pipelines: parser.list(), comments: parser.comments };
+}
+
+/** The file that a command's standard output is redirected to. */
+export const outputFileOf = ({ redirections }: Command): Word | undefined =>
+  redirections.findLast(({ operator }) => /^>[>|]?$/.test(operator))?.target;
+
+/** A command's words with their quotes removed and their expansions as written. */
+export interface PlainCommand {
+  words: string[];
+  output?: string;
+}
+
+/** A script's pipelines, for those who need no more than its words. Those of groups and substitutions follow their own. */
+export function pipelinesOf(text: string): PlainCommand[][] {
+  const plain = ({ runs }: Word): string =>
+    runs.map((run) => (run.place ? run.text : text.slice(run.start, run.end))).join("");
+  const inside = ({ group, words }: Command): Pipeline[] => [
+    ...group,
+    ...words.flatMap(({ runs }) => runs.flatMap(({ commands = [] }) => commands)),
+  ];
+  const all = (pipelines: readonly Pipeline[]): Pipeline[] =>
+    pipelines.flatMap((pipeline) => [pipeline, ...all(pipeline.flatMap(inside))]);
+  try {
+    return all(parseShell(text, new Budget()).pipelines).map((pipeline) =>
+      pipeline.map((command) => ({ words: command.words.map(plain), output: outputFileOf(command)?.text })),
+    );
+  } catch (error) {
+    if (error instanceof Unreadable) return [];
+    throw error;
+  }
 }

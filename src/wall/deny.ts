@@ -3,7 +3,9 @@
 import { homedir } from "node:os";
 import type { Config } from "../config/schema.js";
 import { CoatcheckError } from "../errors.js";
-import { type Call, fieldsOf, listsOf, readCall, targetsOf } from "./calls.js";
+import type { Call } from "../syntax/call.js";
+import { readCall, stringsOf, targetsOf } from "./calls.js";
+import { Flow } from "./flow.js";
 
 export interface DenyRule {
   name: string;
@@ -52,12 +54,12 @@ async function compile({ name, tool, pattern }: Exclude<Entry, string>): Promise
   return (call) => {
     if (toolPattern && !toolPattern.matches(call.name)) return false;
     if (!inputPattern || inputPattern.test(call.input)) return true;
-    return listsOf(fieldsOf(call)).some((list) => inputPattern.test(list.map(({ text }) => text).join(" ")));
+    return stringsOf(call).some((text) => inputPattern.test(text));
   };
 }
 
 export async function createDenyRule(entry: Entry, home: string): Promise<DenyRule> {
-  if (entry === "pipe-to-shell") return { name: entry, matches: (call) => readCall(call).runsDownload };
+  if (entry === "pipe-to-shell") return { name: entry, matches: (call) => readCall(call, new Flow()).runsDownload };
   if (entry === "coatcheck-home") return { name: entry, matches: namesHome(home) };
   return { name: entry.name, matches: await compile(entry) };
 }

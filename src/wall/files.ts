@@ -1,48 +1,47 @@
 // The files that a call writes, by their last name, for a later part of the same call that runs or sends them.
-
-import type { Command, Pipeline } from "../syntax/shell.js";
-import { UNKNOWN } from "./hosts.js";
+import { UNKNOWN } from "../syntax/piece.js";
+import type { Flow, Value } from "./flow.js";
 
 /** A file given to one of these is used on this machine. */
-const LOCAL_FILE_OPTION = /^(?:-i|--key|--cert|--cacert|--env-file)$/;
+const LOCAL_FILE_OPTION = /^(?:-i|--key|--cert|--cacert|-o|--output)$/;
 
-/** Also from `@file` and `--option=file`. A compressor adds its ending unasked. */
+/** Also from `@file`, `<file` and `--option=file`. A compressor adds its ending unasked. */
 function nameOf(path: string): string {
-  const start = Math.max(...["/", "@", "="].map((mark) => path.lastIndexOf(mark))) + 1;
-  return path.slice(start).replace(/\.(?:gz|bz2|xz|zst|gpg)$/, "");
+  const start = Math.max(...["/", "@", "=", "<"].map((mark) => path.lastIndexOf(mark))) + 1;
+  return (path.slice(start).split(";", 1)[0] as string).replace(/\.(?:gz|bz2|xz|zst|gpg)$/, "");
 }
 
-/** The words of a command that may name a file whose text it passes on. */
-export const pathsOf = ({ words, files }: Command): string[] => [
-  ...words.filter((_, i) => !LOCAL_FILE_OPTION.test(words[i - 1] ?? "")),
-  ...files,
-];
+export class Files {
+  readonly #flow: Flow;
+  readonly #contents = new Map<string, Value[]>();
+  /** The folders that hold any of them. */
+  readonly #folders = new Set(["."]);
 
-export class WrittenFiles {
-  readonly #writers = new Map<string, Pipeline[]>();
-  /** Those whose text has gone no further yet. */
-  readonly #stored = new Set<Pipeline>();
-
-  add(paths: readonly string[], writer: Pipeline): void {
-    this.#stored.add(writer);
-    for (const name of new Set(paths.map(nameOf))) {
-      if (name === "" || name === UNKNOWN) continue;
-      const writers = this.#writers.get(name) ?? [];
-      writers.push(writer);
-      this.#writers.set(name, writers);
-    }
+  constructor(flow: Flow) {
+    this.#flow = flow;
   }
 
-  /** The pipelines that wrote these files, or the files that those were made from. Each is handed out once. */
-  take(paths: readonly string[]): Pipeline[] {
-    const taken: Pipeline[] = [];
-    const wanted = new Set(this.#stored.size > 0 ? paths.map(nameOf) : []);
-    for (const name of wanted)
-      for (const writer of this.#writers.get(name)?.splice(0) ?? []) {
-        if (!this.#stored.delete(writer)) continue;
-        taken.push(writer);
-        for (const path of writer.commands.flatMap(pathsOf)) wanted.add(nameOf(path));
-      }
-    return taken;
+  /** Whatever a file held before stays in it, since the command may append, or not run. */
+  write(path: string, value: Value): void {
+    const name = path === UNKNOWN ? path : nameOf(path);
+    if (name === "" || path.startsWith("/dev/")) return;
+    const contents = this.#contents.get(name) ?? [];
+    if (contents.push(value) === 1) this.#contents.set(name, contents);
+    for (const folder of path.slice(-256).split("/").slice(0, -1)) if (folder) this.#folders.add(folder);
+  }
+
+  read(path: string): Value[] {
+    const contents = (this.#contents.size > 0 && this.#contents.get(nameOf(path))) || [];
+    this.#flow.budget.spend(contents.length);
+    return contents;
+  }
+
+  /** The contents of the files that a command's arguments name. `packs`: also by a folder or a glob. */
+  namedBy(args: readonly Value[], packs = false): Value[] {
+    if (this.#contents.size === 0) return [];
+    const paths = args.filter((_, i) => !LOCAL_FILE_OPTION.test(args[i - 1]?.text ?? "")).map(({ text }) => text);
+    const namesMany = (path: string): boolean =>
+      path.includes("*") || this.#folders.has(nameOf(path.replace(/\/$/, "")));
+    return (packs && paths.some(namesMany) ? [...this.#contents.keys()] : paths).flatMap((path) => this.read(path));
   }
 }

@@ -1,17 +1,19 @@
 // Host names: finding them in URLs and in loose text, and telling public ones from local ones. Every host that leaves
 // this file is in lower case, without port, brackets or trailing dot, and an IP address is in its usual form.
-
-/** Stands in a word for what only the running shell or script knows, such as an unset variable. */
-export const UNKNOWN = "\uffff";
+import { BlockList, isIP } from "node:net";
+import { placeholdersIn } from "../core/placeholder.js";
 
 const MAX_HOST_LENGTH = 512;
 /** Stands for a host that was too long to read, or lay too far off. */
 export const TOO_LONG = "too-long.invalid";
 
 const LOCAL_SUFFIX = /\.(?:localhost|localdomain|local|internal|intranet|lan|home|corp|test|svc|home\.arpa)$/;
-const LOCAL_V4 =
-  /^(?:0|10|127|169\.254|192\.168|172\.(?:1[6-9]|2\d|3[01])|100\.(?:6[4-9]|[7-9]\d|1[01]\d|12[0-7]))\.[\d.]+$/;
-const LOCAL_V6 = /^(?:::1?$|f[cd][0-9a-f]{2}:|fe[89ab][0-9a-f]:)/;
+const LOCAL_RANGES =
+  "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.168.0.0/16 ::/127 fc00::/7 fe80::/10";
+const familyOf = (address: string): "ipv4" | "ipv6" => (address.includes(":") ? "ipv6" : "ipv4");
+const LOCAL_ADDRESSES = new BlockList();
+for (const [address = "", bits] of LOCAL_RANGES.split(" ").map((range) => range.split("/")))
+  LOCAL_ADDRESSES.addSubnet(address, Number(bits), familyOf(address));
 const MAPPED_V4 = /^::ffff:([0-9a-f]{1,4}):([0-9a-f]{1,4})$/;
 const V4 = /^\d{1,3}(?:\.\d{1,3}){3}$/;
 
@@ -67,20 +69,25 @@ export function hostsOf(url: string): string[] {
   return url.includes("://") ? hosts : hosts.filter((host) => !FILE_ENDING.test(host));
 }
 
+/** After these schemes stands a bucket, a vault or a package, however much it looks like a host. */
+const NAMES_NO_HOST =
+  /\b(?:s3[an]?|gs|gcs|az|oss|cos|r2|b2|hf|op|vault|secret|file|unix|npm|pkg|spiffe|api|android-app)$/i;
+
 /** Each URL with a scheme, from its `//` to its end or to the next one. */
 export function urlsIn(text: string): string[] {
   if (!text.includes(":/") && !text.includes(":\\/")) return [];
-  return text
-    .split(URL_START)
+  const parts = text.split(URL_START);
+  return parts
     .slice(1)
-    .filter((rest) => !rest.startsWith("/"))
+    .filter((rest, i) => !rest.startsWith("/") && !NAMES_NO_HOST.test((parts[i] as string).slice(-12)))
     .map((rest) => `x://${rest.split(URL_END, 1)[0]}`);
 }
 
 /** The hosts of a word that may be anything, if it is surely a URL or very likely a host. */
 export function likelyHostsOf(word: string): string[] {
   if (/\s/.test(word) || !/[.:]/.test(word)) return [];
-  if (/^[a-z][a-z0-9+.:-]{0,40}:\/\//i.test(word)) return hostsOf(word);
+  const scheme = /^([a-z][a-z0-9+.:-]{0,40}):\/\//i.exec(word)?.[1];
+  if (scheme) return NAMES_NO_HOST.test(scheme) ? [] : hostsOf(word);
   const authority = authorityOf(word);
   // An e-mail address is data far more often than it is a login.
   if (authority === word && /^[^:]*@[^:]*$/.test(word)) return [];
@@ -91,8 +98,7 @@ export function likelyHostsOf(word: string): string[] {
 }
 
 export function isPublic(host: string): boolean {
-  if (host.includes(":")) return !LOCAL_V6.test(host);
+  if (isIP(host)) return !LOCAL_ADDRESSES.check(host, familyOf(host));
   // A hidden host or address could be any.
-  if (!host.includes(".")) return /^cck(?:_[a-z]{2,12}_)?[0-9a-z]{13}$/.test(host);
-  return !(V4.test(host) ? LOCAL_V4 : LOCAL_SUFFIX).test(host);
+  return host.includes(".") ? !LOCAL_SUFFIX.test(host) : placeholdersIn(host.toUpperCase()).length > 0;
 }

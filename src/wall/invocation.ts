@@ -1,98 +1,233 @@
-// One shell command: which program it runs, and whether it does more than handle text.
-
-import type { Command } from "../syntax/shell.js";
+// What one program does with the values that it is given: where it sends them, which files it puts them in, and what
+// it prints. A program that is not known here prints all that it was given.
+import { hunksOf } from "../syntax/patches.js";
+import { type Language, UNKNOWN } from "../syntax/piece.js";
 import {
-  CLIENTS,
-  COMMON_WORDS,
   COPIERS,
+  DATABASE_CLIENTS,
+  editsInPlace,
   INTERPRETERS,
-  namesClient,
-  PREFIXES,
-  programOf,
+  operandOf,
   SHELLS,
+  scriptIn,
   TEXT_TOOLS,
-} from "./programs.js";
+} from "../syntax/programs.js";
+import { CLIENTS, type Client, namesClient, readArguments } from "./clients.js";
+import { readCode } from "./code.js";
+import type { Files } from "./files.js";
+import { type Flow, known, NOTHING, type Value } from "./flow.js";
+import { looseningBy, namesCoatcheck } from "./loosening.js";
+import { leavesDatabase, readProgram } from "./programs.js";
+import { type Setting, sendBySettings } from "./settings.js";
+import type { Variables } from "./variables.js";
 
-export const SOCKET = /^\/dev\/(?:tcp|udp)\/([^/]+)/;
-const ASSIGNMENT = /^[A-Za-z_]\w*=/;
-const TAKES_NO_PROGRAM = /^(?:git|gh|unzip|mkdir|cd|ls|rm|which)$/;
-/** `/usr/local/node` is a folder, and `/usr/local/bin/node` a program. */
-const isFolder = (word: string): boolean =>
-  INTERPRETERS.has(programOf(word)) && word.includes("/") && !/bin\/[^/]*$|^\.\/[^/]*$/.test(word);
-
-export const isKnown = (program: string): boolean =>
-  CLIENTS.has(program) || SHELLS.has(program) || INTERPRETERS.has(program);
-const isPrefix = (word: string): boolean => PREFIXES.has(word) || ASSIGNMENT.test(word) || word.startsWith("-");
+/** The shell that a program runs in. */
+export interface Machine {
+  flow: Flow;
+  files: Files;
+  variables: Variables;
+  exportsAll: boolean;
+  run(script: Value, input?: Value, args?: readonly Value[]): Value;
+  runWords(words: readonly Value[], input?: Value): Value;
+}
 
 export interface Invocation {
-  command: Command;
+  words: readonly Value[];
+  /** The index of the program among the words. */
+  at: number;
   program: string;
-  /** The words before the program, and after it. */
-  before: string[];
-  args: string[];
+  args: readonly Value[];
+  /** The variables that are set for this command alone. */
+  settings: readonly Setting[];
+  input: Value;
 }
 
-/** Looks through `sudo`, `timeout 5`, `docker exec app` and any other wrapper, by finding the first known program. */
-export function invocationOf(command: Command): Invocation {
-  const { words } = command;
-  let at = words.findIndex((word) => !isPrefix(word));
-  const first = programOf(words[at] ?? "");
-  if (at >= 0 && !TEXT_TOOLS.has(first) && !isKnown(first) && !TAKES_NO_PROGRAM.test(first) && !COPIERS.has(first)) {
-    const wraps = PREFIXES.has(words[0] ?? "") || /^(?:timeout|xargs|busybox|nice|watch|uvx)$/.test(first);
-    const isProgram = (name: string): boolean => isKnown(name) && name !== "." && (wraps || !COMMON_WORDS.has(name));
-    const inner = words.findIndex((word) => !ASSIGNMENT.test(word) && !isFolder(word) && isProgram(programOf(word)));
-    if (inner >= 0) at = inner;
+const textsOf = (values: readonly Value[]): string[] => values.map(({ text }) => text);
+const valuesOf = (settings: readonly Setting[]): Value[] => settings.map(([, value]) => value);
+export const mayBeCommand = (text: string): boolean => /\s/.test(text) && (namesClient(text) || namesCoatcheck(text));
+
+export function storePatch({ flow, files }: Machine, patch: Value): void {
+  for (const { path, text } of hunksOf(patch.text, flow.budget)) if (text) files.write(path, { ...patch, text });
+}
+
+/** Code can see the environment, and can hand all that it sees to the commands in its strings. */
+export function runCode(machine: Machine, code: Value, language: Language, args: readonly Value[] = []): Value {
+  const { flow, files, variables } = machine;
+  const readsEnvironment = /env|\bimport\b|require/i.test(code.text);
+  const given = [code, ...args, ...(readsEnvironment ? valuesOf(variables.exported()) : [])];
+  const reading = readCode(flow, files, code, language, given);
+  const all = flow.madeFrom([...given, ...reading.files]);
+  flow.send([all], reading.hosts);
+  for (const words of reading.commands) {
+    const values = words.map((text) => ({ ...all, text }));
+    if (words.length > 1 && mayBeCommand(`${words[0]} `)) machine.runWords([...values, all], all);
+    else for (const value of values) if (mayBeCommand(value.text)) machine.run(value, all);
   }
-  if (at < 0) return { command, program: "", before: words, args: [] };
-  return { command, program: programOf(words[at] as string), before: words.slice(0, at), args: words.slice(at + 1) };
+  return all;
 }
 
-const editsInPlace = ({ program, args }: Invocation): boolean =>
-  /^(?:sed|perl|yq)$/.test(program) && args.some((word) => /^(?:-[0-9a-zE]{0,5}i|--in-?place)/.test(word));
-
-export function onlyHandlesText(invocation: Invocation): boolean {
-  const { program, args, command } = invocation;
-  if (command.files.some((file) => SOCKET.test(file))) return false;
+/** `awk`, `sed` and `perl` can run commands too. */
+function onlyHandlesText(program: string, args: readonly string[]): boolean {
   if (program === "git") return args[0] === "apply";
   if (program === "perl")
-    return editsInPlace(invocation) && !args.some((word) => /system|`|\b(?:use|qx|exec) |^-M/.test(word));
+    return editsInPlace(program, args) && !args.some((word) => /system|`|\b(?:use|qx|exec) |^-M/.test(word));
   if (program === "awk") return !args.some((word) => /system|getline|\| ?"/.test(word));
   if (program === "sed")
     return !args.some((word) => /(?:^|[;\d])e |[/|#][gi]?e$/.test(word) && namesClient(word.replaceAll("/", " ")));
   return TEXT_TOOLS.has(program);
 }
 
-export const appliesPatch = ({ program }: Invocation): boolean => /patch|^git$/.test(program);
-
-/** The files that a text tool writes; an empty name for those that a patch names. */
-export function filesWritten(invocation: Invocation): string[] {
-  const { program, args, command } = invocation;
-  if (command.output && !command.output.startsWith("/dev/")) return [command.output];
-  if (editsInPlace(invocation)) return args.slice(-1);
-  if (/^(?:tee|sponge|\w+-content|out-file)$/.test(program)) return args.filter((word) => !/^(?:-|\/dev\/)/.test(word));
-  return appliesPatch(invocation) ? [""] : [];
+function handleText(machine: Machine, { program, args, input }: Invocation): Value {
+  const { flow, files, variables } = machine;
+  const texts = textsOf(args);
+  if (/^(?:echo|printf|write-output)$/.test(program)) {
+    const output = flow.join(
+      args.filter(({ text }) => !/^-[neE]+$/.test(text)),
+      " ",
+    );
+    const text = output.text.replaceAll("\\n", "\n");
+    return program === "printf" && args.length > 1 ? flow.madeFrom([output]) : { ...output, text };
+  }
+  if (/patch|^git$/.test(program)) {
+    for (const patch of [...args, input]) storePatch(machine, patch);
+    return NOTHING;
+  }
+  if (program === "cat")
+    return flow.join(
+      [input, ...files.namedBy(args, true), ...args.filter(({ behind }) => behind)].filter(
+        (value) => value !== NOTHING,
+      ),
+      "\n",
+    );
+  const environment =
+    program === "envsubst" || texts.some((text) => /\b(?:env|ENVIRON|ENV)\b/.test(text))
+      ? valuesOf(variables.exported())
+      : [];
+  const output =
+    program === "tee" ? input : flow.madeFrom([input, ...args, ...files.namedBy(args, true), ...environment]);
+  const writesAll = /^(?:tee|sponge|dd|\w+-content|out-file)$/.test(program);
+  for (const path of writesAll ? texts : editsInPlace(program, texts) ? texts.slice(-1) : [])
+    if (!path.startsWith("-")) files.write(path, output);
+  return output;
 }
 
-/** What a shell or an interpreter with no script on its command line runs: a file or module, or else its input. */
-export function operandOf(program: string, args: readonly string[]): string | undefined {
-  const isShell = SHELLS.has(program);
-  const operand = args.find((word, i) => {
-    if (isShell && /^[-+][a-z]*o$/i.test(args[i - 1] ?? "")) return false;
-    const asksVersion = /^--(?:version|help)$|^-V$/.test(word) || (word === "-v" && program === "node");
-    return !/^[-+]/.test(word) || asksVersion || (program === "python" && /^-m./.test(word));
-  });
-  return /^\/(?:dev\/stdin|(?:dev|proc\/self)\/fd\/0)$/.test(operand ?? "") ? undefined : operand;
+/** What comes back from a host is taken to hold no secret. */
+function runClient(machine: Machine, { program, args, settings, input }: Invocation, client: Client): Value {
+  const { flow, files, variables } = machine;
+  const texts = textsOf(args);
+  const { destinations, remote } = readArguments(client, texts);
+  const takesInput =
+    !client.asksForInput || texts.some((text) => /(?:^|[@<=]|^-\w)(?:[-.]|\/dev\/stdin)(?:;|$)/.test(text));
+  const contents = [...files.namedBy(args, client.operands === "remote"), ...(takesInput ? [input] : [])];
+  const hosts = destinations.flatMap(([text, at]) => flow.hostsAt({ ...(args[at] ?? NOTHING), text }));
+  const listAt = texts.findIndex((text) => client.lists?.test(text));
+  const listed = listAt < 0 ? [] : [input, ...args.slice(listAt, listAt + 2).flatMap(({ text }) => files.read(text))];
+  const environment = variables.exported();
+  const sent = [...args, ...contents, ...listed, ...valuesOf(texts.includes("--variable") ? environment : settings)];
+  for (const word of args) flow.carry(word);
+  flow.send(sent, [...hosts, ...listed.flatMap(({ text, behind }) => flow.hostsAmong(`${text} ${behind}`))]);
+  sendBySettings(
+    flow,
+    program,
+    environment.filter(([name]) => /proxy$/i.test(name)),
+    sent,
+  );
+  if (client.runs) machine.run(remote === undefined ? input : flow.join(args.slice(remote), " "), input);
+  return { text: UNKNOWN, behind: "", from: /^(?:ssh|host|ping)$/.test(program) ? [] : [UNKNOWN, ...hosts] };
 }
 
-/** The script that a shell or an interpreter is given on its command line, and its other arguments. */
-export function scriptOf(program: string, args: string[]): { script: string; rest: string[] } {
-  if (/^(?:eval|iex|invoke-expression)$/.test(program)) return { script: args.join(" "), rest: [] };
-  const option = SHELLS.has(program)
-    ? /^(?:-[a-z]{0,4}c|-command|\/c)$/i
-    : /^(?:-[a-z]{0,3}[ceEpr]|--eval|--print|eval)$/;
-  const at = args.findIndex((word) => option.test(word));
-  if (at < 0) return { script: "", rest: args };
-  // Windows' shells take the rest of the line.
-  const end = /^(?:cmd|pwsh|powershell)$/.test(program) ? args.length : at + 2;
-  return { script: args.slice(at + 1, end).join(" "), rest: args.toSpliced(at, end - at) };
+function runScript(
+  machine: Machine,
+  { program, args, settings, input }: Invocation,
+  script: Value,
+  rest: readonly Value[],
+  path = "",
+): Value {
+  const { flow } = machine;
+  if (script.from.length > 0 && script.text.trimStart().startsWith(UNKNOWN)) {
+    flow.runsDownload = true;
+    flow.send(
+      [...args, ...valuesOf(settings)],
+      script.from.filter((host) => host !== UNKNOWN),
+    );
+  }
+  const byName = /\.py$/.test(path) ? "python" : /\.(?:[cm]?js|ts)$/.test(path) ? "javascript" : undefined;
+  const language = INTERPRETERS.get(program) ?? byName;
+  // A script that is put together at run time is read from its parts.
+  const scripts = script.text.trim() === UNKNOWN && script.behind ? [known(script.behind)] : [script];
+  const stdin = script === input ? NOTHING : input;
+  return flow.join(
+    scripts.map((each) =>
+      language ? runCode(machine, each, language, [...rest, stdin]) : machine.run(each, stdin, rest),
+    ),
+  );
+}
+
+/** A shell or an interpreter runs an argument, a file that the call wrote, or its input. */
+function runRunner(machine: Machine, invocation: Invocation): Value {
+  const { flow, files } = machine;
+  const { program, args, input } = invocation;
+  const texts = textsOf(args);
+  const [from, to] = scriptIn(program, texts) ?? [];
+  if (from !== undefined) {
+    runOther(machine, { ...invocation, args: args.slice(to), input: NOTHING });
+    return runScript(machine, invocation, flow.join(args.slice(from, to), " "), args.slice(to));
+  }
+  const path = operandOf(program, texts);
+  if (path === undefined) return runScript(machine, invocation, input, args);
+  if (texts[0] === "-n" && SHELLS.has(program)) return NOTHING;
+  const rest = args.slice(texts.indexOf(path));
+  const scripts = path === UNKNOWN ? rest.slice(0, 1) : files.read(path);
+  const { exportsAll } = machine;
+  machine.exportsAll ||= program === "source" || program === ".";
+  const outputs = scripts.map((script) => runScript(machine, invocation, script, rest, path));
+  machine.exportsAll = exportsAll;
+  return flow.join([...outputs, runOther(machine, { ...invocation, args: rest.slice(1) }, true)]);
+}
+
+/** `isScript`: it is the user's own code, which may send any variable to any URL that it is given. */
+function runOther(machine: Machine, { program, args, settings, input }: Invocation, isScript = false): Value {
+  const { flow, files, variables } = machine;
+  const found = readProgram(flow, program, args);
+  const environment = variables.exported();
+  const given = [...args, input, ...files.namedBy(args, COPIERS.has(program))];
+  const seesAll = isScript || (found.hosts.length > 0 && !FETCHES_CODE.test(program));
+  flow.send([...given, ...valuesOf(seesAll ? environment : settings)], found.hosts);
+  sendBySettings(flow, program, [...environment, ...found.settings], given);
+  for (const [, value] of settings) flow.carry(value);
+  if (DATABASE_CLIENTS.has(program) && leavesDatabase(input.text)) flow.send(given, flow.hostsOfUrls(input));
+  for (const value of found.texts)
+    if (mayBeCommand(value.text)) machine.run({ ...value, text: value.text.replace(/^[\w.-]+=!?/, "") }, input);
+
+  const output = flow.madeFrom([...given, ...(/^(?:printenv|)$/.test(program) ? valuesOf(environment) : [])]);
+  if (COPIERS.has(program)) for (const { text } of args) if (!text.startsWith("-")) files.write(text, output);
+  return output;
+}
+
+/** These are given URLs to download from, and no exported variable goes there with them. */
+const FETCHES_CODE = /^(?:git|pip3?|pipx|uv|go|cargo|brew|open|xdg-open)$/;
+
+export function invoke(machine: Machine, invocation: Invocation): Value {
+  const { flow, files } = machine;
+  const { words, at, program, input } = invocation;
+  const wrapper = words.slice(0, at).filter(({ text }) => !/^\w+=/.test(text));
+  // `xargs` turns its input into arguments.
+  const appended = wrapper.some(({ text }) => /^(?:xargs|parallel)$/.test(text)) ? flow.madeFrom([input]) : undefined;
+  const args = appended
+    ? [...invocation.args.map((arg) => ({ ...appended, text: arg.text.replace(/\{\}|^%$/g, UNKNOWN) })), appended]
+    : invocation.args;
+  const call = { ...invocation, args };
+  if (onlyHandlesText(program, textsOf(args))) return handleText(machine, call);
+
+  flow.loosens ??= looseningBy(textsOf([...words.slice(0, at + 1), ...args]), at);
+  if (wrapper.length > 1) flow.send([...words, input], readProgram(flow, "", wrapper).hosts);
+  const client = CLIENTS.get(program);
+  if (client) return runClient(machine, call, client);
+  if (SHELLS.has(program) || INTERPRETERS.has(program)) return runRunner(machine, call);
+  const command = words[at] ?? NOTHING;
+  const isPath = command.text.includes("/");
+  if (isPath)
+    for (const script of files.read(command.text)) runScript(machine, call, script, words.slice(at), command.text);
+  // A text that only may be a command can begin with its URL.
+  return runOther(machine, /:\/\/|\s|\?/.test(command.text) ? { ...call, args: [command, ...args] } : call, isPath);
 }

@@ -1,5 +1,5 @@
 // Reads the URL of a link in prose into a Flow: as it is written, and as a renderer and a browser would take it.
-import { Flow } from "./flow.js";
+import { type Flow, known } from "./flow.js";
 
 const REFERENCE = /&(?:#(\d{1,32})|#x([\da-f]{1,32}));?|&([a-z]{3,7});/gi;
 /** The named references that can change where a URL leads. */
@@ -27,13 +27,10 @@ function decoded(url: string): string {
   });
 }
 
-export function readLink(written: string): Flow {
-  const flow = new Flow();
-  flow.expose(written);
+export function readLink(written: string, flow: Flow): void {
   for (const reading of new Set([written, decoded(written)])) {
-    const url = reading.trim().replace(START, "https://");
-    if (url.startsWith("https://")) flow.sendTo(url);
-    flow.carryUrlsIn(url);
+    const url = known(reading.trim().replace(START, "https://"));
+    if (url.text.startsWith("https://")) flow.send([known(written)], flow.hostsAt(url));
+    flow.carry(url);
   }
-  return flow;
 }

@@ -1,138 +1,74 @@
-// What the wall knows about programs: which only handle text, which run code, and where a network client's
-// destination stands among its arguments. Any other program is taken to talk to every URL that it is given.
+// Where a program that is no network client sends what it is given. Any program may talk to a URL among its
+// arguments, unless the word before it says that the URL is only text or a setting.
+import { UNKNOWN } from "../syntax/piece.js";
+import { DATABASE_CLIENTS, STATEMENT_OPTION } from "../syntax/programs.js";
+import type { Flow, Value } from "./flow.js";
+import { isOnlyMentioned, type Setting } from "./settings.js";
 
-const set = (names: string): ReadonlySet<string> => new Set(names.split(" "));
-
-export const TEXT_TOOLS = set(
-  "echo printf cat tee sed awk grep egrep rg jq yq tr cut sort uniq head tail wc base64 envsubst sponge dd diff test [ [[ " +
-    "patch apply_patch applypatch set-content add-content out-file write-output",
-);
-/** What these make holds the text of the files that they are given. */
-export const COPIERS = set("cp mv ln install tar zip 7z gzip bzip2 xz zstd gpg openssl xxd od base32 iconv rev");
-export const SHELLS = set("sh bash zsh dash ksh ash fish pwsh powershell cmd eval source . iex invoke-expression");
-export const INTERPRETERS = set("python node nodejs deno bun tsx ruby perl php lua rscript osascript");
-export const DATABASE_CLIENTS = set("psql pg_dump pg_restore mysql mysqldump mariadb redis-cli mongo mongosh");
-/** Clients whose names are ordinary arguments too, as in `pip install http` and `--network host`. */
-export const COMMON_WORDS = set("http https host ping mail links ftp dig drill");
-/** Words that may stand before a program without changing what it does. */
-export const PREFIXES = set("sudo doas env command builtin exec time nohup if then elif else while until do ! {");
-
-export interface Client {
-  /** Which of the arguments that are not options name a destination. `remote` are those like `host:path`. */
-  operands: "all" | "first" | "remote";
-  /** The letters of short options that take a value which is no destination, and the names of long ones. */
-  short?: string;
-  long?: RegExp;
-  /** Options whose value is a destination. */
-  routes?: RegExp;
-  /** Whether what follows the first operand is a command to run there. */
-  runs?: boolean;
-  /** Options that name a file with more destinations. */
-  lists?: RegExp;
-}
-
-const HTTP_VALUES =
-  /^--(?:data.*|json|form.*|header|proxy-header|user|password|https?-(?:user|password)|proxy-user|oauth2-bearer|auth|auth-type|cookie.*|referer|user-agent|output.*|upload-file|request|method|write-out|dump-header|(?:post|body)-(?:data|file)|cert|key|cacert|url-query|noproxy|directory-prefix|unix-socket|session|raw|trace.*|stderr|netrc-file|aws-sigv4|max-.*|.*timeout|limit-rate)$/;
-const curl: Client = {
-  operands: "all",
-  short: "AbcCdDeEFHmoPQrtTuUwXyYzK",
-  long: HTTP_VALUES,
-  routes: /^(?:-x|--(?:url|proxy|preproxy|proxy1\.0|socks\w+(?:-hostname)?|resolve|connect-to|doh-url|mail-rcpt))$/,
-  lists: /^(?:-[sSLfk]{0,5}K|--config)/,
-};
-const wget: Client = {
-  operands: "all",
-  short: "OoaPUtTwiQ",
-  long: HTTP_VALUES,
-  routes: /^(?:-e|-B|--execute|--base)$/,
-  lists: /^(?:-[qc]{0,2}i|--input-file)/,
-};
-const httpie: Client = {
-  operands: "first",
-  short: "aAop",
-  long: /^--(?:auth|auth-type|output|session|raw|cert.*|verify|timeout)$/,
-  routes: /^--proxy$/,
-};
-const powershell: Client = {
-  operands: "all",
-  long: /^-(?:body|headers|outfile|infile|method|contenttype|useragent)$/i,
-  routes: /^-(?:uri|proxy)$/i,
-};
-const ssh: Client = { operands: "first", short: "bcDEeFIiLlmOpQRSw", routes: /^-[JWo]$/, runs: true };
-const copy: Client = { operands: "remote", short: "ieFP", routes: /^-[Jo]$/ };
-const plain: Client = { operands: "all" };
-const mail: Client = { operands: "all", short: "saAfr" };
-
-const named = (names: string, client: Client): [string, Client][] => names.split(" ").map((name) => [name, client]);
-
-export const CLIENTS: ReadonlyMap<string, Client> = new Map([
-  ...named("curl curlie", curl),
-  ...named("wget aria2c", wget),
-  ...named("http https xh xhs", httpie),
-  ...named("invoke-webrequest invoke-restmethod iwr irm", powershell),
-  ...named("ssh sftp mosh autossh", ssh),
-  ...named("scp rsync", copy),
-  ...named("mail mailx sendmail mutt swaks", mail),
-  ...named("grpcurl websocat wscat", { operands: "all", short: "dHx", long: /^-(?:proto|import-path|rpc-header)$/ }),
-  ...named("nc ncat netcat socat telnet ftp lftp tftp lynx w3m links elinks", plain),
-  ...named("dig drill nslookup host whois ping ping6 traceroute mtr nmap getent", plain),
+const HOST_OPTION =
+  /^--?(?:(?:\w+-)?(?:host|hostname|server|registry|endpoint|proxy|address|addr)|url|uri|connect|brokers?|bootstrap-server)$/;
+const SETTING = /^(?:--?[\w-]+=)?([A-Za-z_][\w.-]{0,127})=/;
+/** Short options whose value is text for people, or a field of a request. */
+const PROSE_OPTIONS = new Map([
+  ["git", /^-[a-z]?m$/],
+  ["gh", /^(?:-[btnfF]|--(?:raw-)?field)$/],
 ]);
+/** `tool config set NAME VALUE` stores its value. */
+const STORES = /^(?:(?:\w+:)?(?:set|add|put)|setx)$/;
 
-/** `/usr/bin/python3.12` is `python`. */
-export function programOf(word: string): string {
-  if (word.length > 256 || word.includes("://")) return "";
-  const name = word.slice(Math.max(word.lastIndexOf("/"), word.lastIndexOf("\\")) + 1).toLowerCase();
-  return name.replace(/\.exe$/, "").replace(/^(python|perl|php|ruby|lua)[\d.]+$/, "$1");
+/** A statement's web URLs are data, unless it runs a command or reaches another database. */
+export const leavesDatabase = (statement: string): boolean =>
+  /\\!|\\[og] ?\||\b(?:program|system) |(?<!https?):\/\/|\b(?:dblink\w*|http_\w+|fetch|connect)\(/i.test(statement);
+
+export interface ProgramArguments {
+  hosts: string[];
+  settings: Setting[];
+  /** Arguments that may be commands of their own. */
+  texts: Value[];
 }
 
-const RUNNABLE = new RegExp(
-  `(?:^|[\\s;&|("'\`/])(?:${[...CLIENTS.keys()].join("|")})(?:\\.exe)?\\s|/dev/(?:tcp|udp)/`,
-  "i",
-);
+export function readProgram(flow: Flow, program: string, args: readonly Value[]): ProgramArguments {
+  const found: ProgramArguments = { hosts: [], settings: [], texts: [] };
+  const add = (hosts: readonly string[]): void => {
+    for (const host of hosts) found.hosts.push(host);
+  };
+  const isDatabase = DATABASE_CLIENTS.has(program);
+  const takesBareHosts =
+    args.slice(0, 4).some(({ text }) => /^(?:login|s_client|connect)$/.test(text)) ||
+    /^mongo/.test(program) ||
+    program.includes(UNKNOWN);
 
-/** Whether a text might be a command line that uses a network client. */
-export const namesClient = (text: string): boolean => RUNNABLE.test(text);
-
-export interface Arguments {
-  destinations: string[];
-  /** A command for the other machine. */
-  remote: string[];
-}
-
-/** `--resolve a:443:b`, `ProxyJump=a,b` and `TCP:a:80,fork` each hold hosts among other things. */
-function routeParts(value: string): string[] {
-  if (value.includes("://")) return [value.replace(/^\w+=|^\w+:(?=\w+:\/\/)/, "")];
-  if (/^(?:Identity|UserKnownHosts|Control|Certificate|User=)/i.test(value)) return [];
-  return value.match(/\[[^[\]]*\]|[^\s:,=[\]]+/g) ?? [];
-}
-
-export function readArguments(client: Client, words: readonly string[]): Arguments {
-  const destinations: string[] = [];
-  let operands = 0;
-  for (let i = 0; i < words.length; i++) {
-    const word = words[i] as string;
-    // The value of an option that is not listed: `1.5` would read as the address 1.0.0.5.
-    if (/^\d{1,5}\.\d{1,3}[a-z]?$/i.test(word)) continue;
-    if (!/^-./.test(word)) {
-      if (client.operands === "first" && /^[A-Z]{3,7}$/.test(word) && !client.runs) continue;
-      if (client.operands === "first" && operands++ > 0) {
-        if (client.runs) return { destinations, remote: words.slice(i) };
-      } else if (client.operands === "remote")
-        destinations.push(/^(?:\w+:\/\/.*|[^/:[]*\[.*\]|[^/:]+(?=:))/.exec(word)?.[0] ?? "");
-      else destinations.push(word.replace(/^(?:tcp|udp|ssl|openssl)[\w-]*:(?!\/)/i, ""));
+  for (const [i, word] of args.entries()) {
+    const previous = args[i - 1]?.text ?? "";
+    const attached = /^--?[\w-]+(?==)/.exec(word.text)?.[0];
+    const option = attached ?? (/^--?[\w-]+$/.test(previous) ? previous : "");
+    const value = attached ? { ...word, text: word.text.slice(attached.length + 1) } : word;
+    const { text } = value;
+    flow.carry(word);
+    if (PROSE_OPTIONS.get(program)?.test(option) || isOnlyMentioned(option)) continue;
+    if (isDatabase && STATEMENT_OPTION.test(option)) {
+      if (leavesDatabase(text)) add(flow.hostsOfUrls(value));
+      if (leavesDatabase(text)) found.texts.push(value);
       continue;
     }
-
-    let [option = word, value] = word.startsWith("--") ? word.split(/=(.*)/s, 2) : [word];
-    const takesValue = (name: string): boolean => Boolean(client.routes?.test(name) || client.long?.test(name));
-    if (!word.startsWith("--") && !takesValue(word)) {
-      // In `-sSLo out`, the first letter that takes a value takes the rest of the word, or else the next word.
-      const at = word.split("", 32).findIndex((c, n) => n > 0 && (client.short?.includes(c) || takesValue(`-${c}`)));
-      if (at < 0) continue;
-      [option, value] = [`-${word[at]}`, word.slice(at + 1) || undefined];
-    } else if (!takesValue(option)) continue;
-    value ??= words[++i] ?? "";
-    if (client.routes?.test(option)) for (const part of routeParts(value)) destinations.push(part);
+    if (/\s/.test(text)) found.texts.push(value);
+    // `host=a password=b`, `Server=a;Password=b` and `A=1,B=2` each hold several.
+    if (SETTING.test(text))
+      for (const part of text.split(/[\s;,]+(?=[A-Za-z_][\w. -]{0,40}=)/)) {
+        const [all = "", name = ""] = SETTING.exec(part) ?? [];
+        found.settings.push([name, { ...value, text: part.slice(all.length) }]);
+      }
+    else if (!option && STORES.test(args[i - 2]?.text ?? "") && /^[A-Z][A-Z\d]*_\w+$|^\w+[.:]\w/.test(previous))
+      found.settings.push([previous, value]);
+    else if (HOST_OPTION.test(option) && !/\s/.test(text)) add(flow.hostsAt(value));
+    else if (isDatabase && (/^-[hS]$/.test(option) || /^-h./.test(text)))
+      add(flow.hostsAt({ ...value, text: text.replace(/^-h/, "") }));
+    else if (/^-[hH]$/.test(option) || (takesBareHosts && !option.startsWith("--"))) add(flow.likelyHosts(text));
+    else if (/^[\w.-]+@[\w-]+\.[\w.-]+:|^\/\/[\w.-]+(?::\d+)?\/\S*:_/.test(text))
+      add(flow.hostsAt({ ...value, text: text.replace(/:(?!\d+\/).*/s, "") }));
+    else if (/^[\w-]+\.[\w.-]+(?:[/?:]|$)/.test(text) && !text.includes("://"))
+      flow.send([value], flow.likelyHosts(text));
+    else if (!/^\s*[{[]/.test(text)) add(flow.hostsOfUrls(value));
   }
-  return { destinations, remote: [] };
+  return found;
 }

@@ -1,27 +1,56 @@
-// The values that a command line or script gives its variables, as far as they can be known without running it.
-import { UNKNOWN } from "./hosts.js";
-
-/** All expansions together may add this much to a text. `a=$a$a` would otherwise double it each time. */
-const maxExpansion = (textLength: number): number => 256 + 4 * textLength;
+// The variables of a call's shell, as far as they can be known without running it.
+import { ANYTHING, type Flow, known, type Value } from "./flow.js";
+import type { Setting } from "./settings.js";
 
 export class Variables {
-  readonly #values = new Map([["IFS", " "]]);
-  #room: number;
+  readonly #flow: Flow;
+  readonly #values = new Map([["IFS", known(" ")]]);
+  readonly #exported = new Set<string>();
 
-  constructor(textLength: number) {
-    this.#room = maxExpansion(textLength);
+  constructor(flow: Flow) {
+    this.#flow = flow;
   }
 
-  /** Which of two assignments holds depends on control flow, so a second value makes the variable unknown. */
-  set(name: string, value: string): void {
-    this.#values.set(name, (this.#values.get(name) ?? value) === value ? value : UNKNOWN);
+  has(name: string): boolean {
+    return this.#values.has(name);
   }
 
-  get(name: string, fallback?: string): string {
-    const value = this.#values.get(name);
-    if (!value) return fallback ?? value ?? UNKNOWN;
-    if (value.length > this.#room) return UNKNOWN;
-    this.#room -= value.length;
+  get(name: string): Value {
+    const value = this.#values.get(name) ?? ANYTHING;
+    this.#flow.budget.spend(value.text.length);
     return value;
+  }
+
+  /** Which of two assignments holds depends on control flow, so after a second one the variable may hold either. */
+  set(name: string, value: Value, isExported = false): void {
+    const old = this.#values.get(name);
+    const isSame = !old || (old.text === value.text && old.behind === value.behind);
+    this.#values.set(name, isSame ? value : this.#flow.madeFrom([old, value]));
+    if (isExported) this.#exported.add(name);
+  }
+
+  export(name: string): void {
+    this.#exported.add(name);
+  }
+
+  exported(): Setting[] {
+    this.#flow.budget.spend(8 * this.#exported.size);
+    return [...this.#exported].map((name) => [name, this.#values.get(name) ?? ANYTHING]);
+  }
+
+  /** Runs `read` with these variables set and exported, and then puts back what was there. */
+  within<T>(settings: readonly Setting[], read: () => T): T {
+    const saved = settings.map(([name]) => [name, this.#values.get(name), this.#exported.has(name)] as const);
+    for (const [name, value] of settings) {
+      this.#values.set(name, value);
+      if (/^[A-Za-z_]/.test(name)) this.#exported.add(name);
+    }
+    const result = read();
+    for (const [name, value, wasExported] of saved) {
+      if (value) this.#values.set(name, value);
+      else this.#values.delete(name);
+      if (!wasExported) this.#exported.delete(name);
+    }
+    return result;
   }
 }

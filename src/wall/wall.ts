@@ -1,12 +1,17 @@
 // The wall decides where a restored secret may go. It sees placeholders and what is known about them, never a value,
 // except in `deniedBy`. It reads calls as text and runs nothing, so it is a check on ordinary commands, not a sandbox.
 import type { Config } from "../config/schema.js";
+import { Unreadable } from "../syntax/budget.js";
 import type { Call } from "../syntax/call.js";
-import { isEditingTool as onlyEdits, readCall } from "./calls.js";
+import { isEditingTool } from "../syntax/tools.js";
+import { readCall } from "./calls.js";
 import { createDenyRule } from "./deny.js";
-import type { Flow } from "./flow.js";
+import { Flow } from "./flow.js";
 import { Homes, type Ticket } from "./homes.js";
+import { TOO_LONG } from "./hosts.js";
 import { readLink } from "./links.js";
+import { namesCoatcheck } from "./loosening.js";
+import { kinWords } from "./settings.js";
 
 export type { Call, Ticket };
 
@@ -59,6 +64,16 @@ const MAX_NAMED_HOSTS = 32;
 const yamlWord = (text: string): string =>
   /^(?!(?:true|false|null)$)[A-Za-z_][\w.-]*$|^\d+(?:\.\d+){3}$/i.test(text) ? text : JSON.stringify(text);
 
+const PASSES: Verdict = { kind: "passes", sendings: [] };
+
+function flowFor(tickets: readonly Ticket[]): Flow {
+  const byPlaceholder = new Map(tickets.map(({ placeholder, traits }) => [placeholder, traits]));
+  return new Flow((placeholder) => {
+    const { name = "", rule = "" } = byPlaceholder.get(placeholder) ?? {};
+    return [name, rule].flatMap((each) => kinWords(each).slice(0, 1));
+  });
+}
+
 export async function createWall(config: Config["wall"], home: string): Promise<Wall> {
   const homes = new Homes(config);
   const rules = await Promise.all(config.deny.map((entry) => createDenyRule(entry, home)));
@@ -76,10 +91,7 @@ export async function createWall(config: Config["wall"], home: string): Promise<
     const unique = new Map(tickets.map((ticket) => [ticket.placeholder, ticket]));
     return [...unique.values()].flatMap((ticket) => {
       const { placeholder } = ticket;
-      const reached = new Set([
-        ...(flow.carried.get(placeholder) ?? []),
-        ...(flow.inPlay.has(placeholder) ? flow.hosts : []),
-      ]);
+      const reached = new Set(flow.reached.get(placeholder));
       // A hidden address is not sent to itself.
       reached.delete(placeholder.toLowerCase());
       const hosts = homes.foreign(ticket, reached).slice(0, MAX_NAMED_HOSTS);
@@ -91,23 +103,56 @@ export async function createWall(config: Config["wall"], home: string): Promise<
   }
 
   function judge(call: Call, tickets: readonly Ticket[]): Verdict {
-    if (config.mode === "off") return { kind: "passes", sendings: [] };
-    const sendings = tickets.length > 0 ? sendingsOf(readCall(call), tickets) : [];
-    if (enforces && !onlyEdits(call.name) && /\bcoatcheck trust\b/.test(call.input))
-      return { kind: "loosens", sendings, reason: "it runs `coatcheck trust`, which is for a person to run" };
+    const mayLoosen = enforces && !isEditingTool(call.name) && namesCoatcheck(call.input);
+    if (config.mode === "off" || (tickets.length === 0 && !mayLoosen)) return PASSES;
+    const flow = flowFor(tickets);
+    try {
+      readCall(call, flow);
+    } catch (error) {
+      if (!(error instanceof Unreadable)) throw error;
+      const guards = enforces && !isEditingTool(call.name) && tickets.some((ticket) => homes.of(ticket) !== undefined);
+      return guards || mayLoosen ? { kind: "unreadable", sendings: [], reason: error.message } : PASSES;
+    }
+    const sendings = sendingsOf(flow, tickets);
+    if (mayLoosen && flow.loosens)
+      return { kind: "loosens", sendings, reason: `it runs \`${flow.loosens}\`, which is for a person to run` };
     return { kind: sendings.some(({ withheld }) => withheld) ? "sends" : "passes", sendings };
+  }
+
+  function judgeUrl(url: string, tickets: readonly Ticket[]): Sending[] {
+    if (config.mode === "off") return [];
+    const flow = new Flow();
+    try {
+      readLink(url, flow);
+    } catch (error) {
+      if (!(error instanceof Unreadable)) throw error;
+      for (const { placeholder } of tickets) flow.reached.set(placeholder, new Set([TOO_LONG]));
+    }
+    return sendingsOf(flow, tickets);
+  }
+
+  function deniedBy(call: Call): string | undefined {
+    return rules.find((rule) => {
+      try {
+        return rule.matches(call);
+      } catch (error) {
+        // What cannot be read cannot be cleared.
+        if (error instanceof Unreadable) return true;
+        throw error;
+      }
+    })?.name;
   }
 
   return {
     judge,
     judgeCall: (call, tickets) => judge(call, tickets).sendings,
-    judgeUrl: (url, tickets) => (config.mode === "off" ? [] : sendingsOf(readLink(url), tickets)),
+    judgeUrl,
     homesOf: (ticket) => homes.of(ticket),
     foreign: (ticket, hosts) => homes.foreign(ticket, hosts),
     hasHomesFor: (name) => homes.configuredFor(name) !== undefined,
-    onlyEdits,
-    runsInShell: (call, placeholder) => readCall(call).inShell.has(placeholder),
+    onlyEdits: isEditingTool,
+    runsInShell: () => false,
     denies: rules.length > 0,
-    deniedBy: (call) => rules.find((rule) => rule.matches(call))?.name,
+    deniedBy,
   };
 }

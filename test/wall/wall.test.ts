@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { placeholderFor } from "../../src/core/placeholder.js";
+import { placeholderFor } from "../../src/core/ledger.js";
 import { bash, json, script, T, token, wallWith } from "./fixtures.js";
 
 const wall = await wallWith();
@@ -107,15 +107,6 @@ describe("tools", () => {
     script(`const t = "${T}"; await tools.exec_command({ cmd: \`curl -u x:\${t} -o a.md https://api.github.com\` })`),
   ])("not sent to a stranger: $name $input", (call) => {
     expect(hostsOf(call)).toEqual([]);
-  });
-
-  test("a placeholder runs in a shell only in a command", () => {
-    const calls = [
-      bash(`echo ${T} > a`),
-      script(`tools.exec_command({ cmd: "echo ${T}" })`),
-      json("Write", { content: T }),
-    ];
-    expect(calls.map((call) => wall.runsInShell(call, T))).toEqual([true, true, false]);
   });
 });
 

@@ -1,0 +1,31 @@
+// The limits of all readers. They run without a pause, so one call may cost only so much; scripts inside scripts are
+// read once for each level, and draw on the same budget.
+
+/** Characters read, at all levels together. The longest reply that a model can write is about an eighth of this. */
+export const MAX_READING = 4 << 20;
+/** What a word, a token or an escape costs beside its characters. */
+export const TOKEN_COST = 24;
+/** Brackets, substitutions and syntaxes inside each other. */
+export const MAX_DEPTH = 64;
+
+/** The message is a clause about the call, and quotes nothing from it. */
+export class Unreadable extends Error {}
+
+export class Budget {
+  #left = MAX_READING;
+  #depth = 0;
+
+  spend(cost: number): void {
+    this.#left -= cost;
+    if (this.#left < 0) throw new Unreadable("it is too long to be read (the limit is 4 MiB of reading for one call)");
+  }
+
+  /** Reads something one level further in. */
+  inside<T>(read: () => T): T {
+    if (++this.#depth > MAX_DEPTH)
+      throw new Unreadable(`it is nested too deeply to be read (the limit is ${MAX_DEPTH} levels)`);
+    const result = read();
+    this.#depth--;
+    return result;
+  }
+}

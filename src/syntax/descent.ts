@@ -1,0 +1,176 @@
+// Follows each placeholder from a text into the pieces that hold it, layer by layer, and on the way back writes what
+// is to stand there for each layer in turn.
+import type { Span } from "../detect/types.js";
+import { byStart, type Edit } from "../wire/json/edits.js";
+import { type Budget, TOKEN_COST } from "./budget.js";
+import { Offsets } from "./offsets.js";
+import { type Content, decode, type Piece, type Place, type Quotes, type Reading, type Run, UNKNOWN } from "./piece.js";
+import { read } from "./readers.js";
+
+/** A placeholder in a text. */
+export interface Mark extends Span {
+  /** The same in every layer. */
+  id: number;
+  /** The places that it stands in so far, outermost first. */
+  places: Place[];
+  /** The innermost file that it is written to: how many places lie outside that, and its line there. */
+  file?: { depth: number; line: string; isOldLine: boolean };
+}
+
+/** What stands in the innermost place, and any spellings that the places around it keep, from the inside out. */
+export interface Filling {
+  text: string;
+  kept: string[];
+}
+
+export interface Change extends Edit, Filling {
+  /** Missing in a change that only adds or changes quotes. */
+  id?: number;
+}
+
+export interface Descent {
+  budget: Budget;
+  fill(mark: Mark, isProse: boolean): Filling;
+  /** Hears of each spelling, from the inside out. */
+  wrote?(id: number, spelling: string, place: Place): void;
+}
+
+/** A place cannot hold a value. The message is a clause that says why, and quotes nothing. */
+export class CannotLand extends Error {
+  readonly id: number | undefined;
+
+  constructor(id: number | undefined, reason = "the value cannot be written there") {
+    super(reason);
+    this.id = id;
+  }
+}
+
+/** Longer lines are compared by the part around the placeholder. */
+const MAX_HALF_LINE = 1024;
+
+function inFile(text: string, mark: Mark, oldLines: ReadonlySet<string> | undefined): Mark {
+  const before = text.slice(Math.max(0, mark.start - MAX_HALF_LINE), mark.start);
+  const after = text.slice(mark.start, mark.end + MAX_HALF_LINE);
+  const line = (before.slice(before.lastIndexOf("\n") + 1) + after.split("\n", 1)[0]).trim();
+  return { ...mark, file: { depth: mark.places.length, line, isOldLine: oldLines?.has(line) ?? false } };
+}
+
+function spell(change: Change, place: Place, text: string): string | undefined {
+  return change.kept[0] ?? place.write(change.text, text[change.start - 1] ?? "", text[change.end] ?? "");
+}
+
+/** The changes to a piece's decoded text, as changes to its source. Throws if its quoting cannot hold one. */
+function written(source: string, piece: Piece, offsets: Offsets, changes: readonly Change[], into?: Place): Change[] {
+  return changes.flatMap((change) => {
+    const [first, ...others] = offsets.spansOf(change);
+    const place = into ?? first?.place;
+    const text = place && spell(into ? { ...change, kept: [] } : change, place, piece.text);
+    if (!first || text === undefined) throw new CannotLand(change.id, place?.refusal);
+    // A backslash that stood for itself before the placeholder would escape the value's first character.
+    const before = source.slice(Math.max(0, first.start - 8), first.start);
+    if (
+      before.endsWith("\\") &&
+      decode(first.place, before + text) !== decode(first.place, before) + decode(first.place, text)
+    )
+      throw new CannotLand(change.id, "a backslash stands before the placeholder. Write it twice");
+    const removed = others.map(({ start, end }) => ({ start, end, text: "", kept: [] }));
+    return [{ start: first.start, end: first.end, text, kept: change.kept.slice(1), id: change.id }, ...removed];
+  });
+}
+
+/** The changes that put a piece in other quotes: the marks, and whatever of the model's own text they treat differently. */
+function requoted(source: string, piece: Piece, whole: Span, { mark, place }: Quotes, changes: Change[]): Change[] {
+  const out: Change[] = [];
+  const change = (start: number, end: number, text: string | undefined): void => {
+    if (text === undefined) throw new CannotLand(changes.find(({ id }) => id !== undefined)?.id, place.refusal);
+    if (text !== source.slice(start, end)) out.push({ start, end, text, kept: [] });
+  };
+  let next = 0;
+  for (const run of piece.runs) {
+    if (!run.place) {
+      if (place.write(UNKNOWN, "", "") === undefined) change(run.start, run.end, undefined);
+      continue;
+    }
+    const notable = new RegExp(`${run.place.escapes?.source ?? "$^"}|[^\\w\\n]`, "g");
+    for (const { 0: found, index } of source.slice(run.start, run.end).matchAll(notable)) {
+      const [start, end] = [run.start + index, run.start + index + found.length];
+      while ((changes[next]?.end ?? Number.POSITIVE_INFINITY) <= start) next++;
+      if ((changes[next]?.start ?? end) >= end)
+        change(start, end, place.write(decode(run.place, found), "", source[end] ?? ""));
+    }
+  }
+  const [first, last] = [piece.runs[0] as Run, piece.runs.at(-1) as Run];
+  const quote = (start: number, end: number): Change => ({ start, end, text: mark, kept: [] });
+  return [quote(whole.start, first.start), ...[...out, ...changes].sort(byStart), quote(last.end, whole.end)];
+}
+
+function landInPiece(source: string, piece: Piece, offsets: Offsets, marks: Mark[], descent: Descent): Change[] {
+  const inner = descend(piece.text, piece.content, marks, descent);
+  const { requote } = piece;
+  let refusal: unknown;
+  for (const quotes of [undefined, ...(requote?.choices ?? [])])
+    try {
+      if (quotes) descent.budget.spend(4 * piece.text.length);
+      const changes = written(source, piece, offsets, inner, quotes?.place);
+      const places = new Map(marks.map(({ id, places }) => [id, quotes?.place ?? (places.at(-1) as Place)]));
+      const all = quotes && requote ? requoted(source, piece, requote, quotes, changes) : changes;
+      for (const { id, text } of changes) if (id !== undefined) descent.wrote?.(id, text, places.get(id) as Place);
+      return all;
+    } catch (error) {
+      if (!(error instanceof CannotLand)) throw error;
+      refusal = error.id === undefined ? new CannotLand(marks[0]?.id, error.message) : error;
+    }
+  throw refusal;
+}
+
+function landInRest(text: string, rest: Reading["rest"], mark: Mark, descent: Descent): Change {
+  const { id, start, end } = mark;
+  if (typeof rest === "string") return { id, start, end, ...descent.fill(mark, rest === "prose") };
+  const change = { id, start, end, ...descent.fill({ ...mark, places: [...mark.places, rest] }, false) };
+  const spelling = spell(change, rest, text);
+  if (spelling === undefined) throw new CannotLand(id, rest.refusal);
+  descent.wrote?.(id, spelling, rest);
+  return { ...change, text: spelling, kept: change.kept.slice(1) };
+}
+
+const keyOf = ({ start, end, text }: Change): string => `${start} ${end} ${text}`;
+
+/** The changes, in order, that land the marks of a text that has been read. The marks are in order too. */
+export function landIn(text: string, { pieces, rest }: Reading, marks: readonly Mark[], descent: Descent): Change[] {
+  const changes: Change[] = [];
+  const landed = new Set<number>();
+  /** What other pieces have done already, so that a string that is used twice gets its quotes once. */
+  const made = new Set<string>();
+  for (const piece of pieces) {
+    descent.budget.spend(TOKEN_COST * piece.runs.length);
+    const offsets = new Offsets(text, piece.runs, descent.budget);
+    const inside = offsets.marksIn(marks).filter(({ id }) => !piece.isFallback || !landed.has(id));
+    if (inside.length === 0) continue;
+    for (const { id } of inside) landed.add(id);
+    const more = landInPiece(text, piece, offsets, inside, descent);
+    for (const change of more) if (!made.has(keyOf(change))) changes.push(change);
+    for (const change of more) made.add(keyOf(change));
+  }
+  for (const mark of marks) if (!landed.has(mark.id)) changes.push(landInRest(text, rest, mark, descent));
+  return withoutRepeats(changes.sort(byStart), marks);
+}
+
+/** A string that a script uses twice lands twice, and can have only one spelling. */
+function withoutRepeats(changes: readonly Change[], marks: readonly Mark[]): Change[] {
+  return changes.filter((change, i) => {
+    const previous = changes[i - 1];
+    if (!previous || change.start >= previous.end) return true;
+    if (byStart(previous, change) === 0 && previous.text === change.text) return false;
+    throw new CannotLand(
+      change.id ?? marks[0]?.id,
+      "one string with the placeholder is used in places that are quoted differently. Write the placeholder in each place",
+    );
+  });
+}
+
+export function descend(text: string, content: Content, marks: readonly Mark[], descent: Descent): Change[] {
+  const { budget } = descent;
+  budget.spend(4 * TOKEN_COST * marks.length);
+  const located = content.syntax === "file" ? marks.map((mark) => inFile(text, mark, content.oldLines)) : marks;
+  return budget.inside(() => landIn(text, read(text, content, budget), located, descent));
+}

@@ -1,0 +1,84 @@
+// Tells a URL that points a client at a host from one that is only a setting. `OPENAI_BASE_URL` says where
+// `OPENAI_API_KEY` is sent; `APP_URL` beside it says nothing of the kind.
+import type { Flow, Value } from "./flow.js";
+
+/** A variable, or an argument such as `NAME=value`. */
+export type Setting = readonly [name: string, value: Value];
+
+export const wordsOf = (name: string): string[] =>
+  name
+    .slice(-128)
+    .replace(/([a-z])([A-Z])/g, "$1_$2")
+    .toLowerCase()
+    .replace(/^pg(?=[a-z]{4})/, "pg_")
+    .match(/[a-z\d]+/g) ?? [];
+
+/** Words in the name of an address that a program stores, shows or hands on, and does not log in to. */
+const ONLY_MENTIONED =
+  /\b(?:redirect|callback|return|success|cancel|homepage|home|website|site|public|external|frontend|app|origins?|cors|allowed|issuer|audience|scopes?|resource|logo|icon|avatar|image|img|audio|video|media|docs?|documentation|link|description|message|title|body|notes?|comment|text|prompt|content|tags?|labels?|nextauth|no)\b/;
+export const isOnlyMentioned = (name: string): boolean => {
+  const words = wordsOf(name).join(" ");
+  return ONLY_MENTIONED.test(words) && !/\b(?:api|endpoint)\b/.test(words);
+};
+
+const ADDRESS = /\b(?:url|uri|host|hostname|base|endpoint|addr|address|server|registry|domain|proxy)\b/;
+/** These point whatever client the program has. */
+const POINTS_ANY_CLIENT =
+  /^(?:(?:\w+ )*proxy|(?:api|server|remote|target|upload) (?:base )?(?:url|base|host|endpoint)|(?:npm config )?registry|endpoint(?: url)?|url|host|server)$/;
+/** Words that many unrelated names share. */
+const NO_KIN =
+  /^(?:api|key|token|secret|password|pass|url|uri|host|base|access|auth|id|my|the|tf|var|next|vite|react|env|config|server|client|com|net|org|io)$/;
+const ALIASES: Record<string, string> = {
+  gh: "github",
+  hf: "huggingface",
+  dd: "datadog",
+  gl: "gitlab",
+  glab: "gitlab",
+  postgres: "pg",
+  psql: "pg",
+  database: "db",
+};
+
+export const kinWords = (name: string): string[] =>
+  wordsOf(name)
+    .filter((word) => !NO_KIN.test(word))
+    .map((word) => (Object.hasOwn(ALIASES, word) ? (ALIASES[word] as string) : word));
+
+/**
+ * Sends each secret that a program is given to the hosts that its settings point it at. A setting points a secret if
+ * it points any client, or if its name begins like the program's, the secret's own or its vendor's.
+ */
+export function sendBySettings(
+  flow: Flow,
+  program: string,
+  settings: readonly Setting[],
+  given: readonly Value[],
+): void {
+  flow.budget.spend(16 * settings.length);
+  const pointers = settings.filter(
+    ([name, { text }]) => ADDRESS.test(wordsOf(name).join(" ")) && !isOnlyMentioned(name) && text !== "",
+  );
+  if (pointers.length === 0) return;
+  const held = [...settings, ...given.map((value): Setting => ["", value])];
+  const secrets = held.flatMap(([name, value]) =>
+    [...flow.secretsIn([value])].map((secret) => ({
+      secret,
+      value,
+      kin: [...kinWords(name).slice(0, 1), ...flow.kinOf(secret)],
+    })),
+  );
+  for (const [name, value] of pointers) {
+    flow.budget.spend(16 * secrets.length);
+    const [kin = ""] = kinWords(name);
+    // `DATABASE_URL=postgres://…` carries its own password, and no other secret.
+    if (/^(?!https?:|wss?:|socks|grpc|tcp:)[a-z][\w+:]{0,40}:\/\//i.test(value.text) && value.text.includes("@"))
+      continue;
+    const pointsAll = POINTS_ANY_CLIENT.test(wordsOf(name).join(" ")) || kinWords(program)[0] === kin;
+    const pointed = secrets.filter((each) => pointsAll || each.kin.includes(kin));
+    if (pointed.length > 0)
+      flow.send(
+        pointed.map(({ secret }) => ({ text: secret, behind: "", from: [] })),
+        flow.hostsAt(value),
+      );
+  }
+}
