@@ -12,6 +12,7 @@ interface Flags {
   admin?: boolean;
   id?: string;
   json?: boolean;
+  undo?: boolean;
 }
 
 const ID_BYTES = 6;
@@ -20,22 +21,31 @@ const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@+/-]{0,63}$/u;
 
 export function keysCommand(): Command {
   const keys = new Command("keys").description("manage callers' keys and the master key");
-  const command = (usage: string, description: string): Command =>
+  keys.addHelpText("after", "\nExample:\n  coatcheck keys create ada");
+  const command = (usage: string, description: string, example: string): Command =>
     keys
       .command(usage)
       .description(description)
-      .option(...CONFIG);
+      .option(...CONFIG)
+      .addHelpText("after", `\nExample:\n  coatcheck keys ${example}`);
 
-  command("create <name>", "make a key for a new caller, and show it once")
+  command("create <name>", "make a key for a new caller, and show it once", "create ops --admin")
     .option("--admin", "let it read the metrics, and every caller's traffic in the dashboard")
     .option("--id <id>", "bring back a revoked caller, with its placeholders and conversations")
     .action(create);
-  command("list", "list callers; their keys are not stored").option("--json", "print JSON").action(list);
-  command("reissue <id>", "replace a caller's key, keeping its placeholders and conversations").action(reissue);
-  command("revoke <id>", "stop accepting a caller's key").action(revoke);
-  command("rotate-master", "change the master key; no placeholder changes")
+  command("list", "list callers; their keys are not stored", "list --json").option("--json", "print JSON").action(list);
+  command(
+    "reissue <id>",
+    "replace a caller's key, keeping its placeholders and conversations",
+    "reissue 4f1c09ab72de",
+  ).action(reissue);
+  command("revoke <id>", "stop accepting a caller's key", "revoke 4f1c09ab72de").action(revoke);
+  command("rotate-master", "change the master key; no placeholder changes", "rotate-master")
     .addHelpText("after", "\nIf the key is in COATCHECK_MASTER_KEY, put the next one in COATCHECK_NEW_MASTER_KEY.")
     .action(rotateMaster);
+  command("keychain", "move the master key from master.key into the system's keychain", "keychain")
+    .option("--undo", "move it back into master.key")
+    .action(useKeychain);
   return keys;
 }
 
@@ -102,7 +112,17 @@ async function rotateMaster(flags: Flags): Promise<void> {
   console.error(
     retired === undefined
       ? "Set COATCHECK_MASTER_KEY to the new key wherever it is set. Earlier backups open only with the old one."
-      : `Back up the new master.key. The old key is in ${retired}: delete it once no backup needs it.`,
+      : `Back up the new key. The old key is in ${retired}: delete it once no backup needs it.`,
+  );
+}
+
+async function useKeychain(flags: Flags): Promise<void> {
+  const { moveMasterKey } = await import("../store/open.js");
+  await moveMasterKey(await storeOptions(flags), flags.undo ? "file" : "keychain");
+  console.error(
+    flags.undo
+      ? "The master key is in master.key. Its entry in the keychain stays until you delete it."
+      : "The master key is in the keychain, which must be unlocked whenever coatcheck starts. Backups need that key.",
   );
 }
 
@@ -120,14 +140,17 @@ async function withKeys<T>(flags: Flags, work: (ring: KeyRing) => Promise<T>): P
   }
 }
 
-async function storeOptions(flags: Flags): Promise<StoreOptions> {
+export async function storeOptions(flags: Flags): Promise<StoreOptions> {
   const { homeFolder } = await import("../config/home.js");
   const { loadConfig } = await import("../config/load.js");
   const { MEMORY_URL } = await import("../store/open.js");
   const home = homeFolder();
   const { store } = await loadConfig({ file: flags.config, home });
   if (store.url === MEMORY_URL) {
-    throw new CoatcheckError("config", "the memory store keeps no keys. Remove store.url, or point it at Redis.");
+    throw new CoatcheckError(
+      "config",
+      "the memory store ends with its process, and keeps no keys. Remove store.url, or point it at Redis.",
+    );
   }
   return { home, config: store, env: process.env };
 }

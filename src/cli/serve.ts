@@ -73,6 +73,7 @@ export async function serve({ config: file, ...options }: ServeOptions): Promise
   );
   for (const message of early) say("warning", message);
   early = undefined;
+  for (const risk of await gateway.engine.store.risks()) say("warning", `coatcheck: ${risk}`);
 
   const drainSeconds = (await stopped) === "SIGTERM" ? gateway.engine.policy.config.server.drainSeconds : 0;
   if (drainSeconds > 0) say("draining", `Letting replies finish, for up to ${drainSeconds} s.`);

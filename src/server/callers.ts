@@ -101,7 +101,7 @@ export const keyNeeded = (why: string): CoatcheckError =>
 
 /** The store's own error names its address, which is not for strangers. */
 export const storeIsDown = (): CoatcheckError =>
-  new CoatcheckError("store", "the store does not answer. Check that it is up.");
+  new CoatcheckError("store", "the store does not answer, or cannot be written to. Check that it is up and has room.");
 
 export class Callers {
   readonly #store: Store;

@@ -35,7 +35,7 @@ export class Operations {
       if (presented.path === "/metrics") return { status: 200, text: await this.#report(presented) };
       if (presented.path === "/readyz") {
         if (this.#draining.aborted) throw new CoatcheckError("overloaded", "the gateway is stopping.");
-        await this.#door.engine.store.ping().catch(() => Promise.reject(storeIsDown()));
+        await this.#door.engine.store.probe().catch(() => Promise.reject(storeIsDown()));
         // A client can ask whether the gateway is ready for its own key.
         if (presented.key !== undefined) await this.#door.callers.byKey(presented.key);
       }

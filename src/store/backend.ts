@@ -33,6 +33,7 @@ export interface SealedJournal {
   before(seq: number, limit: number): Promise<SealedEntry[]>;
   /** Drops the oldest entries while there are more than `bytes`, or they were written before the time `oldest`. */
   trim(bytes: number, oldest: number): Promise<void>;
+  remove(seq: number): Promise<void>;
 }
 
 export interface KeyTable {
@@ -44,10 +45,13 @@ export interface KeyTable {
 
 /** Logs are named by `logId`. The logs of one call belong to one caller. */
 export interface Data {
-  read(logs: readonly { id: string; cursor: Cursor }[]): Promise<SealedPage[]>;
+  /** A read keeps a log from going idle, unless it is not a use. */
+  read(logs: readonly { id: string; cursor: Cursor }[], how?: { isUse: boolean }): Promise<SealedPage[]>;
   append(writes: readonly { id: string; sealed: Buffer }[]): Promise<void>;
   replace(id: string, cursor: Cursor, records: readonly Buffer[]): Promise<boolean>;
-  valueLogs(): Promise<string[]>;
+  /** Writes a record to an empty log and takes it out again, to see whether writing works. */
+  probe(id: string, sealed: Buffer): Promise<void>;
+  logs(kind: LogName["kind"]): Promise<string[]>;
   journal(name: JournalName): SealedJournal;
   readonly keys: KeyTable;
   sweep(): Promise<void>;
@@ -64,8 +68,16 @@ export interface Backend {
   data(storeId: string): Data;
   /** Present where the header can be lost while we run: calls `check` regularly, and after each reconnection. */
   watch?(check: () => void): void;
+  /** Sentences about settings under which the backend may lose data. */
+  risks?(): Promise<string[]>;
+  /** Throws if the backend's own structures are damaged. */
+  checkIntegrity?(): Promise<void>;
   close(): Promise<void>;
 }
+
+/** A record is sealed for its place: its log's id, or one of these. */
+export const journalPlace = (name: JournalName): string => `journal:${name}`;
+export const keyPlace = (digest: string): string => `key:${digest}`;
 
 /** The braces are Redis Cluster's hash tag: they keep one caller's logs in one slot. */
 export function logId(caller: string, { kind, name }: LogName): string {

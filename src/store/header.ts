@@ -44,12 +44,14 @@ export function readHeader(text: string): Header {
 }
 
 export function unwrap(header: Header, master: Buffer): Buffer {
-  const root = Buffer.from(
-    unseal(createSecretKey(master), "root key", Buffer.from(header.wrapped, "base64")),
-    "base64",
-  );
-  if (!belongsTo(header, root)) throw damaged("its header fails its integrity check");
-  return root;
+  try {
+    const text = unseal(createSecretKey(master), "root key", Buffer.from(header.wrapped, "base64"));
+    const root = Buffer.from(text, "base64");
+    if (belongsTo(header, root)) return root;
+  } catch {
+    // A header cannot be set aside like a record, so it gets an error of its own.
+  }
+  throw damaged("its header fails its integrity check");
 }
 
 export function belongsTo(header: Header, root: Buffer): boolean {

@@ -110,7 +110,8 @@ function memoryLogs(idle: IdleLimits, limit: number): Omit<Data, "journal" | "ke
       for (const sealed of records) add(id, sealed);
       return true;
     },
-    valueLogs: async () => [...logs.values.keys()],
+    probe: async (_id, sealed) => makeRoom(weigh([sealed]), []),
+    logs: async (kind) => [...logs[kind].keys()],
     async sweep(): Promise<void> {
       for (const [id, log] of [...logs.values, ...logs.pins]) {
         if (Date.now() - log.used > idle[kindOf(id)]) drop(id);
@@ -166,6 +167,7 @@ function memoryJournal(limit: number): SealedJournal {
     after: async (seq, count) => walk(Math.max(seq + 1, first), 1, count),
     before: async (seq, count) => walk(Math.min(seq, next) - 1, -1, count),
     trim: async (cap, oldest) => dropWhile((written) => bytes > cap || written < oldest),
+    remove: async () => undefined, // only damaged entries are removed, and nothing damages these
   };
 }
 

@@ -1,11 +1,12 @@
 // Opens the store that the configuration names. Each backend's driver is loaded only when it is the one in use.
 import { randomBytes } from "node:crypto";
-import { join } from "node:path";
 import type { Config } from "../config/schema.js";
 import { CoatcheckError } from "../errors.js";
-import { type Backend, DAY_MS } from "./backend.js";
+import { type Backend, DAY_MS, type IdleLimits } from "./backend.js";
 import { masterIdOf } from "./header.js";
-import { fixedKey, masterKeySource, retiredKeyFile } from "./master-key.js";
+import type { Keychain } from "./keychain.js";
+import { isLost, lostStore, noteStoreMade, sqlitePath } from "./lost.js";
+import { fixedKey, type MasterKeySource, masterKeySource, placeMasterKey } from "./master-key.js";
 import { rewrap, unlock } from "./root-key.js";
 import { KEY_BYTES } from "./seal.js";
 import { sealedStore } from "./sealed-store.js";
@@ -17,45 +18,70 @@ export interface StoreOptions {
   home: string;
   config: Config["store"];
   env: NodeJS.ProcessEnv;
+  /** In place of the system's. */
+  keychain?: Keychain;
 }
 
+export const sourceFor = ({ home, config, env, keychain }: StoreOptions): MasterKeySource =>
+  config.url === MEMORY_URL ? fixedKey(randomBytes(KEY_BYTES)) : masterKeySource(home, env, keychain);
+
 export async function openStore(options: StoreOptions): Promise<Store> {
-  const { home, config, env } = options;
-  const source = config.url === MEMORY_URL ? fixedKey(randomBytes(KEY_BYTES)) : masterKeySource(home, env);
+  const source = sourceFor(options);
   const backend = await openBackend(options);
   try {
-    return sealedStore(backend, await unlock(backend, source));
+    const unlocked = await unlock(backend, source);
+    if (options.config.url === undefined) noteStoreMade(options.home);
+    return sealedStore(backend, unlocked);
   } catch (error) {
     await backend.close();
     throw error;
   }
 }
 
-/** Changes the master key, and no placeholder. If the key is kept in a file, returns where the old one now is. */
-export async function rotateMasterKey(options: StoreOptions): Promise<string | undefined> {
-  const { home, env } = options;
-  const source = masterKeySource(home, env);
+/** Never makes a new store. */
+export async function withBackend<T>(options: StoreOptions, work: (backend: Backend) => Promise<T>): Promise<T> {
   const backend = await openBackend(options);
   try {
-    if ((await backend.header()) === undefined) {
-      throw new CoatcheckError(
-        "store",
-        `${backend.description} holds no store yet. Check store.url and COATCHECK_HOME.`,
-      );
-    }
-    const old = await rewrap(backend, source);
-    if (env.COATCHECK_MASTER_KEY !== undefined) return undefined;
-    await unlock(backend, source); // moves the new key file into place
-    return retiredKeyFile(home, masterIdOf(old));
+    if ((await backend.header()) !== undefined) return await work(backend);
+    throw new CoatcheckError("store", `${backend.description} holds no store yet. Check store.url and COATCHECK_HOME.`);
   } finally {
     await backend.close();
   }
 }
 
-async function openBackend({ home, config, env }: StoreOptions): Promise<Backend> {
+/** Changes the master key, and no placeholder. If coatcheck keeps the key, returns where the old one now is. */
+export function rotateMasterKey(options: StoreOptions): Promise<string | undefined> {
+  const source = sourceFor(options);
+  return withBackend(options, async (backend) => {
+    const old = await rewrap(backend, source);
+    if (!source.retiredPlace) return undefined;
+    await unlock(backend, source); // moves the new key file into place
+    return source.retiredPlace(masterIdOf(old));
+  });
+}
+
+export async function moveMasterKey(options: StoreOptions, place: "keychain" | "file"): Promise<void> {
+  if (options.env.COATCHECK_MASTER_KEY !== undefined)
+    throw new CoatcheckError(
+      "config",
+      "the master key is in COATCHECK_MASTER_KEY. Put it in master.key, and unset that.",
+    );
+  await (await openStore(options)).close();
+  const { master } = await withBackend(options, (backend) => unlock(backend, sourceFor(options)));
+  placeMasterKey(options.home, master, place, options.keychain);
+}
+
+async function openSqlite(options: StoreOptions, idle: IdleLimits): Promise<Backend> {
+  const { home } = options;
+  if (await isLost(home, sourceFor(options))) throw lostStore(home);
+  return (await import("./sqlite.js")).sqliteBackend(sqlitePath(home), idle);
+}
+
+export async function openBackend(options: StoreOptions): Promise<Backend> {
+  const { config, env } = options;
   // A read renews a log's stamp only once a day, so a log gets one day more than it is owed.
   const idle = { values: (config.valueDays + 1) * DAY_MS, pins: (config.pinDays + 1) * DAY_MS };
-  if (config.url === undefined) return (await import("./sqlite.js")).sqliteBackend(join(home, "store.db"), idle);
+  if (config.url === undefined) return openSqlite(options, idle);
   if (config.url === MEMORY_URL) return (await import("./memory.js")).memoryBackend(idle);
   if (/^rediss?(\+cluster)?:/.test(config.url)) return (await import("./redis.js")).redisBackend(config.url, env, idle);
   throw new CoatcheckError(

@@ -4,7 +4,14 @@ import { CoatcheckError } from "../errors.js";
 export function damaged(what: string): CoatcheckError {
   return new CoatcheckError(
     "store",
-    `the store is damaged (${what}). Restore it from a backup, or move it aside to start with an empty one.`,
+    `the store is damaged (${what}). Move it aside, then run "coatcheck store restore FILE", or "coatcheck doctor --repair" to start with an empty one.`,
+  );
+}
+
+export function damagedRecord(what: string): CoatcheckError {
+  return new CoatcheckError(
+    "store",
+    `the store is damaged (a record ${what}). Run "coatcheck doctor --repair" to set that record aside.`,
   );
 }
 

@@ -10,6 +10,8 @@ import type { Address, RedisTarget } from "./redis-url.js";
 
 const TIMEOUT_MS = 3000;
 const REDIAL_MS = 100;
+/** A server may close a connection that is idle for as little as a second, and the next request would fail on it. */
+const PING_MS = 500;
 
 type Command = (string | Buffer)[];
 type Send = <Reply>(command: Command) => Promise<Reply>;
@@ -131,7 +133,7 @@ function clusterLink(target: RedisTarget, timeoutMs: number, onFault: (error: un
   const cluster = createCluster({
     RESP: 2,
     rootNodes: target.nodes.map((node) => clientOptions(target, timeoutMs, node)),
-    defaults: clientOptions(target, timeoutMs),
+    defaults: { ...clientOptions(target, timeoutMs), pingInterval: PING_MS },
     minimizeConnections: true, // so that a node that is down holds up only its own callers
   }).on("error", onFault);
   return {
@@ -153,6 +155,7 @@ function within<T>(timeoutMs: number, work: Promise<T>): Promise<T> {
 
 /** Only a reply's code is safe to show: the rest may quote the command. Redis 6 wraps those that a script met. */
 function replyCode(error: Error): string {
+  if (/user executing the script|ACL failure/.test(error.message)) return "NOPERM";
   return (
     /\b(OOM|MISCONF|READONLY|WRONGTYPE)\b/.exec(error.message)?.[0] ?? /^[A-Z]{2,16}/.exec(error.message)?.[0] ?? "ERR"
   );

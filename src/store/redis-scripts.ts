@@ -12,7 +12,7 @@ local function cursor_at(log, position)
   return position .. '.' .. string.format(string.rep('%02x', 8), string.byte(record .. '        ', 1, 8))
 end`;
 
-/** Arguments: each log's cursor and idle limit. Returns each log's cursor, more, reset and records. */
+/** Arguments: each log's cursor and idle limit, which is 0 to leave its expiry alone. Returns each log's cursor, more, reset and records. */
 export const READ = `${CURSOR_AT}
 local pages = {}
 for i, log in ipairs(KEYS) do
@@ -41,6 +41,11 @@ for i, log in ipairs(KEYS) do
   redis.call('PEXPIRE', log, ARGV[2 * i])
 end`;
 
+/** Argument: a record. It is written first, since Redis checks its memory only before a script's first write. */
+export const PROBE = `
+redis.call('RPUSH', KEYS[1], ARGV[1])
+redis.call('PEXPIRE', KEYS[1], 1)`;
+
 /** Arguments: cursor, idle limit, then the new records. */
 export const REPLACE = `${CURSOR_AT}
 local log = KEYS[1]
@@ -66,13 +71,20 @@ for i = 2, #ARGV do
 end
 redis.call('HSET', KEYS[2], 'seq', seq)`;
 
+/** Argument: the entry's number. */
+export const JOURNAL_REMOVE = `
+local entry = redis.call('ZRANGEBYSCORE', KEYS[1], ARGV[1], ARGV[1])[1]
+if not entry then return end
+redis.call('ZREM', KEYS[1], entry)
+redis.call('HINCRBY', KEYS[2], 'bytes', #(string.match(entry, '^%d*:?')) - #entry)`;
+
 /** Arguments: the cap on bytes, and the oldest time to keep. Returns how many entries went. */
 export const JOURNAL_TRIM = `
 local bytes = tonumber(redis.call('HGET', KEYS[2], 'bytes') or 0)
 for dropped = 0, ${ENTRIES_PER_TRIM - 1} do
   local entry = redis.call('ZRANGE', KEYS[1], 0, 0)[1]
   if not entry then return dropped end
-  local written = string.match(entry, '^%d+')
+  local written = string.match(entry, '^%d+') or '0'
   if bytes <= tonumber(ARGV[1]) and tonumber(written) >= tonumber(ARGV[2]) then return dropped end
   redis.call('ZREMRANGEBYRANK', KEYS[1], 0, 0)
   bytes = redis.call('HINCRBY', KEYS[2], 'bytes', #written + 1 - #entry)

@@ -42,11 +42,28 @@ export async function redisBackend(url: string, env: NodeJS.ProcessEnv, idle: Id
       watching = setInterval(check, WATCH_MS).unref();
       redis.onReconnect(check);
     },
+    risks: () => risksOf(redis),
     close(): Promise<void> {
       clearInterval(watching);
       return redis.close();
     },
   };
+}
+
+async function risksOf(redis: RedisConnection): Promise<string[]> {
+  const risks = new Set<string>();
+  for (const send of redis.primaries()) {
+    const info = await send<Buffer>(["INFO"]).then(String, () => "");
+    const policy = /^maxmemory_policy:([\w-]+)/m.exec(info)?.[1];
+    if (policy === undefined)
+      risks.add("Redis does not tell its eviction policy. Allow the INFO command, or check that it is noeviction.");
+    // Every log expires when it is idle, so the volatile policies evict values too.
+    else if (policy !== "noeviction")
+      risks.add(`Redis may evict values, which are then not hidden (${policy}). Set maxmemory-policy to noeviction.`);
+    if (/^aof_enabled:0/m.test(info))
+      risks.add("Redis loses its latest values when it crashes. Set appendonly to yes.");
+  }
+  return [...risks];
 }
 
 // Scripts are sent whole: they are short, and a server that has restarted needs no second try.
@@ -64,8 +81,8 @@ function redisLogs(redis: RedisConnection, prefix: string, idle: IdleLimits): Om
   const idleOf = (id: string): string => `${idle[kindOf(id)]}`;
 
   return {
-    async read(logs): Promise<SealedPage[]> {
-      const values = logs.flatMap(({ id, cursor }) => [cursor, idleOf(id)]);
+    async read(logs, how): Promise<SealedPage[]> {
+      const values = logs.flatMap(({ id, cursor }) => [cursor, how?.isUse === false ? "0" : idleOf(id)]);
       const pages = await run<[Buffer, number, number, Buffer[]][]>(redis, scripts.READ, logs.map(keyOf), values);
       return pages.map(([cursor, more, reset, records]) => ({
         records,
@@ -80,7 +97,8 @@ function redisLogs(redis: RedisConnection, prefix: string, idle: IdleLimits): Om
     },
     replace: async (id, cursor, records) =>
       (await run(redis, scripts.REPLACE, [prefix + id], [cursor, idleOf(id), ...records])) === 1,
-    async valueLogs(): Promise<string[]> {
+    probe: (id, sealed) => run(redis, scripts.PROBE, [prefix + id], [sealed]),
+    async logs(kind): Promise<string[]> {
       const ids: string[] = [];
       for (const send of redis.primaries()) {
         let position = "0";
@@ -89,7 +107,7 @@ function redisLogs(redis: RedisConnection, prefix: string, idle: IdleLimits): Om
             "SCAN",
             position,
             "MATCH",
-            `${prefix}values:*`,
+            `${prefix}${kind}:*`,
             "COUNT",
             "1000",
           ]);
@@ -97,7 +115,8 @@ function redisLogs(redis: RedisConnection, prefix: string, idle: IdleLimits): Om
           position = next.toString();
         } while (position !== "0");
       }
-      return ids;
+      // A scan may return a key twice.
+      return [...new Set(ids)];
     },
     sweep: async () => undefined, // Redis expires idle logs by itself
   };
@@ -134,6 +153,7 @@ function redisJournal(redis: RedisConnection, key: string): SealedJournal {
       do dropped = await run(redis, scripts.JOURNAL_TRIM, keys, [`${bytes}`, `${oldest}`]);
       while (dropped === scripts.ENTRIES_PER_TRIM);
     },
+    remove: (seq) => run(redis, scripts.JOURNAL_REMOVE, keys, [`${seq}`]),
   };
 }
 

@@ -1,22 +1,51 @@
 // The store as the gateway sees it, over any backend: the only place where records are sealed and opened.
 import { createSecretKey, type KeyObject } from "node:crypto";
-import { type Backend, callerOf, DAY_MS, type Data, type JournalName, logId, type SealedEntry } from "./backend.js";
+import {
+  type Backend,
+  callerOf,
+  DAY_MS,
+  type Data,
+  type JournalName,
+  journalPlace,
+  keyPlace,
+  logId,
+  type SealedEntry,
+} from "./backend.js";
 import { closed } from "./problems.js";
 import { keepHeader, type Unlocked } from "./root-key.js";
 import { keyedDigest, seal, unseal } from "./seal.js";
 import type { CallerKey, Journal, JournalEntry, KeyRing, LogPage, Store } from "./store.js";
 
+/** A probe is as large as the last write that failed, up to this, since a small one may fit where that did not. */
+const MAX_PROBE_BYTES = 1 << 20;
+const SMALL_PROBE = { caller: "", bytes: 64 };
+
+export const sealingKey = (root: Buffer): KeyObject => createSecretKey(keyedDigest(root, "sealing"));
+export const dataOf = (backend: Backend, root: Buffer): Data =>
+  backend.data(keyedDigest(root, "store id").toString("hex", 0, 4));
+
 export function sealedStore(backend: Backend, unlocked: Unlocked): Store {
   const { root, master } = unlocked;
-  const key = createSecretKey(keyedDigest(root, "sealing"));
+  const key = sealingKey(root);
   const keeper = keepHeader(backend, unlocked);
-  const stored = backend.data(keyedDigest(root, "store id").toString("hex", 0, 4));
+  const stored = dataOf(backend, root);
+  let doubtful = SMALL_PROBE;
+  let probing: Promise<void> | undefined;
   let closing: Promise<void> | undefined;
 
   function data(): Data {
     if (closing) throw closed();
     keeper.assertOurs();
     return stored;
+  }
+
+  /** It writes beside the last write that failed, which in a Cluster is on the same server. */
+  async function probe(): Promise<void> {
+    const { caller, bytes } = doubtful;
+    const id = logId(caller, { kind: "pins", name: "probe" });
+    await keeper.check();
+    await data().probe(id, Buffer.alloc(Math.min(bytes, MAX_PROBE_BYTES)));
+    doubtful = SMALL_PROBE;
   }
 
   return {
@@ -35,19 +64,23 @@ export function sealedStore(backend: Backend, unlocked: Unlocked): Store {
     },
     async append(caller, writes): Promise<void> {
       if (writes.length === 0) return;
-      await data().append(
-        writes.map((write) => {
-          const id = logId(caller, write);
-          return { id, sealed: seal(key, id, write.record) };
-        }),
-      );
+      const records = writes.map((write) => {
+        const id = logId(caller, write);
+        return { id, sealed: seal(key, id, write.record) };
+      });
+      try {
+        await data().append(records);
+      } catch (error) {
+        doubtful = { caller, bytes: records.reduce((sum, { sealed }) => sum + sealed.length, 0) };
+        throw error;
+      }
     },
     async replace(caller, log, records): Promise<boolean> {
       const id = logId(caller, log);
       const sealed = records.map((record) => seal(key, id, record));
       return data().replace(id, log.cursor, sealed);
     },
-    callers: async () => [...new Set((await data().valueLogs()).map(callerOf))],
+    callers: async () => [...new Set((await data().logs("values")).map(callerOf))],
 
     requests: sealedJournal(data, key, "requests"),
     bodies: sealedJournal(data, key, "bodies"),
@@ -58,6 +91,14 @@ export function sealedStore(backend: Backend, unlocked: Unlocked): Store {
       if (closing) throw closed();
       await keeper.check();
     },
+    probe(): Promise<void> {
+      // Anyone may ask, so those who ask at the same time share one write.
+      probing ??= probe().finally(() => {
+        probing = undefined;
+      });
+      return probing;
+    },
+    risks: async () => (await backend.risks?.()) ?? [],
     close(): Promise<void> {
       closing ??= backend.close();
       return closing;
@@ -72,8 +113,14 @@ function spellingsOf(master: Buffer): Set<string> {
 }
 
 function sealedJournal(data: () => Data, key: KeyObject, name: JournalName): Journal {
-  const place = `journal:${name}`;
-  const open = ({ seq, sealed }: SealedEntry): JournalEntry => ({ seq, text: unseal(key, place, sealed) });
+  const place = journalPlace(name);
+  function open({ seq, sealed }: SealedEntry): JournalEntry {
+    try {
+      return { seq, text: unseal(key, place, sealed) };
+    } catch {
+      return { seq, text: "", damaged: true };
+    }
+  }
   const finite = (number: number): number => Math.max(0, Math.min(Math.floor(number) || 0, Number.MAX_SAFE_INTEGER));
   const page = async (side: "after" | "before", seq: number, limit: number): Promise<JournalEntry[]> =>
     (await data().journal(name)[side](finite(seq), finite(limit))).map(open);
@@ -95,12 +142,23 @@ function sealedJournal(data: () => Data, key: KeyObject, name: JournalName): Jou
 // Digests are keyed and entries sealed, so write access to the backend is not enough to add a key or make an admin.
 function sealedKeyRing(data: () => Data, key: KeyObject, digestKey: Buffer): KeyRing {
   const digestOf = (callerKey: string): string => keyedDigest(digestKey, callerKey).toString("hex");
-  const open = (digest: string, sealed: Buffer): CallerKey => JSON.parse(unseal(key, `key:${digest}`, sealed));
+  const open = (digest: string, sealed: Buffer): CallerKey => JSON.parse(unseal(key, keyPlace(digest), sealed));
+
+  /** A damaged entry admits nobody, so it need not keep the others from being listed or revoked. */
+  async function soundEntries(): Promise<[digest: string, about: CallerKey][]> {
+    return (await data().keys.all()).flatMap(([digest, sealed]): [string, CallerKey][] => {
+      try {
+        return [[digest, open(digest, sealed)]];
+      } catch {
+        return [];
+      }
+    });
+  }
 
   return {
     async add(callerKey, about): Promise<void> {
       const digest = digestOf(callerKey);
-      await data().keys.put(digest, seal(key, `key:${digest}`, JSON.stringify(about)));
+      await data().keys.put(digest, seal(key, keyPlace(digest), JSON.stringify(about)));
     },
     async find(callerKey): Promise<CallerKey | undefined> {
       const digest = digestOf(callerKey);
@@ -108,13 +166,12 @@ function sealedKeyRing(data: () => Data, key: KeyObject, digestKey: Buffer): Key
       return sealed && open(digest, sealed);
     },
     async list(): Promise<CallerKey[]> {
-      const keys = (await data().keys.all()).map(([digest, sealed]) => open(digest, sealed));
+      const keys = (await soundEntries()).map(([, about]) => about);
       return keys.sort((a, b) => a.created - b.created);
     },
     async revoke(id, except): Promise<boolean> {
       const kept = except === undefined ? undefined : digestOf(except);
-      const entries = await data().keys.all();
-      const revoked = entries.filter(([digest, sealed]) => digest !== kept && open(digest, sealed).id === id);
+      const revoked = (await soundEntries()).filter(([digest, about]) => digest !== kept && about.id === id);
       if (revoked.length > 0) await data().keys.remove(revoked.map(([digest]) => digest));
       return revoked.length > 0;
     },

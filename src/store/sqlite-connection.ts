@@ -51,10 +51,10 @@ export interface Connection {
   close(): Promise<void>;
 }
 
+/** Anything but bytes gives an empty record, which does not open. */
 export function bytesOf(blob: Blob | null): Buffer {
   if (blob instanceof Uint8Array) return Buffer.from(blob.buffer, blob.byteOffset, blob.byteLength);
-  if (blob === null || typeof blob !== "object") throw damaged("a record holds no bytes");
-  return Buffer.from(blob);
+  return blob === null || typeof blob !== "object" ? Buffer.alloc(0) : Buffer.from(blob);
 }
 
 export function connect(path: string): Connection {

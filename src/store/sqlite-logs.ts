@@ -76,11 +76,11 @@ export function sqliteLogs(connection: Connection, idle: IdleLimits): Omit<Data,
   }
 
   return {
-    async read(logs): Promise<SealedPage[]> {
+    async read(logs, how): Promise<SealedPage[]> {
       const pages = await connection.read((sql) => logs.map(({ id, cursor }) => pageOf(sql, id, cursor)));
       const now = Date.now();
       for (const { id, used = now } of pages) {
-        if (now - used < DAY_MS) continue;
+        if (now - used < DAY_MS || how?.isUse === false) continue;
         // A read neither waits for the lock nor fails on a full disk. If the stamp is lost, the next read writes it.
         connection.write((sql) => sql.run(on(id).stamp, [now, id])).catch(() => undefined);
       }
@@ -93,17 +93,21 @@ export function sqliteLogs(connection: Connection, idle: IdleLimits): Omit<Data,
     async replace(id, cursor, records): Promise<boolean> {
       const replaced = await connection.writeDurably((sql) => {
         if ((sql.all<Row>(on(id).last, [id])[0]?.cursor ?? "") !== cursor) return false;
-        sql.run(on(id).erase, [id]);
-        if (kindOf(id) === "values") sql.exec(REWRITE_VALUES);
+        if (sql.run(on(id).erase, [id]) > 0 && kindOf(id) === "values") sql.exec(REWRITE_VALUES);
         for (const sealed of records) insert(sql, id, sealed);
         return true;
       });
-      if (replaced) await connection.purge();
+      if (replaced && cursor !== "") await connection.purge();
       return replaced;
     },
-    async valueLogs(): Promise<string[]> {
+    probe: (id, sealed) =>
+      connection.write((sql) => {
+        insert(sql, id, sealed);
+        sql.run(on(id).erase, [id]);
+      }),
+    async logs(kind): Promise<string[]> {
       const ids: string[] = [];
-      for await (const { log } of eachLog("values")) ids.push(log);
+      for await (const { log } of eachLog(kind)) ids.push(log);
       return ids;
     },
     async sweep(): Promise<void> {

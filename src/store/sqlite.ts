@@ -51,6 +51,10 @@ export async function sqliteBackend(path: string, idle: IdleLimits): Promise<Bac
       return swapped;
     },
     data: () => ({ ...sqliteLogs(connection, idle), journal: (name) => journals[name], keys: sqliteKeys(connection) }),
+    async checkIntegrity(): Promise<void> {
+      const [first] = await connection.read((sql) => sql.all<{ integrity_check: string }>("PRAGMA integrity_check(1)"));
+      if (first?.integrity_check !== "ok") throw damaged(`SQLite finds faults in ${path}`);
+    },
     close: () => connection.close(),
   };
 }
@@ -119,5 +123,6 @@ function sqliteJournal(connection: Connection, table: JournalName): SealedJourna
     async trim(bytes, oldest): Promise<void> {
       while ((await connection.write((sql) => sql.run(dropOldest, [bytes, oldest]))) > 0) await nextTurn();
     },
+    remove: (seq) => connection.write((sql) => void sql.run(`DELETE FROM ${table} WHERE seq = ?`, [seq])),
   };
 }

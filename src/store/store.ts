@@ -25,6 +25,8 @@ export interface JournalEntry {
   /** Grows with each entry, in the order in which entries became visible. */
   seq: number;
   text: string;
+  /** It does not open, and its text is empty. */
+  damaged?: true;
 }
 
 /** A capped list shared by all callers, for the record of what happened. */
@@ -79,5 +81,9 @@ export interface Store {
   /** Removes idle logs. */
   sweep(): Promise<void>;
   ping(): Promise<void>;
+  /** Rejects unless a write would work now. */
+  probe(): Promise<void>;
+  /** Sentences about settings under which the store may lose data. */
+  risks(): Promise<string[]>;
   close(): Promise<void>;
 }
