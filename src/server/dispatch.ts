@@ -34,7 +34,7 @@ function* modelInBody(body: Buffer): Steps<string | undefined> {
 
 /** A request that names no model has the empty name, which only the pattern `*` fits. */
 async function modelOf({ dialect, clientPath }: Destination, body: Buffer): Promise<string> {
-  const span = dialect.modelInPath?.exec(clientPath)?.indices?.[1];
+  const span = dialect.request.modelInPath?.exec(clientPath)?.indices?.[1];
   if (span) return percentDecoded(clientPath, { start: span[0], end: span[1] }).text;
   return (await runPaced(modelInBody(body))) ?? "";
 }

@@ -8,7 +8,7 @@ import { printable } from "../config/file.js";
 import { CoatcheckError, codeOf } from "../errors.js";
 import { type Backend, type JournalName, journalPlace, keyPlace } from "./backend.js";
 import { belongsTo, readHeader, unwrap } from "./header.js";
-import { abandonLostStore, isLost, noteStoreMade } from "./lost.js";
+import { abandonLostStore, LostStore, noteStoreMade } from "./lost.js";
 import { openBackend, type StoreOptions, sourceFor } from "./open.js";
 import { movePrivate } from "./private-file.js";
 import { tooNew } from "./problems.js";
@@ -169,13 +169,13 @@ async function copyIn(vault: Vault, path: string): Promise<number> {
 export async function restore(options: StoreOptions, path: string): Promise<number> {
   const { home, config } = options;
   const header = await headerOf(path);
-  const source = sourceFor(options);
-  if (config.url === undefined && (await isLost(home, source))) {
-    // With the wrong master key, the store must go on counting as lost.
-    source.find(readHeader(header).masterId);
+  const backend = await openBackend(options).catch((error: unknown) => {
+    if (!(error instanceof LostStore)) throw error;
+    // With the wrong master key this throws, and the store goes on counting as lost.
+    sourceFor(options).find(readHeader(header).masterId);
     abandonLostStore(home);
-  }
-  const backend = await openBackend(options);
+    return openBackend(options);
+  });
   try {
     const vault = await adopt(options, backend, header);
     if (config.url === undefined) noteStoreMade(home);

@@ -2,10 +2,10 @@
 import { randomBytes } from "node:crypto";
 import type { Config } from "../config/schema.js";
 import { CoatcheckError } from "../errors.js";
-import { type Backend, DAY_MS, type IdleLimits } from "./backend.js";
+import { type Backend, DAY_MS } from "./backend.js";
 import { masterIdOf } from "./header.js";
 import type { Keychain } from "./keychain.js";
-import { isLost, lostStore, noteStoreMade, sqlitePath } from "./lost.js";
+import { noteStoreMade, openSqlite } from "./lost.js";
 import { fixedKey, type MasterKeySource, masterKeySource, placeMasterKey } from "./master-key.js";
 import { rewrap, unlock } from "./root-key.js";
 import { KEY_BYTES } from "./seal.js";
@@ -71,17 +71,11 @@ export async function moveMasterKey(options: StoreOptions, place: "keychain" | "
   placeMasterKey(options.home, master, place, options.keychain);
 }
 
-async function openSqlite(options: StoreOptions, idle: IdleLimits): Promise<Backend> {
-  const { home } = options;
-  if (await isLost(home, sourceFor(options))) throw lostStore(home);
-  return (await import("./sqlite.js")).sqliteBackend(sqlitePath(home), idle);
-}
-
 export async function openBackend(options: StoreOptions): Promise<Backend> {
   const { config, env } = options;
   // A read renews a log's stamp only once a day, so a log gets one day more than it is owed.
   const idle = { values: (config.valueDays + 1) * DAY_MS, pins: (config.pinDays + 1) * DAY_MS };
-  if (config.url === undefined) return openSqlite(options, idle);
+  if (config.url === undefined) return openSqlite(options.home, sourceFor(options), idle);
   if (config.url === MEMORY_URL) return (await import("./memory.js")).memoryBackend(idle);
   if (/^rediss?(\+cluster)?:/.test(config.url)) return (await import("./redis.js")).redisBackend(config.url, env, idle);
   throw new CoatcheckError(

@@ -44,7 +44,7 @@ end`;
 /** Argument: a record. It is written first, since Redis checks its memory only before a script's first write. */
 export const PROBE = `
 redis.call('RPUSH', KEYS[1], ARGV[1])
-redis.call('PEXPIRE', KEYS[1], 1)`;
+redis.call('DEL', KEYS[1])`;
 
 /** Arguments: cursor, idle limit, then the new records. */
 export const REPLACE = `${CURSOR_AT}

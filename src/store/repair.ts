@@ -2,8 +2,8 @@
 // value that it held would then go up in the clear: that cost is for a person to accept.
 import { join } from "node:path";
 import { callerOf, type JournalName, journalPlace, keyPlace } from "./backend.js";
-import { abandonLostStore, isLost } from "./lost.js";
-import { MEMORY_URL, type StoreOptions, sourceFor } from "./open.js";
+import { abandonLostStore, LostStore } from "./lost.js";
+import { MEMORY_URL, openStore, type StoreOptions } from "./open.js";
 import { createPrivate } from "./private-file.js";
 import { JOURNALS, journalEntries, opens, rewriteLog, type Vault, wholeLog, withVault } from "./vault.js";
 
@@ -91,30 +91,32 @@ async function remove(vault: Vault, damage: readonly Damaged[]): Promise<void> {
   for (const id of logs) await rewriteLog(vault, id, (records) => records.filter((sealed) => opens(vault, id, sealed)));
 }
 
+async function setAside(vault: Vault, home: string): Promise<string[]> {
+  await vault.backend.checkIntegrity?.();
+  const damage = await findDamage(vault);
+  if (damage.length === 0) return [];
+  const path = join(home, `damaged-${new Date().toISOString().replace(/\W/g, "")}.jsonl`);
+  const lines = damage.map(({ place, sealed }) => `${JSON.stringify({ place, sealed: sealed.toString("base64") })}\n`);
+  createPrivate(path, lines.join(""));
+  await remove(vault, damage);
+  return [
+    ...tally(damage).map(({ count, cost }) => `Set aside ${count}. ${cost}`),
+    `They are in ${path}, still sealed. If you have a backup, "coatcheck store restore FILE" brings back what it holds.`,
+  ];
+}
+
 /** Gateways may be running. Returns sentences that say what was done and what it costs; none if nothing was damaged. */
 export async function repairStore(options: StoreOptions): Promise<string[]> {
-  const { home, config } = options;
-  if (config.url === MEMORY_URL) return [];
-  if (config.url === undefined && (await isLost(home, sourceFor(options)))) {
-    abandonLostStore(home);
+  if (options.config.url === MEMORY_URL) return [];
+  try {
+    await (await openStore(options)).close();
+  } catch (error) {
+    if (!(error instanceof LostStore)) throw error;
+    abandonLostStore(options.home);
     return [
       "The store was empty or gone, so a new one takes its place. Every placeholder changes, callers need new keys, " +
         "and values that were known are hidden only once they are recognised again.",
     ];
   }
-  return withVault(options, async (vault) => {
-    await vault.backend.checkIntegrity?.();
-    const damage = await findDamage(vault);
-    if (damage.length === 0) return [];
-    const path = join(home, `damaged-${new Date().toISOString().replace(/\W/g, "")}.jsonl`);
-    const lines = damage.map(
-      ({ place, sealed }) => `${JSON.stringify({ place, sealed: sealed.toString("base64") })}\n`,
-    );
-    createPrivate(path, lines.join(""));
-    await remove(vault, damage);
-    return [
-      ...tally(damage).map(({ count, cost }) => `Set aside ${count}. ${cost}`),
-      `They are in ${path}, still sealed. If you have a backup, "coatcheck store restore FILE" brings back what it holds.`,
-    ];
-  });
+  return withVault(options, (vault) => setAside(vault, options.home));
 }

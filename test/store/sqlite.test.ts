@@ -116,7 +116,7 @@ test("the folder and its files are private, and hold nothing in the clear", asyn
   await store.bodies.append(["in the clear"]);
   await store.keys.add(key, { id: "id", name: "in the clear", admin: false, created: 1 });
   const modes = readdirSync(options.home).map((name) => statSync(join(options.home, name)).mode & 0o777);
-  expect([statSync(options.home).mode & 0o777, modes]).toEqual([0o700, Array(5).fill(0o600)]);
+  expect([statSync(options.home).mode & 0o777, modes]).toEqual([0o700, Array(6).fill(0o600)]);
   expect([key, "in the clear"].filter((text) => bytesUnder(options.home).includes(text))).toEqual([]);
 });
 
