@@ -1,7 +1,7 @@
 // `coatcheck serve`: the gateway, with one line for each request.
 import type { RequestRow } from "../audit/record.js";
 import { homeFolder } from "../config/home.js";
-import { loadConfig } from "../config/load.js";
+import { configPath, loadConfig } from "../config/load.js";
 import { type Gateway, startGateway } from "../server/gateway.js";
 import type { Overrides } from "../server/overrides.js";
 import { followConfig } from "../server/reload.js";
@@ -52,11 +52,18 @@ export async function serve({ config: file, ...options }: ServeOptions): Promise
   process.stdout.on("error", () => {});
   // Scripts take the first line for the sign that the gateway listens, so a warning waits for it.
   let early: string[] | undefined = [];
-  const gateway = await startGateway({
+  const gateway: Gateway = await startGateway({
     config: await loadConfig({ file, home }),
     home,
     env: process.env,
     warn: (message) => (early ? early.push(message) : say("warning", message)),
+    dashboard: {
+      configFile: configPath({ file, home }),
+      async agents() {
+        const { agentStatuses } = await import("./agents/status.js");
+        return agentStatuses({ home, env: process.env, config: gateway.engine.policy.config });
+      },
+    },
     ...options,
   });
   // Each line is written as its request ends, so that killing the process loses none.

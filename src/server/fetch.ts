@@ -1,5 +1,6 @@
 // The exchange as a `fetch` function, for programs that use the library instead of the gateway.
 
+import type { Budget } from "../budget.js";
 import type { Config } from "../config/schema.js";
 import { dialectFor } from "../dialects/index.js";
 import type { Engine } from "../exchange/engine.js";
@@ -83,17 +84,20 @@ class ResponseOutlet implements Outlet {
   }
 }
 
-async function bodyOf(request: Request, limit: number): Promise<Buffer> {
+async function bodyOf(request: Request, limit: number, budget: Budget): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of (request.body ?? []) as AsyncIterable<Uint8Array>) {
     size += chunk.length;
     if (size > limit) throw requestTooLarge(limit);
+    budget.draw(chunk.length, "the request's body");
     chunks.push(chunk);
   }
-  return size === 0
-    ? Buffer.alloc(0)
-    : decompress(Buffer.concat(chunks), request.headers.get("content-encoding") ?? "", limit);
+  const encoding = request.headers.get("content-encoding");
+  if (!encoding || size === 0) return Buffer.concat(chunks);
+  const unpacked = await decompress(Buffer.concat(chunks), encoding, limit);
+  budget.draw(unpacked.length, "the request's body");
+  return unpacked;
 }
 
 /** The request goes where its URL says. The configured upstream that it lies deepest within says how. */
@@ -130,6 +134,7 @@ export async function fetchThrough(
   const url = new URL(request.url);
   // Some SDKs fetch a data: URL to find the Response class.
   if (url.protocol === "data:") return fetch(request);
+  await engine.refresh();
   const { config } = engine.policy;
   const destination = destinationOfUrl(config, url);
   const arrival: Arrival = {
@@ -139,8 +144,8 @@ export async function fetchThrough(
     query: url.search,
     headers: Object.fromEntries(request.headers),
   };
-  const read = async (): Promise<Rerouted> =>
-    dispatch(engine, providers, arrival, destination, await bodyOf(request, config.limits.requestBytes));
+  const read = async (budget: Budget): Promise<Rerouted> =>
+    dispatch(engine, providers, arrival, destination, await bodyOf(request, config.limits.requestBytes, budget));
   const outlet = new ResponseOutlet();
   const leave = (): void => outlet.leave(request.signal.reason);
   request.signal.addEventListener("abort", leave);

@@ -10,7 +10,7 @@ import type { Surroundings } from "../exchange/policy.js";
 import { localKey, newKey } from "../store/keys.js";
 import { MEMORY_URL } from "../store/open.js";
 import { present } from "./callers.js";
-import { Dashboard, dashboardLink, newToken } from "./dashboard/mount.js";
+import { Dashboard, dashboardLink, type Extras, newToken } from "./dashboard/mount.js";
 import { Door } from "./door.js";
 import { relayHttp } from "./http.js";
 import { type Listener, listen } from "./listener.js";
@@ -27,6 +27,7 @@ export interface GatewayOptions extends Surroundings, Overrides {
   host?: string;
   /** 0 picks a free one. */
   port: number;
+  dashboard?: Extras;
 }
 
 export interface Gateway {
@@ -85,7 +86,12 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const draining = new AbortController();
   setMaxListeners(0, draining.signal);
   const operations = new Operations(door, draining.signal);
-  const dashboard = new Dashboard(engine, { token, callers: door.callers });
+  const dashboard = new Dashboard(engine, {
+    token,
+    callers: door.callers,
+    hasOneUpstream: upstream !== undefined,
+    ...options.dashboard,
+  });
   let running = 0;
   async function track(work: Promise<unknown>, connection: { destroy(): void }): Promise<void> {
     running++;

@@ -1,5 +1,6 @@
 // Runs one HTTP/1.1 or HTTP/2 request through the exchange.
 import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Budget } from "../budget.js";
 import { CoatcheckError } from "../errors.js";
 import { exchange } from "../exchange/exchange.js";
 import type { Headers, Outlet, Rerouted } from "../exchange/transport.js";
@@ -72,7 +73,7 @@ class ResponseOutlet implements Outlet {
   }
 }
 
-function readChunks(request: IncomingMessage, limit: number, admitted: Admitted): Promise<Buffer[]> {
+function readChunks(request: IncomingMessage, limit: number, budget: Budget): Promise<Buffer[]> {
   return new Promise((resolve, reject) => {
     let chunks: Buffer[] = [];
     let size = 0;
@@ -80,7 +81,7 @@ function readChunks(request: IncomingMessage, limit: number, admitted: Admitted)
       try {
         size += chunk.length;
         if (size > limit) throw requestTooLarge(limit);
-        admitted.hold(chunk.length);
+        budget.draw(chunk.length, "the request's body");
         chunks.push(chunk);
       } catch (error) {
         chunks = [];
@@ -111,15 +112,15 @@ export async function relayHttp(
   const { engine, providers } = door;
   const { limits } = engine.policy.config;
   let admitted: Admitted | undefined;
-  const read = async (): Promise<Rerouted> => {
+  const read = async (budget: Budget): Promise<Rerouted> => {
     if (refusal) throw refusal;
     admitted = door.admission.admit(arrival.caller.id, limits);
-    const chunks = await readChunks(request, limits.requestBytes, admitted);
+    const chunks = await readChunks(request, limits.requestBytes, budget);
     let body = chunks.length === 1 ? (chunks[0] as Buffer) : await runPaced(joinInSteps(chunks));
     const encoding = request.headers["content-encoding"];
     if (encoding && body.length > 0) {
       body = await decompress(body, encoding, limits.requestBytes);
-      admitted.hold(body.length);
+      budget.draw(body.length, "the request's body");
     }
     return dispatch(engine, providers, arrival, destination, body);
   };

@@ -69,8 +69,13 @@ export class Operations {
     this.#uncounted.flush();
     return this.#metrics.render([
       ["coatcheck_requests_in_flight", "Requests and WebSocket connections under way.", admission.requests],
-      ["coatcheck_held_bytes", "Bytes of request bodies in memory.", admission.bytes],
+      ["coatcheck_held_bytes", "Bytes that the exchanges under way have drawn.", engine.memory.pool.bytes],
       ["coatcheck_dropped_rows", "Rows that could not be written to the record.", engine.recorder.dropped],
+      [
+        "coatcheck_unexported_rows",
+        "Rows that could not be exported as OTLP logs.",
+        engine.recorder.exporter?.dropped ?? 0,
+      ],
       ["process_resident_memory_bytes", "Resident memory.", process.memoryUsage.rss()],
     ]);
   }

@@ -51,7 +51,7 @@ export function modeOf(config: Config, entry: UpstreamEntry | undefined): Route[
 
 const nowhere = (why: string): CoatcheckError =>
   new CoatcheckError(
-    "config",
+    "not-found",
     `${why}, so it was not sent. Add the provider to upstreams, and end the base URL with its name.`,
   );
 

@@ -78,7 +78,6 @@ function join(
   door: Door,
   route: Route,
   key: string | undefined,
-  admitted: Admitted,
   client: WebSocket,
   provider: WebSocket,
   draining: AbortSignal,
@@ -99,15 +98,15 @@ function join(
 
   client.on("message", (message: Buffer, isBinary) =>
     up(message.length, async () => {
-      let free: (() => void) | undefined;
+      const budget = door.engine.memory.budget(door.engine.policy.config.limits);
       const result = await exchange.up(message, async () => {
         // A key that is revoked stops working in the middle of a connection too.
         if (key !== undefined) await door.callers.byKey(key);
-        free = admitted.hold(message.length);
+        budget.draw(message.length, "the request's frame");
       });
       silence.refresh();
       await ("up" in result ? send(provider, result.up, isBinary) : send(client, result.down, false));
-      free?.();
+      budget.release();
     }),
   );
   provider.on("message", (message: Buffer, isBinary) =>
@@ -269,7 +268,7 @@ export async function relaySocket(
       socket.once("close", abandon);
       server.handleUpgrade(request, socket, head, (client) => {
         socket.off("close", abandon);
-        resolve(join(door, route, presented.key, admitted as Admitted, client, provider, draining));
+        resolve(join(door, route, presented.key, client, provider, draining));
       });
     });
   } catch (cause) {
