@@ -2,7 +2,7 @@
 import type { Api } from "../config/apis.js";
 import { awsUrl, isSigV4, scopeOf } from "./aws.js";
 import type { Dialect } from "./dialect.js";
-import { VENDORS } from "./vendors.js";
+import { USUAL_VENDORS, VENDORS } from "./vendors.js";
 
 export type Headers = Record<string, string | string[] | undefined>;
 
@@ -41,6 +41,10 @@ export const beginsLikeAnyApi = (path: string): boolean => beginsLikeApi(path) |
 /** Azure's paths begin with /openai too, where that is no upstream's name. */
 export const isForAzure = (path: string, query: string, headers: Headers): boolean =>
   path.startsWith("/openai/deployments/") || headers["api-key"] !== undefined || /[?&]api-version=/.test(query);
+
+/** AWS's own paths may begin with /anthropic or /openai, and what is signed for AWS is for neither of those. */
+export const namesVendor = (segment: string, headers: Headers): boolean =>
+  USUAL_VENDORS.has(segment) && (segment === "bedrock" || !isSigV4(headers));
 
 /** The provider that a request is for, if its path names none. */
 export function usualVendor(dialect: Dialect, path: string, headers: Headers): string {

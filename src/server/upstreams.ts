@@ -85,14 +85,16 @@ export function destinationByPath(
 ): Destination {
   const first = routing.firstSegment(path);
   const rest = path.slice(first.length + 1) || "/";
-  const isName = USUAL_VENDORS.has(first) || configured(config, first) !== undefined;
+  const isConfigured = configured(config, first) !== undefined;
   if (only !== undefined) {
+    const isName = isConfigured || USUAL_VENDORS.has(first);
     // The URLs that coatcheck hands out come with a key. In any other, the first segment is the provider's own.
     const isHandedOut =
       isName && key !== undefined && !(first === "openai" && routing.isForAzure(path, query, headers));
     return destinationAt(config, ONLY_UPSTREAM, only, isHandedOut ? rest : path);
   }
 
+  const isName = isConfigured || routing.namesVendor(first, headers);
   const clientPath = isName ? rest : path;
   const asked = isName ? first : routing.usualVendor(dialectFor(path), path, headers);
   const entry = configured(config, asked);
@@ -102,7 +104,8 @@ export function destinationByPath(
   if (url === undefined) found.refusal = unknownRegion();
   else if (!entry && routing.isForAzure(path, query, headers) && name === "openai")
     found.refusal = nowhere("the request is for an Azure endpoint, which is not among the upstreams");
-  else if (!isName && !(entry ? isPlausible(path, rest) : routing.isPathOf(name, path))) found.refusal = unknownPath();
+  else if (!isName && !USUAL_VENDORS.has(first) && !(entry ? isPlausible(path, rest) : routing.isPathOf(name, path)))
+    found.refusal = unknownPath();
   return found;
 }
 
