@@ -1,5 +1,7 @@
 // Stand-in agents: small programs under the agents' names, which find their base URL the way the real ones do.
+import { once } from "node:events";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { newFolder, runCommand, sendJson, startCommand, startProvider } from "../support/rig.js";
 
@@ -26,15 +28,32 @@ export const startEcho = () =>
     sendJson(response, { content: [{ type: "text", text: content }], choices: [{ index: 0, message }] });
   });
 
+/** A port that nothing listens on. */
+export async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return String(port);
+}
+
+export const chat = (url: string, content: string) =>
+  fetch(url, {
+    method: "POST",
+    headers: { "content-type": "application/json", "user-agent": "claude-cli/2.0" },
+    body: JSON.stringify({ model: "m", messages: [{ role: "user", content }] }),
+  });
+
 /** A user with a home, a project and a PATH that holds only stand-ins. `files` are relative to the home. */
 export function newUser(files: Record<string, string> = {}) {
   const [folder, home, bin, temporary] = [newFolder(), newFolder(), newFolder(), newFolder()];
   const cwd = join(folder, "project");
   mkdirSync(cwd);
-  for (const [name, text] of Object.entries(files)) {
+  function write(name: string, text: string | Buffer) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), text);
   }
+  for (const [name, text] of Object.entries(files)) write(name, text);
   const optionsWith = (env?: NodeJS.ProcessEnv, config?: object) => ({
     home,
     cwd,
@@ -43,11 +62,16 @@ export function newUser(files: Record<string, string> = {}) {
   });
   return {
     home,
+    folder,
+    bin,
     cwd,
     temporary,
+    write,
     install: (name: string, script = "") =>
       writeFileSync(join(bin, name), `${PRELUDE}(async () => { ${script} })();`, { mode: 0o755 }),
     run: (args: string[], env?: NodeJS.ProcessEnv, config?: object) => runCommand(args, optionsWith(env, config)),
+    answer: (args: string[], input: string) => runCommand(args, { ...optionsWith(), input }),
+    runIn: (cwd: string, args: string[]) => runCommand(args, { ...optionsWith(), cwd: join(folder, cwd) }),
     start: (args: string[]) => startCommand(args, optionsWith()),
     key: () => readFileSync(join(home, "local.key"), "utf8").trim(),
     files: () =>
