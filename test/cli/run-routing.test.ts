@@ -108,9 +108,9 @@ test.each([
   ["tool", { "project/.env": "AZURE_OPENAI_ENDPOINT=http://127.0.0.1:1" }, "requests to Azure are NOT PROTECTED"],
 ])("that %s would go round the gateway is said before it starts", async (line, files, warning) => {
   const user = newUser(files);
-  user.install(line.split(" ")[0], `fs.writeSync(2, "started");`);
+  user.install(line.split(" ")[0], `fs.writeSync(2, "RUNNING");`);
   const { stderr } = await user.run(["run", "--", ...line.split(" ")]);
-  expect(stderr.slice(0, stderr.indexOf("started"))).toContain(warning);
+  expect(stderr.slice(0, stderr.indexOf("RUNNING"))).toContain(warning);
 });
 
 test("nested .env files and the home's credential files are learned and named, unless --no-learn is given", async () => {

@@ -103,7 +103,9 @@ test("--url: the developer's own values are hidden first, and the team's gateway
   expect(stranger.status).toBe(401);
   expect(provider.seen.map(({ text }) => text.match(PLACEHOLDER).length)).toEqual([2]);
   expect(stdout + JSON.stringify(provider.seen[0].headers)).not.toContain(key);
-  expect((await runCommand(["log", "--json"], { home })).stdout).toMatch(/"callerName":"dev".*"counts":\{\}/);
+  const record = async () => (await runCommand(["log", "--json"], { home })).stdout;
+  await expect.poll(record, { timeout: 20_000 }).toContain('"callerName":"dev"');
+  expect(await record()).not.toContain('"hidden"');
 });
 
 test("--url: a revoked key stops run before the command starts, and fails doctor", async () => {
@@ -111,8 +113,9 @@ test("--url: a revoked key stops run before the command starts, and fails doctor
   user.install("tool", `print("started");`);
   const env = { COATCHECK_KEY: key };
   expect((await user.run(["doctor", "--url", url], env)).stdout).toMatch(/^ok +gateway .*takes your key/m);
-  await runCommand(["keys", "revoke", "dev"], { home });
-  await expect.poll(async () => (await user.run(["doctor", "--url", url], env)).status, { timeout: 20_000 }).toBe(1);
+  const [, id] = /"id":\s*"(\w+)"/.exec((await runCommand(["keys", "list", "--json"], { home })).stdout);
+  await runCommand(["keys", "revoke", id], { home });
+  expect((await user.run(["doctor", "--url", url], env)).status).toBe(1);
   const refused = await user.run(["run", "--url", url, "--", "tool"], env);
   expect(refused).toMatchObject({ status: 2, stdout: "", stderr: expect.stringContaining("revoked") });
   expect((await user.run(["run", "--url", url, "--", "tool"])).stderr).toContain("COATCHECK_KEY");

@@ -33,6 +33,7 @@ const UPSTREAMS = {
 const SIGN_IN = ["security", "auth", "selectedType"];
 /** It takes every model to have this window, and compresses a conversation at half of it. */
 const ASSUMED_WINDOW = 1_048_576;
+const VERTEX_MODELS = /^\/vertex\/v1\w*\/publishers\/google\/models\//;
 const PROFILE_MARK = "# added by coatcheck setup";
 
 const homeOf = (start: Start): string => pathFor(start, start.env.GEMINI_CLI_HOME || "~");
@@ -163,6 +164,8 @@ export const gemini: Agent = {
         ...(model ? windowNotes(start, settings, model) : []),
       ],
       ownVariables: fromFile,
+      // Vertex was chosen only to sign in, and the upstream may be the Gemini API itself.
+      correctPath: model?.apiKey ? (path) => path.replace(VERTEX_MODELS, "/gemini/v1beta/models/") : undefined,
     };
   },
 

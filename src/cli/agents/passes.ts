@@ -19,7 +19,11 @@ export class Passes {
 
   /** Swaps a pass in the request for `realKey`. */
   redeem(presented: Presented, realKey: string | undefined): void {
-    if (presented.key === this.key) presented.key = realKey;
+    if (presented.key === this.key) {
+      presented.key = realKey;
+      // Where the agent put this key says nothing of where a provider expects its own.
+      presented.keyHeader = undefined;
+    }
     for (const { ticket, header, own } of this.#tickets) {
       if (presented.headers[header] !== ticket) continue;
       presented.key = realKey;
