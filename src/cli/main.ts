@@ -10,6 +10,7 @@ import { keysCommand } from "./keys.js";
 import { recordCommands } from "./record-commands.js";
 import { scanCommand } from "./scan-command.js";
 import { serveCommand } from "./serve-command.js";
+import { storeCommand } from "./store.js";
 import { trustCommand } from "./trust/command.js";
 
 const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
@@ -42,6 +43,7 @@ for (const command of [
   ...recordCommands(),
   trustCommand(),
   keysCommand(),
+  storeCommand(),
 ])
   program.addCommand(command);
 program

@@ -4,7 +4,7 @@ import type { SecretSummary } from "../../audit/record.js";
 import { printable } from "../../config/file.js";
 import { placeholdersIn } from "../../core/placeholder.js";
 import { CoatcheckError, codeOf } from "../../errors.js";
-import { isLoopback } from "../../server/origin.js";
+import { isLoopback } from "../../server/loopback.js";
 import { gatewayOrigin } from "../agents/probe.js";
 import { noSuchSecret, severalSecrets, type TrustBook } from "./book.js";
 
