@@ -1,33 +1,36 @@
 // `coatcheck replay`: sends a kept request again. It already holds placeholders, and they go up as they are.
 import { findBodies, findRow } from "../audit/reader.js";
 import type { KeptBodies, RequestRow } from "../audit/record.js";
+import type { Api } from "../config/apis.js";
 import { printable } from "../config/file.js";
+import type { ModelEntry } from "../config/keys/upstreams.js";
 import { parseConfig } from "../config/load.js";
+import { modelEntryFor } from "../config/models.js";
+import type { Config } from "../config/schema.js";
+import { needsConversion } from "../dialects/apis.js";
+import { AWS_KEY_VARIABLE } from "../dialects/aws.js";
+import { VENDORS } from "../dialects/vendors.js";
 import { CoatcheckError } from "../errors.js";
 import { Engine } from "../exchange/engine.js";
 import { exchange } from "../exchange/exchange.js";
 import { restorerFor } from "../exchange/plain-text.js";
 import { type Remasker, remaskers } from "../exchange/record/remask.js";
 import type { Headers, Outlet, Route } from "../exchange/transport.js";
-import { addProviderKey, present } from "../server/callers.js";
+import { present } from "../server/callers.js";
+import { type Departure, depart } from "../server/departure.js";
 import { checkUpstream } from "../server/gateway.js";
+import { chosenModel, ONLY_UPSTREAM, withOverrides } from "../server/overrides.js";
 import { Providers } from "../server/provider.js";
-import { destinationOf } from "../server/upstreams.js";
+import { type Destination, destinationAt, destinationByModel } from "../server/upstreams.js";
 import { MEMORY_URL } from "../store/open.js";
 import { tryReadJson } from "../wire/json/reader.js";
 import { noSuchRequest } from "./log.js";
 import { print, type RecordOptions, withEngine } from "./record-engine.js";
 
-/** Each goes only to the upstream of that name: another one must not get a provider's key unasked. */
-const STANDARD_VARIABLES = new Map([
-  ["anthropic", "ANTHROPIC_API_KEY"],
-  ["openai", "OPENAI_API_KEY"],
-  ["gemini", "GEMINI_API_KEY"],
-  ["bedrock", "AWS_BEARER_TOKEN_BEDROCK"],
-]);
-
 export interface ReplayOptions extends RecordOptions {
   upstream?: string;
+  api?: Api;
+  model?: string;
   keyEnv?: string;
   reveal?: boolean;
 }
@@ -45,37 +48,66 @@ async function keptRequest(engine: Engine, row: RequestRow, remasker: Remasker):
   return remasker.bodies({ ...kept, reply: "" });
 }
 
-function routeOf(engine: Engine, row: RequestRow, kept: KeptBodies, options: ReplayOptions): [Route, string?] {
-  const wanted = options.upstream ?? row.upstream;
-  const url = wanted.includes("://") ? wanted : undefined;
-  checkUpstream(url);
-  const presented = present(kept.path, { ...kept.headers, "user-agent": "coatcheck-replay" });
-  const { query, headers } = presented;
-  const requested = url ? presented.path : `/${wanted}${presented.path}`;
-  const destination = destinationOf(engine.policy.config, url, requested, headers, process.env);
-  const { upstream, dialect, path } = destination;
-  if (!url && upstream.name !== wanted)
+/** `name` is that of a configured or built-in upstream, or a URL. */
+function destinationOf(config: Config, name: string, path: string, { upstream, api }: ReplayOptions): Destination {
+  if (name.includes("://")) {
+    checkUpstream(name);
+    return destinationAt(withOverrides(config, { upstream: name, api }), ONLY_UPSTREAM, name, path);
+  }
+  if (!Object.hasOwn(config.upstreams, name) && !VENDORS.has(name))
     throw refuse(
-      options.upstream === undefined
+      upstream === undefined
         ? "the upstream that it went to is not in the configuration. Give --upstream its URL, or a configured name."
         : "there is no upstream of that name to send it to. Give --upstream a configured name or a URL.",
     );
+  const to = destinationByModel(config, destinationAt(config, "", "", path), { upstream: name }, process.env);
+  // A kept request has no credential, so there is none to keep from another vendor.
+  return { ...to, apis: api ? [api] : to.apis, isDiverted: false };
+}
 
-  const variable = options.keyEnv ?? destination.apiKeyEnv ?? STANDARD_VARIABLES.get(upstream.name);
-  const key = variable && process.env[variable];
-  if (variable && !key)
+/** A vendor's usual variable goes only to the upstream of that name: another one must not get its key unasked. */
+function keyVariableOf(to: Destination, isConverted: boolean, { keyEnv }: ReplayOptions): string | undefined {
+  const { name } = to.upstream;
+  const usual = name === "bedrock" && !isConverted ? AWS_KEY_VARIABLE : VENDORS.get(name)?.keyEnv;
+  const variable = keyEnv ?? to.apiKeyEnv ?? usual;
+  if (!variable || process.env[variable]) return variable;
+  throw refuse(
+    keyEnv
+      ? "the variable that --key-env names is not set. Give a variable's name, not the key."
+      : `provider keys are not on record. Set ${variable}, or name another variable with --key-env.`,
+  );
+}
+
+/** The name that the provider is asked for, and what the configuration says of that model. */
+function modelOf(config: Config, row: RequestRow, upstream: string, { model }: ReplayOptions): ModelEntry | undefined {
+  const entry = modelEntryFor(config.models, row.model ?? "");
+  if (model === undefined) return (entry?.upstream ?? row.upstream) === upstream ? entry : undefined;
+  return upstream === ONLY_UPSTREAM
+    ? chosenModel(config, model, true)
+    : chosenModel(config, `${upstream}/${model}`, false);
+}
+
+function departureOf(
+  engine: Engine,
+  providers: Providers,
+  row: RequestRow,
+  kept: KeptBodies,
+  options: ReplayOptions,
+): Departure {
+  const { config } = engine.policy;
+  const { path, query, headers } = present(kept.path, { ...kept.headers, "user-agent": "coatcheck-replay" });
+  const to = destinationOf(config, options.upstream ?? row.upstream, path, options);
+  const isConverted =
+    to.apis.length > 0 && to.apis.every((api) => needsConversion({ dialect: to.dialect, path, headers }, api));
+  if (options.model !== undefined && !isConverted)
     throw refuse(
-      options.keyEnv
-        ? "the variable that --key-env names is not set. Give a variable's name, not the key."
-        : `provider keys are not on record. Set ${variable}, or name another variable with --key-env.`,
+      "--model applies only to a request that is converted. Leave it out, or name an upstream of another API.",
     );
-  if (key) addProviderKey(presented, dialect, key);
-  const caller = { id: "replay", name: "replay" };
-  const { method } = row;
-  return [
-    { caller, dialect, upstream: { ...upstream, mode: "hide" }, transport: "http", method, path, query, headers },
-    key,
-  ];
+  to.apiKeyEnv = keyVariableOf(to, isConverted, options);
+  // The records of a converted conversation open only for the caller that they were made for.
+  const caller = { id: row.caller, name: "replay", hasKey: true };
+  const arrival = { caller, transport: "http", method: row.method, query, headers } as const;
+  return depart(engine, providers, arrival, to, modelOf(config, row, to.upstream.name, options));
 }
 
 class Collector implements Outlet {
@@ -108,19 +140,22 @@ class Collector implements Outlet {
  * A throwaway engine that knows no values reads the answer, as it would any other: it puts a stream's parts together,
  * and restores nothing. What it would have sent is ignored, since it would hide the placeholders a second time.
  */
-async function ask(route: Route, body: Buffer, { limits }: Engine["policy"]["config"]): Promise<[RequestRow, string]> {
+async function ask({ route: asked, send }: Departure, body: Buffer, { limits }: Config): Promise<[RequestRow, string]> {
+  const route: Route = {
+    ...asked,
+    caller: { id: "replay", name: "replay" },
+    upstream: { ...asked.upstream, mode: "hide" },
+  };
   const config = parseConfig({ store: { url: MEMORY_URL }, audit: { bodies: true }, limits });
   const scratch = await Engine.open(config, { home: "", env: {} });
-  const providers = new Providers(process.env);
   try {
-    const send = providers.sender(route, limits.silenceSeconds);
     const outlet = new Collector();
     const finished = new Promise<RequestRow>((resolve) => scratch.listeners.add(resolve));
     await exchange(
       scratch,
       route,
       async () => body,
-      () => send(route.path, [body]),
+      (_path, _body, turn) => send(route.path, [body], turn),
       outlet,
     );
     const row = await finished;
@@ -129,7 +164,6 @@ async function ask(route: Route, body: Buffer, { limits }: Engine["policy"]["con
     const isWhole = !outlet.isStream && !assembled?.startsWith('{"parts":');
     return [row, isWhole ? Buffer.concat(outlet.chunks).toString() : (assembled ?? "")];
   } finally {
-    await providers.close();
     await scratch.close();
   }
 }
@@ -140,15 +174,15 @@ export function replay(id: string, options: ReplayOptions): Promise<void> {
     if (!row) throw noSuchRequest();
     const remasker = await remaskers(engine)(row.caller);
     const kept = await keptRequest(engine, row, remasker);
-    const [route, key] = routeOf(engine, row, kept, options);
-    const [{ status, error }, written] = await ask(route, Buffer.from(kept.request), engine.policy.config);
+    const providers = new Providers(process.env);
+    const departure = departureOf(engine, providers, row, kept, options);
+    const asking = ask(departure, Buffer.from(kept.request), engine.policy.config);
+    const [{ status, error }, written] = await asking.finally(() => providers.close());
 
-    // A provider's error may quote the key that it was given.
-    let answer = key && status >= 400 ? written.replaceAll(key, "(the provider key)") : written;
-    if (options.reveal) {
-      const form = tryReadJson(Buffer.from(answer)) ? "json" : "text";
-      answer = restorerFor(engine.policy, remasker.ledger, form)(answer, true);
-    } else answer = await remasker.document(answer);
+    const form = tryReadJson(Buffer.from(written)) ? "json" : "text";
+    const answer = options.reveal
+      ? restorerFor(engine.policy, remasker.ledger, form)(written, true)
+      : await remasker.document(written);
     await print(answer.trimEnd().replace(/[^\n\t]+/g, (part) => printable(part.replace(/\r$/, ""))));
     if (error) console.error(printable(error.message));
     else if (status >= 300) console.error(`The provider answered with status ${status}.`);

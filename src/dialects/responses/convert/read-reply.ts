@@ -1,10 +1,11 @@
 // Reads a Responses provider's reply into neutral events. Text may come in deltas, in its finished item, or only in
 // the finished response, so each of those gives whatever the earlier ones did not.
 import { problemOf } from "../../../convert/problems.js";
-import { objectAt, wordOf } from "../../../convert/reading.js";
+import { objectAt, wordOf, wrapped } from "../../../convert/reading.js";
 import type { ReplyEvent } from "../../../convert/reply.js";
 import type { ReplyReader } from "../../../convert/sides.js";
 import type { JsonNode } from "../../../wire/json/node.js";
+import { isHosted } from "../places.js";
 
 const DELTAS = new Map<string, "text" | "reasoning" | "input">([
   ["response.output_text.delta", "text"],
@@ -28,6 +29,22 @@ function readUsage(usage: JsonNode): ReplyEvent {
   return { type: "usage", usage: { input, cacheRead, cacheWrite, output, reasoning } };
 }
 
+/** A call for the client to run, to a kind of tool that the converter never offers. */
+const isOtherCall = (item: JsonNode): boolean =>
+  /^(?:custom_tool|apply_patch|local_shell|shell|computer|tool_search)_call$/.test(item.textOf("type") ?? "") &&
+  !isHosted(item);
+
+/** To leave it out would make the turn look finished. The client can at least answer that it has no such tool. */
+function readOtherCall(item: JsonNode, key: number): ReplyEvent[] {
+  const name = item.textOf("name") ?? item.textOf("type")?.replace(/_call$/, "") ?? "";
+  const input = objectAt(item, "action") ?? objectAt(item, "operation") ?? objectAt(item, "arguments");
+  return [
+    { type: "call", key, id: item.textOf("call_id"), name },
+    { type: "input", key, text: input?.source ?? wrapped(item.textOf("input")) },
+    { type: "called", key },
+  ];
+}
+
 export function replyReader(): ReplyReader {
   /** How much of each item's text has come, by the item's place. */
   const lengths = new Map<number, number>();
@@ -41,7 +58,7 @@ export function replyReader(): ReplyReader {
       return [{ type: "call", key, id: item.textOf("call_id"), name: item.textOf("name") ?? "" }];
     if (type === "message" || type === "reasoning")
       return [{ type: type === "message" ? "text" : type, key, text: "" }];
-    return [{ type: "dropped", field: wordOf(type) }];
+    return isOtherCall(item) ? [] : [{ type: "dropped", field: wordOf(type) }];
   }
 
   function rest(item: JsonNode, key: number): ReplyEvent[] {
@@ -70,7 +87,7 @@ export function replyReader(): ReplyReader {
         return item.textOf("status") === "incomplete" ? [input] : [input, { type: "called", key }];
       }
       default:
-        return [];
+        return isOtherCall(item) ? readOtherCall(item, key) : [];
     }
   }
 
