@@ -9,6 +9,7 @@ import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { startScriptedProvider } from "../dist/cli/scripted-provider.js";
 
 export const BIN = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
 const YARDSTICK = fileURLToPath(new URL("yardstick.mjs", import.meta.url));
@@ -27,12 +28,8 @@ export const median = (numbers) => numbers.toSorted((a, b) => a - b)[Math.floor(
 
 /** `answer(body, response, request)` may be replaced at any time. */
 export async function startProvider() {
-  const server = http.createServer({ keepAliveTimeout: 600_000 }, async (request, response) => {
-    const body = await buffer(request).catch(() => undefined);
-    if (body) provider.answer(body, response, request);
-  });
-  await once(server.listen({ port: 0, host: "127.0.0.1", backlog: 4096 }).unref(), "listening");
-  const provider = { url: `http://127.0.0.1:${server.address().port}`, answer: (_, response) => response.end() };
+  const provider = await startScriptedProvider((_, response) => response.end());
+  provider.server.unref();
   return provider;
 }
 

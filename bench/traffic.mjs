@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import { SCRIPTED, sseOf } from "../dist/dialects/scripted.js";
 
 const FOLDER = fileURLToPath(new URL("../node_modules/undici/lib/", import.meta.url));
 const SOURCE = readdirSync(FOLDER, { recursive: true })
@@ -57,70 +58,17 @@ export function conversation(secret, bytes) {
   return body;
 }
 
-export const sse = (event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
-const deltas = (text) => text.match(/.{1,4}/gsu) ?? [];
-export const message = (content) => ({
-  id: "msg_1",
-  type: "message",
-  role: "assistant",
-  model: "bench",
-  content,
-  stop_reason: "end_turn",
-  usage: { input_tokens: 9, output_tokens: 9 },
-});
-
-export function anthropicStream(content) {
-  const events = [{ type: "message_start", message: { ...message([]), stop_reason: null } }];
-  for (const [index, block] of content.entries()) {
-    const [type, field, text, empty] = {
-      thinking: ["thinking_delta", "thinking", block.thinking, { thinking: "", signature: "" }],
-      text: ["text_delta", "text", block.text, { text: "" }],
-      tool_use: ["input_json_delta", "partial_json", JSON.stringify(block.input), { input: {} }],
-    }[block.type];
-    events.push({ type: "content_block_start", index, content_block: { ...block, ...empty } });
-    for (const piece of deltas(text))
-      events.push({ type: "content_block_delta", index, delta: { type, [field]: piece } });
-    if (block.signature)
-      events.push({
-        type: "content_block_delta",
-        index,
-        delta: { type: "signature_delta", signature: block.signature },
-      });
-    events.push({ type: "content_block_stop", index });
-  }
-  events.push(
-    { type: "message_delta", delta: { stop_reason: "end_turn" }, usage: { output_tokens: 9 } },
-    { type: "message_stop" },
-  );
-  return events.map(sse).join("");
+function partOf({ type, text, thinking, signature, id, name, input }) {
+  if (type === "tool_use") return { type: "call", id, name, input };
+  return type === "text" ? { type, text } : { type, text: thinking, signature };
 }
 
-/** With the sequence numbers and random padding that make each real event differ from the last. */
-export function responsesStream(text) {
-  const item = {
-    id: "msg_1",
-    type: "message",
-    role: "assistant",
-    content: [{ type: "output_text", text, annotations: [] }],
-  };
-  const place = { item_id: item.id, output_index: 0, content_index: 0 };
-  return [
-    { type: "response.created", response: { id: "resp_1", output: [] } },
-    { type: "response.output_item.added", output_index: 0, item: { ...item, content: [] } },
-    ...deltas(text).map((delta, n) => ({
-      type: "response.output_text.delta",
-      ...place,
-      delta,
-      logprobs: [],
-      obfuscation: word(1 + (n % 15)),
-    })),
-    { type: "response.output_text.done", ...place, text },
-    { type: "response.output_item.done", output_index: 0, item },
-    { type: "response.completed", response: { id: `resp_${word()}`, status: "completed", output: [item] } },
-  ]
-    .map((event, sequence_number) => sse({ ...event, sequence_number }))
-    .join("");
-}
+const scriptOf = (content) => ({ id: word(), model: "bench", parts: content.map(partOf), pieceLength: 4 });
+const streamIn = (api, content) => api.events(scriptOf(content)).map(sseOf).join("");
+
+export const message = (content) => SCRIPTED.anthropic.whole(scriptOf(content));
+export const anthropicStream = (content) => streamIn(SCRIPTED.anthropic, content);
+export const responsesStream = (text) => streamIn(SCRIPTED.responses, [{ type: "text", text }]);
 
 /** The text of a reply as a client would put it together, whole or streamed. */
 export function textOf(reply) {

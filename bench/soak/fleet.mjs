@@ -9,6 +9,8 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { USUAL_VENDORS } from "../../dist/dialects/vendors.js";
+import { DIALECTS } from "./dialects.mjs";
 import { MARK, pick } from "./values.mjs";
 
 const BIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
@@ -70,6 +72,17 @@ async function startRedis(folder, tally) {
   };
 }
 
+/** Every built-in upstream is replaced by the provider. The model `as-API` has it asked in that API. */
+function routesTo(url) {
+  const upstreams = Object.fromEntries([...USUAL_VENDORS.keys()].map((name) => [name, { url }]));
+  const models = {};
+  for (const api of Object.keys(DIALECTS)) {
+    upstreams[`as-${api}`] = { url: `${url}/as-${api}`, api };
+    models[`as-${api}`] = { upstream: `as-${api}`, model: "m" };
+  }
+  return { upstreams, models };
+}
+
 /** With `sabotage`, each replica gets a copy of the store, and keeps some memory for every request. */
 export async function startFleet({ store, size, callers, upstream, sabotage }, tally) {
   const folder = join(root, store);
@@ -77,7 +90,7 @@ export async function startFleet({ store, size, callers, upstream, sabotage }, t
   mkdirSync(home, { recursive: true });
   const redis = store === "redis" ? await startRedis(folder, tally) : undefined;
   // A name of its own makes the gateway a shared one, which needs keys.
-  const config = { store: { url: redis?.url }, server: { allowedHosts: ["gateway.test"] } };
+  const config = { store: { url: redis?.url }, server: { allowedHosts: ["gateway.test"] }, ...routesTo(upstream) };
   writeFileSync(join(home, "config.yaml"), JSON.stringify(config));
   const env = { HOME: home, COATCHECK_HOME: home, COATCHECK_MASTER_KEY: randomBytes(32).toString("base64") };
   const createKey = (_, i) =>
@@ -87,7 +100,7 @@ export async function startFleet({ store, size, callers, upstream, sabotage }, t
   if (sabotage) for (let i = 0; i < size; i++) cpSync(home, homeOf(i), { recursive: true });
 
   async function startReplica(i) {
-    const args = ["--expose-gc", "--import", PROBE, BIN, "serve", "--port", "0", "--upstream", upstream];
+    const args = ["--expose-gc", "--import", PROBE, BIN, "serve", "--port", "0"];
     const own = { ...env, COATCHECK_HOME: homeOf(i), SOAK_HOARDS: sabotage ? "yes" : "" };
     const { child, line } = await start(
       process.execPath,

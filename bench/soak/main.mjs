@@ -1,5 +1,5 @@
 // The soak test: many conversations over several replicas, under faults. docs/deploying.md has the method.
-// It exits with 1 if anything leaked, stayed a placeholder, changed in the past or was left in memory.
+// It exits with 1 if anything leaked, stayed a placeholder, came back wrong, changed in the past or was left in memory.
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { converse } from "./client.mjs";
@@ -15,6 +15,7 @@ const FAILURES = [
   "leaks",
   "unrestored placeholders",
   "changed prefixes",
+  "wrong values",
   "wrong replies",
   "crashes",
   "memory",
@@ -28,6 +29,8 @@ const REQUIRED = [
   "clients that left",
   "credentials made by the model",
   "drifted names",
+  "converted turns",
+  "stopped calls",
   "values sent before they were marked",
 ];
 
