@@ -15,6 +15,7 @@ import { isLoopback } from "../server/loopback.js";
 import { checkModels, modeOf } from "../server/upstreams.js";
 import { localKey } from "../store/keys.js";
 import { MEMORY_URL, openStore } from "../store/open.js";
+import { examineStore, repairStore } from "../store/repair.js";
 import type { Agent, Model } from "./agents/agent.js";
 import { AGENTS } from "./agents/index.js";
 import { modelFor, shownVariable, upstreamNamed } from "./agents/model.js";
@@ -153,6 +154,12 @@ export async function doctor(options: DoctorOptions): Promise<void> {
     config = await loadConfig({ file: options.config, home });
     return configFindings(config, isFile(path) ? path : "the defaults", home);
   });
+  if (options.repair)
+    await check("repair", async () => {
+      if (!config) return [["FAIL", "not done, since the configuration names the store"]];
+      const done = await repairStore({ home, config: config.store, env });
+      return done.length > 0 ? done.map((text) => ["warn", text]) : [["ok", "nothing was damaged"]];
+    });
   await check("store", async () => {
     if (!config) return [["-", "not checked, since the configuration names it"]];
     const store = await openStore({ home, config: config.store, env });
@@ -163,7 +170,11 @@ export async function doctor(options: DoctorOptions): Promise<void> {
       await store.close();
     }
     if (config.store.url === MEMORY_URL) return [["warn", "in memory: placeholders and pins end with each process"]];
-    return [["ok", `${store.description}; the master key opens it`]];
+    const problems = await examineStore({ home, config: config.store, env });
+    return [
+      ["ok", `${store.description}; the master key opens it`],
+      ...problems.map(({ verdict, text }): Finding => [verdict === "fail" ? "FAIL" : "warn", text]),
+    ];
   });
   if (config?.store.url !== MEMORY_URL) await check("key", () => keyFindings(home));
   await check("gateway", () => gatewayFindings(url, url === receipt?.url, home));

@@ -1,6 +1,6 @@
 // `coatcheck run`: one command behind a gateway of its own. It keeps quiet while the command has the terminal.
 // The gateway's code takes longer to load than all the rest, so by default it loads while the command starts.
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { printable } from "../config/file.js";
@@ -14,6 +14,7 @@ import { openStore } from "../store/open.js";
 import type { Means, Plan, Start } from "./agents/agent.js";
 import { bypassWarnings } from "./agents/bypass.js";
 import { runInForeground } from "./agents/child.js";
+import { type Preview, previewConfig, startsSlowly } from "./agents/config-preview.js";
 import { openEarlyPort } from "./agents/early-port.js";
 import { recognise, withoutEnvPrefix } from "./agents/index.js";
 import { modelFor, teamModel } from "./agents/model.js";
@@ -42,8 +43,7 @@ interface Run {
   options: RunOptions;
   start: Start;
   home: string;
-  /** The configuration, if there is a file. */
-  written: Config | undefined;
+  written: Preview;
   team: Team | undefined;
   router: Router;
   plan: Plan;
@@ -84,9 +84,7 @@ async function checkHome(home: string, env: NodeJS.ProcessEnv): Promise<void> {
 /** The user's configuration as this run needs it, at the start and after each edit. */
 function adapted(config: Config, { options, start, written, team, router }: Run): Config {
   const { secrets, server } = config;
-  const added = Object.entries(router.options.upstreams).filter(
-    ([name]) => !Object.hasOwn(written?.upstreams ?? {}, name),
-  );
+  const added = Object.entries(router.options.upstreams).filter(([name]) => !Object.hasOwn(written.upstreams, name));
   return {
     ...config,
     upstreams: { ...config.upstreams, ...Object.fromEntries(added) },
@@ -100,14 +98,14 @@ function adapted(config: Config, { options, start, written, team, router }: Run)
 async function openGateway(run: Run): Promise<Gateway> {
   const { options, start, home, written, team, plan, passes, summary } = run;
   const { config: file, upstream, api, keyEnv, model } = options;
-  const [{ startGateway }, { followConfig }, { parseConfig }] = await Promise.all([
+  const [{ startGateway }, { followConfig }, { loadConfig }] = await Promise.all([
     import("../server/gateway.js"),
     import("../server/reload.js"),
     import("../config/load.js"),
   ]);
   const own = Object.entries(plan.ownVariables ?? {});
   const gateway = await startGateway({
-    config: adapted(written ?? parseConfig({}), run),
+    config: adapted(written.config ?? (await loadConfig({ file, home })), run),
     home,
     // The gateway signs Bedrock requests again, with what the agent signed them with.
     env: { ...start.env, ...Object.fromEntries(own.filter(([name]) => name.startsWith("AWS_"))) },
@@ -138,10 +136,6 @@ async function openGateway(run: Run): Promise<Gateway> {
   return gateway;
 }
 
-/** Another store may keep us waiting, and a plugin or a password manager may need the terminal. */
-const mustWaitFor = ({ store, plugins, secrets }: Config): boolean =>
-  store.url !== undefined || plugins.length > 0 || Object.keys(secrets.commands).length > 0;
-
 export async function run(given: string[], options: RunOptions): Promise<void> {
   const { upstream, config: file } = options;
   if (upstream !== undefined) upstreamUrl(upstream, "--upstream");
@@ -149,19 +143,18 @@ export async function run(given: string[], options: RunOptions): Promise<void> {
   const { agent, head, args } = recognise(prefix.command, options.agent);
   const start: Start = { head, args, env: { ...process.env, ...prefix.env }, cwd: process.cwd() };
   const home = homeFolder();
-  const hasFile = file !== undefined || existsSync(join(home, "config.yaml"));
-  const written = hasFile ? await (await import("../config/load.js")).loadConfig({ file, home }) : undefined;
+  const written = await previewConfig({ file, home });
   const team = options.url === undefined ? undefined : await reachTeam(options.url, start.env);
   const [passes, summary] = [new Passes(), new Summary()];
   const model =
     team && options.model !== undefined
       ? teamModel(options.model, passes.key)
-      : modelFor(written ?? { upstreams: {}, models: {} }, options, start.env, passes.key);
+      : modelFor(written, options, start.env, passes.key);
   const port = await openEarlyPort();
   const router = new Router({
     url: port.url,
     key: passes.key,
-    upstreams: { ...written?.upstreams },
+    upstreams: { ...written.upstreams },
     kind: team ? "fixed" : "open",
     hasOneUpstream: upstream !== undefined,
     // This gateway takes the place of the service, which reads the usual configuration.
@@ -185,7 +178,7 @@ export async function run(given: string[], options: RunOptions): Promise<void> {
     const env: NodeJS.ProcessEnv = { ...start.env, ...commonVariables(start.env, port.url), ...plan.env };
     for (const name of team ? [...WITHHELD, "COATCHECK_KEY"] : WITHHELD) delete env[name];
     const settled: Run = { options, start, home, written, team, router, plan, passes, summary };
-    let gateway = written && mustWaitFor(written) ? await openGateway(settled) : undefined;
+    let gateway = written.config && startsSlowly(written.config) ? await openGateway(settled) : undefined;
     if (!gateway) await checkHome(home, start.env);
     const command = runInForeground([...head, ...plan.args], env);
     gateway ??= await openGateway(settled).catch(async (error: unknown) => {

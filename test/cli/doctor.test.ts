@@ -74,3 +74,13 @@ test.each([
   expect(stdout).toMatch(new RegExp(`^FAIL +${subject} `, "m"));
   expect(stdout).toContain("opencode");
 });
+
+test("--repair gives up a store that was emptied, and says what that costs", async () => {
+  const { user, gateway, doctor } = await setUp();
+  const repair = () => user.run(["doctor", "--repair", "--url", gateway.url]);
+  await doctor();
+  expect((await repair()).stdout).toMatch(/^ok +repair +nothing was damaged/m);
+  for (const name of ["store.db", "store.db-wal"]) writeFileSync(join(user.home, name), "");
+  expect((await doctor()).status).toBe(1);
+  expect(await repair()).toMatchObject({ status: 0, stdout: expect.stringMatching(/^warn +repair /m) });
+});

@@ -148,3 +148,14 @@ test("a changed configuration is picked up, and a bad edit keeps the old one and
   expect(provider.seen.map(({ text }) => JSON.parse(text).model)).toEqual(["m", "renamed", "renamed"]);
   expect(stderr).toMatch(/config\.yaml:1: .*The old configuration stays/);
 });
+
+test("each run follows the configuration as it is then, and a bad one never starts the command", async () => {
+  const [first, second, user] = [await startEcho(), await startEcho(), newUser()];
+  user.install("tool", `await ask(env.ANTHROPIC_BASE_URL + "/v1/messages", "hello"); print(env.ANTHROPIC_BASE_URL);`);
+  const runWith = (url: string, config: object) => user.run(["run", "--", "tool"], { ANTHROPIC_BASE_URL: url }, config);
+  for (const { url } of [first, first, second])
+    expect((await runWith(url, { upstreams: { mine: { url } } })).stdout).toMatch(/\/mine"$/);
+  expect([first.seen.length, second.seen.length]).toEqual([2, 1]);
+  const { status, stderr } = await runWith(first.url, { upstream: {} });
+  expect([status, stderr.includes("was ended")]).toEqual([2, false]);
+});

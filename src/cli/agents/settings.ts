@@ -1,11 +1,14 @@
 // Reads the agents' settings files. They hold secrets, so an error names the file and nothing in it.
 import { existsSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { type ParseError, parse as parseJsonc } from "jsonc-parser";
-import { parse as parseTomlText, TomlError } from "smol-toml";
+import type { ParseError } from "jsonc-parser";
 import { printable, readTextFile } from "../../config/file.js";
 import { CoatcheckError } from "../../errors.js";
 import type { Variables } from "./agent.js";
+
+/** The parsers are loaded on first use, since the agent waits for `run` to get this far. */
+const load = createRequire(import.meta.url);
 
 export type Settings = { [key: string]: unknown };
 
@@ -77,15 +80,19 @@ function unreadable(source: string, format: string, line: number): CoatcheckErro
 
 /** JSON, with comments and trailing commas. */
 export function parseJson(text: string, source: string): Settings {
+  if (text === "") return {};
+  const { parse } = load("jsonc-parser") as typeof import("jsonc-parser");
   const faults: ParseError[] = [];
-  const value: unknown = parseJsonc(text, faults, { allowTrailingComma: true, allowEmptyContent: true });
+  const value: unknown = parse(text, faults, { allowTrailingComma: true, allowEmptyContent: true });
   if (faults.length === 0 && (value === undefined || isTable(value))) return value ?? {};
   throw unreadable(source, "JSON", text.slice(0, faults[0]?.offset ?? 0).split("\n").length);
 }
 
 export function parseToml(text: string, source: string): Settings {
+  if (text === "") return {};
+  const { parse, TomlError } = load("smol-toml") as typeof import("smol-toml");
   try {
-    return parseTomlText(text, { integersAsBigInt: "asNeeded" });
+    return parse(text, { integersAsBigInt: "asNeeded" });
   } catch (error) {
     throw unreadable(source, "TOML", error instanceof TomlError ? error.line : 1);
   }
