@@ -1,11 +1,14 @@
 // Follows prose as it is written, to know which URLs its end is inside. A client may fetch that of a link or an image
 // without asking, and it makes a link of a bare one. Text comes in runs that end where a placeholder begins, so no
 // opener is ever split.
-import { TOO_LONG } from "../wall/hosts.js";
 
 /** How much of a URL is read, before a placeholder and again after it. */
 export const MAX_URL = 4096;
 
+/** Stands for the hosts that a URL may name beyond what was read of it. */
+const TOO_LONG = "too-long.invalid";
+
+const NO_URLS: readonly string[] = [];
 const SPACE = " \t\r\n";
 /** A scheme or two slashes, in which markup lets any character be escaped or be a character reference. */
 const URL_START = String.raw`(?=https?\\?:|[htps]{0,5}\\?&[#a-z]|[\\/][\\/&])`;
@@ -37,6 +40,9 @@ class UrlPlace {
   readonly #closersOf: (opener: Opener) => string;
   /** The URL so far, if the text ends inside one. */
   url: string | undefined;
+  /** The open URL up to its end, once that is known. All the placeholders in it get the same answer. */
+  #whole: readonly string[] | undefined;
+  #isTooLong = false;
   #closers = "";
   #state: UrlState = FRESH;
 
@@ -49,7 +55,7 @@ class UrlPlace {
     let at = 0;
     for (;;) {
       if (this.url !== undefined) {
-        const { end, ...state } = this.scan(text, at);
+        const { end, ...state } = this.#scan(text, at);
         this.url += text.slice(at, Math.min(end, at + MAX_URL - this.url.length));
         this.#state = state;
         at = end;
@@ -61,13 +67,28 @@ class UrlPlace {
       if (!opener) return;
       at = this.#opener.lastIndex;
       this.url = "";
+      this.#whole = undefined;
+      this.#isTooLong = false;
       this.#state = FRESH;
       this.#closers = this.#closersOf(opener.groups ?? {});
     }
   }
 
+  urlsInto(placeholder: string, ahead: string, isLast: boolean): readonly string[] | undefined {
+    if (this.url === undefined) return NO_URLS;
+    if (this.#whole) return this.#whole;
+    const { end } = this.#isTooLong ? { end: MAX_URL } : this.#scan(ahead, 0);
+    if (end === ahead.length && end < MAX_URL && !isLast) return undefined;
+    // What was not read may name any host, which no value is trusted to.
+    if (this.url.length === MAX_URL || end === MAX_URL) this.#isTooLong = true;
+    if (this.#isTooLong) return [`https://${TOO_LONG}/${placeholder}`];
+    const whole = [this.url + ahead.slice(0, end)];
+    if (end < ahead.length) this.#whole = whole;
+    return whole;
+  }
+
   /** Where the open URL ends in text that follows; the text's length if it does not. */
-  scan(text: string, from: number): UrlState & { end: number } {
+  #scan(text: string, from: number): UrlState & { end: number } {
     let { parentheses, isEscaped } = this.#state;
     let end = from;
     for (; end < text.length; end++) {
@@ -93,17 +114,12 @@ export class LinkPlace {
     for (const place of this.#places) place.write(text);
   }
 
-  /** The URLs that go on into `ahead`, which is at most MAX_URL long. Undefined if more text is needed to tell. */
-  urlsInto(ahead: string, isLast: boolean): string[] | undefined {
-    const urls = new Set<string>();
-    for (const place of this.#places) {
-      if (place.url === undefined) continue;
-      const { end } = place.scan(ahead, 0);
-      if (end === ahead.length && end < MAX_URL && !isLast) return undefined;
-      urls.add(place.url + ahead.slice(0, end));
-      // What was not read may name any host.
-      if (place.url.length === MAX_URL || end === MAX_URL) urls.add(`https://${TOO_LONG}/${ahead.slice(0, end)}`);
-    }
-    return [...urls];
+  /**
+   * The URLs that go on into `ahead`, which begins with `placeholder` and is at most MAX_URL long. Undefined if more
+   * text is needed to tell.
+   */
+  urlsInto(placeholder: string, ahead: string, isLast: boolean): readonly string[] | undefined {
+    const [link, bare] = this.#places.map((place) => place.urlsInto(placeholder, ahead, isLast));
+    return link && bare && (link[0] === bare[0] ? link : [...link, ...bare]);
   }
 }

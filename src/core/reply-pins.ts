@@ -55,6 +55,11 @@ export class ReplyPins {
     return given;
   }
 
+  /** The same for the source of a JSON value, of which a client sends back only the strings. */
+  strings(wrote: string, edits: readonly Edit[]): void {
+    if (this.#digests) this.#pinInside(spliceText(wrote, edits), inverse(wrote, edits), 0);
+  }
+
   /** With no `produced` spelling, the call goes back under its wire name. */
   name(id: string, client: Spelling, produced: Spelling | undefined): void {
     if (!this.#digests) return;
@@ -84,6 +89,10 @@ export class ReplyPins {
   #pin(given: string, back: readonly Edit[], level: number): void {
     if (!this.#digests || (back.length === 0 && isStructural(given))) return;
     this.#add(textKey(this.#turn, this.#digests.of(given)), back);
+    this.#pinInside(given, back, level);
+  }
+
+  #pinInside(given: string, back: readonly Edit[], level: number): void {
     const root = level < MAX_NESTED_LEVELS ? nestedJson(given) : undefined;
     if (root) this.#pinLeaves(root, inBytes(given, back).reverse(), level + 1);
   }
@@ -98,15 +107,18 @@ export class ReplyPins {
   #pinLeaf(leaf: JsonNode, pending: Edit[], level: number): void {
     const cursor = new StringCursor(leaf.bytes, leaf.start, leaf.end);
     const positionOf = (offset: number): number => {
-      while (cursor.offset < offset && !cursor.done) cursor.seek(cursor.position + 1);
+      // A character takes at most six bytes, so no step goes too far.
+      while (cursor.offset < offset && !cursor.done)
+        cursor.seek(cursor.position + Math.ceil((offset - cursor.offset) / 7));
       return cursor.position;
     };
     const back: Edit[] = [];
     for (let edit = pending.at(-1); edit && edit.start < leaf.end; edit = pending.at(-1)) {
       pending.pop();
-      // The replacement is a placeholder, which reads the same at every level.
-      if (edit.start > leaf.start)
-        back.push({ start: positionOf(edit.start), end: positionOf(edit.end), text: edit.text });
+      if (edit.start <= leaf.start) continue;
+      // Beside a placeholder, the model's text may hold a quote, which is escaped at this level.
+      const text = edit.text.includes("\\") ? (JSON.parse(`"${edit.text}"`) as string) : edit.text;
+      back.push({ start: positionOf(edit.start), end: positionOf(edit.end), text });
     }
     this.#pin(leaf.text as string, back, level);
   }

@@ -4,10 +4,11 @@ import { chat } from "./chat/index.js";
 import type { Dialect } from "./dialect.js";
 import { gemini } from "./gemini/index.js";
 import { interactions } from "./interactions/index.js";
+import { ollama } from "./ollama/index.js";
 import { batch, plain } from "./plain/index.js";
 import { conversations, responses } from "./responses/index.js";
 
-const DIALECTS = [anthropic, chat, responses, conversations, gemini, interactions, converse, invoke, batch];
+const DIALECTS = [anthropic, chat, responses, conversations, gemini, interactions, converse, invoke, ollama, batch];
 
 /** `path` is without its query. */
 export function dialectFor(path: string): Dialect {

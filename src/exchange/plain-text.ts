@@ -4,11 +4,13 @@ import type { Ledger } from "../core/ledger.js";
 import { Restorer } from "../core/restorer.js";
 import { plain } from "../dialects/plain/index.js";
 import { requestTooLarge } from "../wire/decompress.js";
-import { spliceText, whole } from "../wire/json/edits.js";
+import { whole } from "../wire/json/edits.js";
 import { prepare } from "./cache/prepare.js";
+import { gateOf, jsonSyntax, RAW } from "./down/gate.js";
+import { inPieces } from "./down/rewriter.js";
 import type { Engine } from "./engine.js";
-import { newReport } from "./exchange.js";
 import type { Policy } from "./policy.js";
+import { newReport } from "./record/recording.js";
 import type { Caller, Route } from "./transport.js";
 
 export type Format = "text" | "json";
@@ -57,11 +59,6 @@ export async function textRestorer(
 }
 
 /** The same, for the owner of a ledger that is open already. */
-export function restorerFor(
-  _policy: Policy,
-  ledger: Ledger,
-  format: Format,
-): (piece: string, isLast: boolean) => string {
-  const restorer = new Restorer(ledger, format === "json" ? "json" : "raw", () => true);
-  return (piece, isLast) => spliceText(piece, restorer.push(piece, isLast));
+export function restorerFor(policy: Policy, ledger: Ledger, format: Format): (piece: string, isLast: boolean) => string {
+  return inPieces(new Restorer(gateOf(policy, ledger, true), "owner", format === "json" ? jsonSyntax(true) : RAW));
 }

@@ -1,89 +1,128 @@
-// Anthropic Messages: what each event of a reply holds.
+// Anthropic Messages: what each frame of a reply says.
+import type { Frame } from "../../wire/framing/frame.js";
 import type { JsonNode } from "../../wire/json/node.js";
-import { jsonFrame } from "../common.js";
-import type { LaneForm, MakeDelta, ReplyReader, ReplySink } from "../dialect.js";
+import { appendElement, jsonFrame, transformations, usage } from "../common.js";
+import { otherMembers, wholes } from "../members.js";
+import type { AddText, Events, Form, MakeDelta, ReplyReader } from "../reply.js";
+import { delta, END, FAIL, identify, model, skip, toolName, whole } from "../reply.js";
 
-const deltaOf =
-  (type: string, field: string): MakeDelta =>
-  (text, sample) =>
-    jsonFrame("content_block_delta", {
-      type: "content_block_delta",
-      index: sample.numberOf("index"),
-      delta: { type, [field]: text },
-    });
-const textDelta = deltaOf("text_delta", "text");
-const jsonDelta = deltaOf("input_json_delta", "partial_json");
-const thinkingDelta = deltaOf("thinking_delta", "thinking");
+/** Blocks that the provider runs or reads itself. */
+const HOSTED = /^(?:(?:incomplete_)?(?:server|mcp)_|compaction|fallback|container_upload)|_tool_result$/;
+const TEXT_MEMBERS = ["type", "text", "citations"];
+const CALL_MEMBERS = ["type", "id", "name", "input", "partial_json", "toolset_name"];
 
-export function anthropicReader(out: ReplySink): ReplyReader {
+const typed = (type: string, members: object = {}): Frame => jsonFrame(type, { type, ...members });
+
+const textDelta: MakeDelta = (text, sample) =>
+  typed("content_block_delta", { index: sample.numberOf("index"), delta: { type: "text_delta", text } });
+
+interface Block {
+  part: string;
+  /** The form of its `input_json_delta`s. */
+  input: Form;
+}
+
+export function anthropicReader(): ReplyReader {
   /** By index. A stopped block's index may be used again, so each block gets a key of its own. */
-  const blocks = new Map<number | undefined, { part: string; input: LaneForm }>();
+  const blocks = new Map<number | undefined, Block>();
   let count = 0;
+  let nextIndex = 0;
 
-  function readBlock(block: JsonNode, streamed: boolean): { part: string; input: LaneForm } {
-    const part = String(count++);
-    const type = block.textOf("type");
-    if (type === "text") {
-      if (streamed) out.piece(part, "", block.get("text"), "prose", textDelta);
-      else out.whole(part, "", block.get("text"), "prose");
-      out.whole(part, "citations", block.get("citations"), "text");
-    } else if (type === "tool_use") {
-      const name = block.get("name");
-      out.call(part, { id: block.textOf("id"), ...(block.has("toolset_name") ? { builtIn: name?.text } : { name }) });
-      out.whole(part, "input", block.get("input"), "text");
-      out.whole(part, "", block.get("partial_json"), "json");
-      return { part, input: "json" };
-    } else if (type === "thinking" || type === "redacted_thinking") {
-      if (streamed) out.piece(part, "", block.get("thinking"), "verbatim", thinkingDelta);
-      else if (!block.has("signature")) out.whole(part, "", block.get("thinking"), "verbatim");
-      out.ignore(block);
+  const newBlock = (): Block => ({ part: String(count++), input: "kept" });
+
+  function* readBlock(block: Block, node: JsonNode, isStart: boolean): Events {
+    const { part } = block;
+    const type = node.textOf("type") ?? "";
+    const text = isStart ? delta : whole;
+    if (type === "text" || type === "incomplete_text") {
+      yield text(part, "text", node.get("text"), "prose", textDelta);
+      if (node.children.length === 2) return;
+      yield* wholes(part, "citations", node.get("citations"), "quote");
+      yield* otherMembers(part, node, TEXT_MEMBERS);
+    } else if (type === "tool_use" || type === "incomplete_tool_use") {
+      block.input = "json";
+      const name = node.get("name");
+      yield { type: "call", part, id: node.textOf("id"), name, builtIn: node.has("toolset_name") ? name?.text : "" };
+      yield whole(part, "", node.get("input"), "json");
+      yield whole(part, "", node.get("partial_json"), "json");
+      yield* otherMembers(part, node, CALL_MEMBERS);
+    } else if (type.endsWith("thinking")) {
+      if (isStart || !node.has("signature")) yield text(part, "thinking", node.get("thinking"), "kept");
+      yield skip(node);
     } else {
-      for (const reference of block.get("content")?.list("tool_references") ?? [])
-        out.reference(reference.get("tool_name"));
-      out.whole(part, "block", block, "verbatim");
+      for (const tool of node.get("content")?.list("tool_references") ?? []) yield toolName(tool.get("tool_name"));
+      block.input = HOSTED.test(type) ? "kept" : "unknown";
+      yield* wholes(part, "block", node, block.input);
     }
-    return { part, input: "verbatim" };
   }
 
-  function readMessage(message: JsonNode | undefined): void {
-    if (!message) return;
-    out.identify(message.textOf("id"));
-    out.model(message.get("model"));
-    out.usage(message.get("usage"));
-    out.transformations(message.get("input_transformations"));
-    for (const block of [...message.list("content"), ...message.list("incomplete_content")])
-      out.close(readBlock(block, false).part);
+  function* readMessage(message: JsonNode): Events {
+    yield identify("replyId", message.textOf("id"));
+    yield model(message.get("model"));
+    yield usage(message.get("usage"));
+    yield transformations(message.get("input_transformations"));
+    nextIndex = message.list("content").length;
+    for (const list of ["content", "incomplete_content"])
+      for (const node of message.list(list)) {
+        const block = newBlock();
+        yield* readBlock(block, node, false);
+        yield { type: "close", part: block.part };
+      }
   }
 
-  function readDelta(index: number | undefined, delta: JsonNode): void {
+  function* readDelta(index: number | undefined, node: JsonNode): Events {
     // A resumed stream may begin inside a block.
-    const block = blocks.get(index) ?? { part: String(count++), input: "verbatim" };
+    const block = blocks.get(index) ?? newBlock();
     blocks.set(index, block);
-    const type = delta.textOf("type");
-    if (type === "text_delta") out.piece(block.part, "", delta.get("text"), "prose", textDelta);
-    else if (type === "input_json_delta") out.piece(block.part, "", delta.get("partial_json"), block.input, jsonDelta);
-    else if (type === "thinking_delta") out.piece(block.part, "", delta.get("thinking"), "verbatim", thinkingDelta);
-    else if (type === "citations_delta") out.whole(block.part, `citation${count++}`, delta.get("citation"), "text");
-    else if (type === "compaction_delta") out.whole(block.part, "", delta.get("content"), "verbatim");
-    else if (type === "signature_delta") out.ignore(delta);
+    const { part, input } = block;
+    const type = node.textOf("type");
+    if (type === "text_delta") yield delta(part, "text", node.get("text"), "prose", textDelta);
+    else if (type === "input_json_delta")
+      yield delta(part, input === "json" ? "" : "partial_json", node.get("partial_json"), input);
+    else if (type === "thinking_delta") yield delta(part, "thinking", node.get("thinking"), "kept");
+    else if (type === "citations_delta") yield* wholes(part, "citation", node.get("citation"), "quote");
+    else if (type === "compaction_delta") yield whole(part, "content", node.get("content"), "kept");
+    else if (type === "signature_delta") yield skip(node);
+    else yield* otherMembers(part, node, ["type"], true);
   }
+
+  const addBlock: AddText = ({ text }) => {
+    const index = nextIndex++;
+    const before = [
+      typed("content_block_start", { index, content_block: { type: "text", text: "" } }),
+      typed("content_block_delta", { index, delta: { type: "text_delta", text } }),
+      typed("content_block_stop", { index }),
+    ];
+    return { before };
+  };
 
   return {
-    whole: readMessage,
-    event(root) {
+    *whole(root) {
+      yield* readMessage(root);
+      const addText: AddText = ({ text }) => ({ edits: appendElement(root.get("content"), { type: "text", text }) });
+      yield { type: "finish", choice: "", addText };
+    },
+    *frame(root) {
       const type = root.textOf("type");
       const index = root.numberOf("index");
-      const inner = root.get(type === "content_block_start" ? "content_block" : "delta");
-      if (type === "content_block_delta" && inner) readDelta(index, inner);
-      else if (type === "content_block_start" && inner) blocks.set(index, readBlock(inner, true));
-      else if (type === "content_block_stop") out.close(blocks.get(index)?.part ?? "");
-      else if (type === "message_start") readMessage(root.get("message"));
+      const inner = root.get(
+        type === "content_block_start" ? "content_block" : type === "message_start" ? "message" : "delta",
+      );
+      if (type === "content_block_delta" && inner) yield* readDelta(index, inner);
+      else if (type === "content_block_start" && inner) {
+        const block = newBlock();
+        blocks.set(index, block);
+        nextIndex = Math.max(nextIndex, (index ?? 0) + 1);
+        yield* readBlock(block, inner, true);
+      } else if (type === "content_block_stop") yield { type: "close", part: blocks.get(index)?.part ?? "" };
+      else if (type === "message_start" && inner) yield* readMessage(inner);
       else if (type === "message_delta") {
-        out.usage(root.get("usage"));
-        out.transformations(root.get("input_transformations") ?? inner?.get("input_transformations"));
-        if (inner?.has("stop_reason")) out.end();
-      } else if (type === "message_stop") out.end();
-      else if (type === "error") out.fail();
+        yield usage(root.get("usage"));
+        yield transformations(root.get("input_transformations") ?? inner?.get("input_transformations"));
+        if (inner?.has("stop_reason")) yield { type: "finish", choice: "", addText: addBlock };
+      } else if (type === "message_stop") yield* [{ type: "finish", choice: "", addText: addBlock }, END] as const;
+      else if (type === "error") yield FAIL;
     },
+    keepAlive: () => typed("ping"),
   };
 }

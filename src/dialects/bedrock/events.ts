@@ -1,90 +1,115 @@
-// Bedrock: what each event of a reply holds.
+// Bedrock: what each frame of a reply says.
+import type { Frame } from "../../wire/framing/frame.js";
 import type { JsonNode } from "../../wire/json/node.js";
 import { anthropicReader } from "../anthropic/events.js";
 import { chatReader } from "../chat/events.js";
-import { jsonFrame } from "../common.js";
-import type { MakeDelta, ReplyReader, ReplySink } from "../dialect.js";
+import { appendElement, jsonFrame, usage } from "../common.js";
+import { otherMembers, wholes } from "../members.js";
+import type { AddText, Events, Form, ReplyReader } from "../reply.js";
+import { delta, END, FAIL, whole } from "../reply.js";
 import { isServerCall } from "./places.js";
 
-const deltaOf =
-  (shape: (text: string) => object): MakeDelta =>
-  (text, sample) => {
-    const wrapped = sample.get("contentBlockDelta");
-    const event = { contentBlockIndex: (wrapped ?? sample).numberOf("contentBlockIndex"), delta: shape(text) };
-    return jsonFrame("contentBlockDelta", wrapped ? { contentBlockDelta: event } : event);
-  };
-const textDelta = deltaOf((text) => ({ text }));
-const inputDelta = deltaOf((input) => ({ toolUse: { input } }));
+/** The blocks and deltas that are neither text nor a call of the client's. */
+const FORMS: Record<string, Form> = {
+  citation: "quote",
+  citationsContent: "quote",
+  reasoningContent: "kept",
+  toolUse: "kept",
+  toolResult: "kept",
+  image: "kept",
+};
+const LISTED = ["text", ...Object.keys(FORMS)];
+const TEXT_MEMBERS = ["outputText", "generation", "completion"];
 
-/** `spansBlocks`: Nova's own stream gives each fragment of text a block of its own. */
-export function converseReader(out: ReplySink, spansBlocks = false): ReplyReader {
+/** `isNova`: Nova's own stream wraps each frame in its name, and gives each fragment of text a block of its own. */
+export function converseReader(isNova = false): ReplyReader {
   const calls = new Set<string>();
-  let count = 0;
+  let nextIndex = 0;
 
-  function readCall(part: string, toolUse: JsonNode | undefined): boolean {
-    if (!toolUse || isServerCall(toolUse)) return false;
-    calls.add(part);
-    out.call(part, { id: toolUse.textOf("toolUseId"), name: toolUse.get("name") });
-    out.whole(part, "input", toolUse.get("input"), "text");
-    return true;
+  const named = (name: string, members: object): Frame => jsonFrame(name, isNova ? { [name]: members } : members);
+  const textFrame = (contentBlockIndex: number | undefined, text: string): Frame =>
+    named("contentBlockDelta", { contentBlockIndex, delta: { text } });
+
+  function* readBlock(part: string, block: JsonNode, isDelta = false): Events {
+    const toolUse = block.get("toolUse");
+    if (toolUse && !isDelta && !isServerCall(toolUse)) {
+      calls.add(part);
+      yield { type: "flush", part: "text" };
+      yield { type: "call", part, id: toolUse.textOf("toolUseId"), name: toolUse.get("name") };
+      yield whole(part, "", toolUse.get("input"), "json");
+    } else for (const [key, form] of Object.entries(FORMS)) yield* wholes(part, key, block.get(key), form);
+    yield* otherMembers(part, block, LISTED, isDelta);
   }
 
-  function readDelta(part: string, delta: JsonNode): void {
-    const [toolUse, reasoning] = [delta.get("toolUse"), delta.get("reasoningContent")];
-    if (delta.get("text")) out.piece(spansBlocks ? "text" : part, "", delta.get("text"), "prose", textDelta);
-    else if (toolUse) out.piece(part, "", toolUse.get("input"), calls.has(part) ? "json" : "verbatim", inputDelta);
-    else if (reasoning) out.piece(part, "", reasoning.get("text"), "verbatim", textDelta);
-    else out.whole(part, `delta${count++}`, delta, delta.has("citation") ? "text" : "verbatim");
+  function* readDelta(index: number | undefined, node: JsonNode): Events {
+    const part = String(index);
+    const [text, toolUse, reasoning] = [node.get("text"), node.get("toolUse"), node.get("reasoningContent")];
+    if (text) yield delta(isNova ? "text" : part, "text", text, "prose", (more) => textFrame(index, more));
+    else if (toolUse) yield delta(part, "", toolUse.get("input"), calls.has(part) ? "json" : "kept");
+    else if (reasoning) yield delta(part, "reasoning", reasoning.get("text"), "kept");
+    else yield* readBlock(part, node, true);
   }
+
+  const addBlock: AddText = ({ text }) => {
+    const contentBlockIndex = nextIndex++;
+    return { before: [textFrame(contentBlockIndex, text), named("contentBlockStop", { contentBlockIndex })] };
+  };
 
   return {
-    whole(root) {
-      out.usage(root.get("usage"));
-      for (const [n, block] of (root.get("output")?.get("message")?.list("content") ?? []).entries()) {
-        const part = String(n);
-        if (block.get("text")) out.whole(part, "", block.get("text"), "prose");
-        else if (!readCall(part, block.get("toolUse")))
-          out.whole(part, "block", block, block.has("citationsContent") ? "text" : "verbatim");
+    *whole(root) {
+      const content = root.get("output")?.get("message")?.get("content");
+      yield usage(root.get("usage"));
+      for (const [n, block] of (content?.children ?? []).entries()) {
+        yield whole(String(n), "text", block.get("text"), "prose");
+        yield* readBlock(String(n), block);
       }
+      yield { type: "finish", choice: "", addText: ({ text }) => ({ edits: appendElement(content, { text }) }) };
     },
-    event(root, name) {
-      const part = String(root.numberOf("contentBlockIndex"));
-      const delta = root.get("delta");
-      if (name === "contentBlockDelta" && delta) readDelta(part, delta);
-      else if (name === "contentBlockStart") {
-        if (readCall(part, root.get("start")?.get("toolUse"))) out.flush("text");
-      } else if (name === "contentBlockStop") out.close(part);
-      else if (name === "metadata") out.usage(root.get("usage"));
-      else if (name === "messageStop") out.end();
-      else if (name === "exception") out.fail();
+    *frame(root, name) {
+      const index = root.numberOf("contentBlockIndex");
+      const inner = root.get("delta") ?? root.get("start");
+      nextIndex = Math.max(nextIndex, (index ?? -1) + 1);
+      if (name === "contentBlockDelta" && inner) yield* readDelta(index, inner);
+      else if (name === "contentBlockStart" && inner) yield* readBlock(String(index), inner);
+      else if (name === "contentBlockStop") yield { type: "close", part: String(index) };
+      else if (name === "metadata") yield usage(root.get("usage"));
+      else if (name === "messageStop") yield* [{ type: "finish", choice: "", addText: addBlock }, END] as const;
+      else if (name === "exception") yield FAIL;
     },
+    // The API has no such frame, and its SDKs pass over one whose name they do not know.
+    keepAlive: () => named("ping", {}),
   };
 }
 
-const TEXT_MEMBERS = ["outputText", "generation", "completion"];
+/** InvokeModel relays the frames of whichever API the model's maker has. */
+export function invokeReader(): ReplyReader {
+  const [claude, nova, chat] = [anthropicReader(), converseReader(true), chatReader()];
+  let family: ReplyReader | undefined;
 
-export function invokeReader(out: ReplySink): ReplyReader {
-  const [claude, nova, chat] = [anthropicReader(out), converseReader(out, true), chatReader(out)];
   return {
-    whole(root) {
-      if (root.has("content")) claude.whole(root);
-      else if (root.has("choices")) chat.whole(root);
-      else nova.whole(root);
+    *whole(root) {
+      if (root.has("content")) yield* claude.whole(root);
+      else if (root.has("choices")) yield* chat.whole(root);
+      else if (root.has("output")) yield* nova.whole(root);
+      for (const [n, holder] of [root, ...root.list("results"), ...root.list("outputs")].entries())
+        for (const key of [...TEXT_MEMBERS, "text"]) yield whole(`text${n}`, key, holder.get(key), "prose");
     },
-    event(root, name) {
+    *frame(root, name) {
       const [first] = root.children;
       const member = TEXT_MEMBERS.find((key) => root.get(key));
-      if (name === "exception") out.fail();
+      if (name === "exception") yield FAIL;
       else if (member)
-        out.piece("text", "", root.get(member), "prose", (text) => jsonFrame("chunk", { [member]: text }));
-      else if (root.has("type")) claude.event(root, name);
-      else if (root.has("choices")) chat.event(root, name);
+        yield delta("text", "", root.get(member), "prose", (text) => jsonFrame("chunk", { [member]: text }));
       else if (root.has("outputs"))
-        out.piece("text", "", root.list("outputs")[0]?.get("text"), "prose", (text) =>
+        yield delta("text", "", root.list("outputs")[0]?.get("text"), "prose", (text) =>
           jsonFrame("chunk", { outputs: [{ text }] }),
         );
-      else if (first) nova.event(first, first.key);
-      if (root.has("amazon-bedrock-invocationMetrics")) out.end();
+      else if (first) {
+        family = root.has("type") ? claude : root.has("choices") ? chat : nova;
+        yield* family === nova ? nova.frame(first, first.key) : family.frame(root, name);
+      }
+      if (root.has("amazon-bedrock-invocationMetrics")) yield END;
     },
+    keepAlive: (previous) => family?.keepAlive?.(previous),
   };
 }

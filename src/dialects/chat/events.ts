@@ -1,136 +1,159 @@
-// Chat Completions: what each event of a reply holds.
-
+// Chat Completions: what each frame of a reply says.
 import { CallTracker, partsOf } from "../../tools/mend/chat-calls.js";
 import type { Frame } from "../../wire/framing/frame.js";
 import type { JsonNode } from "../../wire/json/node.js";
-import { jsonFrame, readSpan } from "../common.js";
-import type { LaneForm, MakeDelta, ReplyReader, ReplySink } from "../dialect.js";
+import { appendContent, jsonFrame, offsets, onItsOwnLine, usage } from "../common.js";
+import { otherMembers, wholes } from "../members.js";
+import type { AddText, Events, Form, ReplyEvent, ReplyReader } from "../reply.js";
+import { delta, END, FAIL, model, skip, whole } from "../reply.js";
 
-function chunk(sample: JsonNode, choice: object): Frame {
+const LISTED = [
+  ...["role", "content", "refusal", "audio", "annotations", "tool_calls", "function_call"],
+  ...["reasoning_details", "executed_tools"],
+];
+/** A chunk that repeats a call's arguments begins like them for at least this long. */
+const MIN_REPEATED = 2;
+
+function chunk(sample: JsonNode | undefined, choice: object): Frame {
   const envelope = ["id", "object", "created", "model"].flatMap((key) => {
-    const node = sample.get(key);
+    const node = sample?.get(key);
     return node ? [[key, JSON.parse(node.source) as unknown]] : [];
   });
   return jsonFrame(undefined, { ...Object.fromEntries(envelope), choices: [{ ...choice, finish_reason: null }] });
 }
 
-/** An empty delta names no lane: it may be sent before the lane has started. */
-const deltaOf =
-  (index: number, shape: (text: string) => object): MakeDelta =>
-  (text, sample) =>
-    chunk(sample, { index, delta: text ? shape(text) : {} });
+interface StreamedCall {
+  part: string;
+  /** Its arguments so far. */
+  input: string;
+}
 
 interface Choice {
   index: number;
   /** The part that holds its text and reasoning. */
   message: string;
-  /** The part of each call. */
-  calls: CallTracker<string>;
-  finished: boolean;
+  calls: CallTracker<StreamedCall>;
+  isFinished: boolean;
 }
 
-export function chatReader(out: ReplySink): ReplyReader {
+export function chatReader(): ReplyReader {
   const choices = new Map<number, Choice>();
-  let streamed = false;
-  let callCount = 0;
+  let isStreamed = false;
+  let count = 0;
+  let last: JsonNode | undefined;
 
-  function lane(
-    choice: Choice,
-    part: string,
-    field: string,
-    node: JsonNode | undefined,
-    form: LaneForm,
-    shape: (text: string) => object,
-  ): void {
-    if (node?.kind !== "string") return;
-    if (streamed) out.piece(part, field, node, form, deltaOf(choice.index, shape));
-    else out.whole(part, field, node, form);
-  }
-
-  function readCalls(choice: Choice, message: JsonNode): void {
-    for (const call of partsOf(message)) {
-      const { node, kind, body, input } = call;
-      const part = streamed ? choice.calls.callOf(call, message) : newCall(choice.index);
-      const index = node.numberOf("index");
-      out.call(part, { id: node.textOf("id"), name: call.name ? body?.get("name") : undefined });
-      if (input?.kind === "object") out.whole(part, "input", input, "text");
-      lane(choice, part, "", input, kind === "custom" ? "text" : "json", (text) => {
-        if (kind === "legacy") return { function_call: { arguments: text } };
-        return { tool_calls: [{ index, [kind]: kind === "custom" ? { input: text } : { arguments: text } }] };
-      });
-    }
-  }
-
-  function newCall(choice: number): string {
-    out.flush(`${choice}/message`);
-    return `${choice}/${callCount++}`;
-  }
-
-  function readMessage(choice: Choice, message: JsonNode): void {
-    const part = choice.message;
-    const reasoning = (field: string, node: JsonNode | undefined): void =>
-      lane(choice, part, field, node, "verbatim", () => ({}));
-    lane(choice, part, "content", message.get("content"), "prose", (content) => ({ content }));
-    if (message.children.length === 1 && message.get("content")?.kind === "string") return;
-
-    message.list("content").forEach((block, n) => {
-      const field = streamed ? "content" : `content${n}`;
-      if (block.textOf("type") === "text")
-        lane(choice, part, field, block.get("text"), "prose", (content) => ({ content }));
-      for (const thought of block.list("thinking")) reasoning(`${field}.thinking`, thought.get("text"));
-    });
-    lane(choice, part, "refusal", message.get("refusal"), "prose", (refusal) => ({ refusal }));
-    lane(choice, part, "transcript", message.get("audio")?.get("transcript"), "prose", (transcript) => ({
-      audio: { transcript },
-    }));
-    for (const field of ["reasoning_content", "reasoning"]) reasoning(field, message.get(field));
-    for (const detail of message.list("reasoning_details"))
-      for (const field of ["text", "summary"])
-        reasoning(`detail${detail.numberOf("index")}.${field}`, detail.get(field));
-    out.whole(part, "executed_tools", message.get("executed_tools"), "verbatim");
-    for (const note of message.list("annotations"))
-      readSpan(out, part, "content", note.get("url_citation"), "character");
-    readCalls(choice, message);
-  }
+  const newCall = (choice: number): StreamedCall => ({ part: `${choice}/${count++}`, input: "" });
 
   function choiceAt(index: number): Choice {
     let choice = choices.get(index);
     if (!choice) {
-      choice = { index, message: `${index}/message`, calls: new CallTracker(() => newCall(index)), finished: false };
+      choice = { index, message: `${index}/message`, calls: new CallTracker(() => newCall(index)), isFinished: false };
       choices.set(index, choice);
     }
     return choice;
   }
 
-  function read(root: JsonNode): void {
-    out.model(root.get("model"));
-    out.usage(root.get("usage"));
-    // A stored completion's messages are listed under `data`.
-    for (const [index, message] of streamed ? [] : root.list("data").entries()) readMessage(choiceAt(index), message);
-    root.list("choices").forEach((node, position) => {
-      const index = node.numberOf("index") ?? position;
-      const choice = choiceAt(index);
-      const message = node.get(streamed ? "delta" : "message");
-      if (message) readMessage(choice, message);
-      else if (streamed)
-        out.piece(choice.message, "content", node.get("text"), "prose", (text, sample) =>
-          chunk(sample, { index, text }),
-        );
-      else out.whole(choice.message, "content", node.get("text"), "prose");
-      out.ignore(node.get("logprobs"));
-      if (!node.has("finish_reason") || root.has("error")) return;
-      choice.finished = true;
-      out.closeAll(`${index}/`);
-      if ([...choices.values()].every(({ finished }) => finished)) out.end();
-    });
-    if (root.has("error")) out.fail();
+  /** `shape` gives the choice of a chunk that carries more of this text. */
+  function text(
+    { index, message }: Choice,
+    field: string,
+    node: JsonNode | undefined,
+    form: Form,
+    shape?: (text: string) => object,
+  ): ReplyEvent | undefined {
+    if (node?.kind !== "string") return undefined;
+    if (!isStreamed) return whole(message, field, node, form);
+    return delta(message, field, node, form, (more, sample) => chunk(sample, { index, ...shape?.(more) }));
+  }
+
+  function* readCalls(choice: Choice, message: JsonNode): Events {
+    for (const written of partsOf(message)) {
+      const { node, kind, body, input } = written;
+      const call = isStreamed ? choice.calls.callOf(written, message) : newCall(choice.index);
+      const { part } = call;
+      const piece = input?.text ?? "";
+      yield { type: "flush", part: choice.message };
+      yield { type: "call", part, id: node.textOf("id"), name: written.name ? body?.get("name") : undefined };
+      // Some hosts repeat all the arguments so far in each chunk.
+      const repeats =
+        call.input.length >= MIN_REPEATED && piece.length >= call.input.length && piece.startsWith(call.input);
+      const form = kind === "custom" ? "text" : "json";
+      const isWhole = !isStreamed || input?.kind !== "string" || (repeats && form === "json");
+      call.input = isWhole ? piece : call.input + piece;
+      yield (isWhole ? whole : delta)(part, "", input, form);
+      if (kind !== "legacy") yield* otherMembers(part, node, ["id", "type", kind]);
+    }
+  }
+
+  function* readMessage(choice: Choice, message: JsonNode): Events {
+    const asContent = (content: string): object => ({ delta: { content } });
+    yield text(choice, "content", message.get("content"), "prose", asContent);
+    if (message.children.length === 1 && message.get("content")?.kind === "string") return;
+
+    for (const [n, block] of message.list("content").entries()) {
+      const field = isStreamed ? "content" : `content${n}`;
+      if (block.textOf("type") === "text") yield text(choice, field, block.get("text"), "prose", asContent);
+      else if (!block.has("thinking")) yield* wholes(choice.message, `+${field}`, block, "unknown");
+      for (const thought of block.list("thinking"))
+        yield text(choice, `${field}.thinking`, thought.get("text"), "kept");
+    }
+    yield text(choice, "refusal", message.get("refusal"), "prose", (refusal) => ({ delta: { refusal } }));
+    yield text(choice, "transcript", message.get("audio")?.get("transcript"), "prose", (transcript) => ({
+      delta: { audio: { transcript } },
+    }));
+    for (const detail of message.list("reasoning_details"))
+      for (const field of ["text", "summary"])
+        yield text(choice, `detail${detail.numberOf("index")}.${field}`, detail.get(field), "kept");
+    yield* wholes(choice.message, "executed_tools", message.get("executed_tools"), "kept");
+    yield* otherMembers(choice.message, message, LISTED, isStreamed);
+    yield* wholes(choice.message, "annotations", message.get("annotations"), "quote");
+    for (const note of message.list("annotations"))
+      yield* offsets(choice.message, ["content"], note.get("url_citation"), "character");
+    yield* readCalls(choice, message);
+  }
+
+  function finish({ index }: Choice, node?: JsonNode): ReplyEvent {
+    const message = isStreamed ? undefined : node?.get("message");
+    const sample = last;
+    const addText: AddText = (added) =>
+      message
+        ? { edits: appendContent(message, onItsOwnLine(added)) }
+        : { before: [chunk(sample, { index, delta: { content: onItsOwnLine(added) } })] };
+    return { type: "finish", choice: `${index}/`, isCut: node?.textOf("finish_reason") === "length", addText };
+  }
+
+  function* read(root: JsonNode): Events {
+    last = root;
+    yield model(root.get("model"));
+    yield usage(root.get("usage"));
+    for (const [position, node] of root.list("choices").entries()) {
+      const choice = choiceAt(node.numberOf("index") ?? position);
+      const message = node.get(isStreamed ? "delta" : "message");
+      if (message) yield* readMessage(choice, message);
+      else yield text(choice, "content", node.get("text"), "prose", (more) => ({ text: more }));
+      if (node.has("logprobs")) yield skip(node.get("logprobs"));
+      if (root.has("error") || (isStreamed && !node.has("finish_reason"))) continue;
+      choice.isFinished = true;
+      yield finish(choice, node);
+      if ([...choices.values()].every(({ isFinished }) => isFinished)) yield END;
+    }
+    if (root.has("error")) yield FAIL;
   }
 
   return {
-    whole: read,
-    event(root) {
-      streamed = true;
-      read(root);
+    *whole(root) {
+      // A stored completion's messages are listed under `data`.
+      for (const [index, message] of root.list("data").entries()) {
+        yield* readMessage(choiceAt(index), message);
+        yield { type: "finish", choice: `${index}/` };
+      }
+      yield* read(root);
     },
+    frame(root) {
+      isStreamed = true;
+      return read(root);
+    },
+    done: () => [...choices.values()].map((choice) => finish(choice)),
+    keepAlive: () => chunk(last, { index: 0, delta: {} }),
   };
 }

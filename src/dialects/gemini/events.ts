@@ -1,14 +1,20 @@
-// Gemini: what each event of a reply holds.
+// Gemini: what each frame of a reply says. A whole answer has the shape of one frame.
 import type { Frame } from "../../wire/framing/frame.js";
-import { holdsJson } from "../../wire/json/nesting.js";
 import type { JsonNode } from "../../wire/json/node.js";
-import { jsonFrame } from "../common.js";
-import type { MakeDelta, ReplyReader, ReplySink } from "../dialect.js";
+import { appendElement, jsonFrame, offsets, onItsOwnLine, usage } from "../common.js";
+import { otherMembers, wholes } from "../members.js";
+import type { AddText, Events, ReplyReader } from "../reply.js";
+import { delta, END, FAIL, model, skip, whole } from "../reply.js";
 import { isSigned } from "./places.js";
 
-function chunk(sample: JsonNode, index: number, part: object): Frame {
-  const response = { candidates: [{ content: { role: "model", parts: [part] }, index }] };
-  return jsonFrame(undefined, sample.has("response") ? { response } : response);
+/** The members of parts that the provider runs or reads itself. */
+const HOSTED = ["executableCode", "codeExecutionResult", "toolCall", "toolResponse", "inlineData", "fileData"];
+const LISTED = ["text", "functionCall", "thoughtSignature", "thought_signature"];
+
+/** A Google login wraps each frame in `response`. */
+function textFrame(sample: JsonNode | undefined, index: number, text: string): Frame {
+  const response = { candidates: [{ content: { role: "model", parts: [{ text }] }, index }] };
+  return jsonFrame(undefined, sample?.has("response") ? { response } : response);
 }
 
 interface Candidate {
@@ -16,122 +22,114 @@ interface Candidate {
   /** The part that holds all of its text. Each run of text between other parts is a field. */
   message: string;
   runs: string[];
-  inRun: boolean;
+  isInRun: boolean;
   /** The call whose arguments are still arriving. */
   call: string | undefined;
-  finished: boolean;
+  isFinished: boolean;
 }
 
-export function reader(out: ReplySink): ReplyReader {
+export function geminiReader(): ReplyReader {
   const candidates = new Map<number, Candidate>();
-  let streamed = false;
+  let isStreamed = false;
   let count = 0;
+  let last: JsonNode | undefined;
 
-  function readText(candidate: Candidate, part: JsonNode): void {
-    const { index, message, runs } = candidate;
-    if (!candidate.inRun) runs.push(`text${runs.length}`);
-    candidate.inRun = streamed;
-    const field = runs.at(-1) as string;
-    if (streamed)
-      out.piece(message, field, part.get("text"), "prose", (text, sample) => chunk(sample, index, { text }));
-    else out.whole(message, field, part.get("text"), "prose");
+  function candidateAt(index: number): Candidate {
+    const message = `${index}/message`;
+    const candidate = candidates.get(index) ?? {
+      index,
+      message,
+      runs: [],
+      isInRun: false,
+      call: undefined,
+      isFinished: false,
+    };
+    candidates.set(index, candidate);
+    return candidate;
   }
 
-  function readCall(candidate: Candidate, call: JsonNode): void {
+  function* readCall(candidate: Candidate, call: JsonNode): Events {
     if (call.has("name") || !candidate.call) {
-      if (candidate.call) out.close(candidate.call);
+      if (candidate.call) yield { type: "close", part: candidate.call };
       candidate.call = `${candidate.index}/${count++}`;
     }
     const part = candidate.call;
-    out.call(part, { id: call.textOf("id"), name: call.get("name") });
-    out.whole(part, "args", call.get("args"), "text");
-    for (const piece of call.list("partialArgs")) {
-      const jsonPath = piece.textOf("jsonPath") ?? "$";
-      const makeDelta: MakeDelta = (stringValue, sample) => {
-        const functionCall = { partialArgs: [{ jsonPath, stringValue, willContinue: true }], willContinue: true };
-        return chunk(sample, candidate.index, stringValue ? { functionCall } : { text: "" });
-      };
-      out.piece(
-        part,
-        jsonPath,
-        piece.get("stringValue"),
-        holdsJson(jsonPath.replace(/.*\./, "")) ? "json" : "text",
-        makeDelta,
-      );
-      if (!piece.has("willContinue")) out.flush(part, jsonPath);
-    }
+    yield { type: "call", part, id: call.textOf("id"), name: call.get("name") };
+    yield whole(part, "", call.get("args"), "json");
+    for (const piece of call.list("partialArgs"))
+      yield delta(part, piece.textOf("jsonPath") ?? "$", piece.get("stringValue"), "text");
     if (call.has("willContinue")) return;
-    out.close(part);
+    yield { type: "close", part };
     candidate.call = undefined;
   }
 
-  function readPart(candidate: Candidate, part: JsonNode): void {
-    const call = part.get("functionCall");
-    const isThought = part.has("thought");
-    if (part.get("text") && !isThought) {
-      readText(candidate, part);
-      return;
+  function* readPart(candidate: Candidate, node: JsonNode): Events {
+    const { index, message, runs } = candidate;
+    const call = node.get("functionCall");
+    if (node.has("thought")) {
+      // Some clients join the pieces of a thought, and some keep each as a part.
+      if (isStreamed) yield delta(message, "thought", node.get("text"), "kept");
+      return yield* wholes(message, "other", node, "kept");
     }
-    // A thought, or a signature by itself, may come in the middle of a word.
-    if (!isThought && !(isSigned(part) && part.children.length === 1)) {
-      out.flush(candidate.message);
-      candidate.inRun = false;
+    if (node.get("text")) {
+      if (!candidate.isInRun) runs.push(`text${runs.length}`);
+      candidate.isInRun = isStreamed;
+      const field = runs.at(-1) as string;
+      yield isStreamed
+        ? delta(message, field, node.get("text"), "prose", (text, sample) => textFrame(sample, index, text))
+        : whole(message, field, node.get("text"), "prose");
+    } else if (!isSigned(node) || node.children.length > 1) {
+      // A signature by itself, like a thought, may come in the middle of a word. Any other part ends the run.
+      if (candidate.isInRun) yield { type: "flush", part: message, field: runs.at(-1) };
+      candidate.isInRun = false;
     }
-    if (call) readCall(candidate, call);
-    else {
-      if (isThought && streamed)
-        out.piece(candidate.message, "thought", part.get("text"), "verbatim", (_, sample) =>
-          chunk(sample, candidate.index, { text: "" }),
-        );
-      out.whole(candidate.message, `other${count++}`, part, "verbatim");
-    }
+    if (call) yield* readCall(candidate, call);
+    if (HOSTED.some((key) => node.has(key))) yield* wholes(message, "other", node, "kept");
+    else yield* otherMembers(message, node, LISTED);
   }
 
-  function readOffsets({ message, runs }: Candidate, node: JsonNode): void {
+  function* readCitations({ message, runs }: Candidate, node: JsonNode): Events {
     const citations = node.get("citationMetadata");
-    const segments = (node.get("groundingMetadata")?.list("groundingSupports") ?? []).map((support) =>
-      support.get("segment"),
-    );
-    for (const span of [
-      ...segments,
-      ...(citations?.list("citations") ?? []),
-      ...(citations?.list("citationSources") ?? []),
-    ])
-      for (const key of ["startIndex", "endIndex"]) out.offset(message, runs, span?.get(key), "byte");
+    for (const citation of [...(citations?.list("citations") ?? []), ...(citations?.list("citationSources") ?? [])])
+      yield* offsets(message, runs, citation, "byte");
+    for (const support of node.get("groundingMetadata")?.list("groundingSupports") ?? []) {
+      yield* offsets(message, runs, support.get("segment"), "byte");
+      yield whole(message, "segment", support.get("segment")?.get("text"), "quote");
+    }
   }
 
-  function read(outer: JsonNode): void {
+  function* read(outer: JsonNode): Events {
+    last = outer;
     const root = outer.get("response") ?? outer;
-    out.model(root.get("modelVersion"));
-    out.usage(root.get("usageMetadata"));
+    let hasFinished = root.get("promptFeedback")?.has("blockReason");
+    yield model(root.get("modelVersion"));
+    yield usage(root.get("usageMetadata"));
     for (const node of root.list("candidates")) {
-      const index = node.numberOf("index") ?? 0;
-      const candidate = candidates.get(index) ?? {
-        index,
-        message: `${index}/message`,
-        runs: [],
-        inRun: false,
-        call: undefined,
-        finished: false,
-      };
-      candidates.set(index, candidate);
-      for (const part of node.get("content")?.list("parts") ?? []) readPart(candidate, part);
-      out.ignore(node.get("logprobsResult"));
-      candidate.finished ||= node.has("finishReason");
-      if (node.has("finishReason")) out.closeAll(`${index}/`);
-      readOffsets(candidate, node);
+      const candidate = candidateAt(node.numberOf("index") ?? 0);
+      const parts = node.get("content")?.get("parts");
+      for (const part of parts?.children ?? []) yield* readPart(candidate, part);
+      yield skip(node.get("logprobsResult"));
+      // More may follow a finish reason, as it does when the provider runs code.
+      if (node.has("finishReason") || !isStreamed) {
+        const addText: AddText = (added) =>
+          parts
+            ? { edits: appendElement(parts, { text: onItsOwnLine(added) }) }
+            : { before: [textFrame(outer, candidate.index, onItsOwnLine(added))] };
+        yield { type: "finish", choice: `${candidate.index}/`, addText };
+        candidate.isFinished = true;
+        hasFinished = [...candidates.values()].every(({ isFinished }) => isFinished);
+      }
+      yield* readCitations(candidate, node);
     }
-    const isBlocked = root.get("promptFeedback")?.has("blockReason");
-    if (outer.has("error")) out.fail();
-    else if (isBlocked || (candidates.size > 0 && [...candidates.values()].every(({ finished }) => finished)))
-      out.end();
+    yield outer.has("error") ? FAIL : hasFinished ? END : undefined;
   }
 
   return {
     whole: read,
-    event(root) {
-      streamed = true;
-      read(root);
+    frame(root) {
+      isStreamed = true;
+      return read(root);
     },
+    keepAlive: () => textFrame(last, 0, ""),
   };
 }

@@ -1,74 +1,94 @@
-// Gemini's Interactions API: what each event of a reply holds.
+// Gemini's Interactions API: what each frame of a reply says.
+import type { Frame } from "../../wire/framing/frame.js";
 import type { JsonNode } from "../../wire/json/node.js";
-import { jsonFrame, readSpan } from "../common.js";
-import type { MakeDelta, ReplyReader, ReplySink } from "../dialect.js";
+import { appendElement, jsonFrame, offsets, usage } from "../common.js";
+import { otherMembers, wholes } from "../members.js";
+import type { AddText, Events, MakeDelta, ReplyReader } from "../reply.js";
+import { delta, END, FAIL, identify, model, toolName, whole } from "../reply.js";
 import { speaker } from "./places.js";
 
-const deltaOf =
-  (type: string, field: string): MakeDelta =>
-  (text, sample) =>
-    jsonFrame("step.delta", {
-      index: sample.numberOf("index"),
-      delta: { [field]: text, type },
-      event_type: "step.delta",
-    });
-const textDelta = deltaOf("text", "text");
-const argumentsDelta = deltaOf("arguments_delta", "arguments");
+/** Steps and deltas that the provider runs or reads itself. */
+const HOSTED = /^(?:thought|image|audio|video|document)|_(?:call|result)$/;
 
-export function reader(out: ReplySink): ReplyReader {
+const typed = (event_type: string, members: object): Frame => jsonFrame(event_type, { ...members, event_type });
+const textFrame = (index: number | undefined, text: string): Frame =>
+  typed("step.delta", { index, delta: { text, type: "text" } });
+const textDelta: MakeDelta = (text, sample) => textFrame(sample.numberOf("index"), text);
+const textStep = (text: string): object => ({ type: "model_output", content: [{ type: "text", text }] });
+
+export function interactionsReader(): ReplyReader {
   const calls = new Set<string>();
-  let count = 0;
+  let id: string | undefined;
+  let nextIndex = 0;
 
-  function readStep(part: string, step: JsonNode | undefined, isStart: boolean): void {
-    const type = step?.textOf("type");
-    if (!step || speaker(step) !== "model") return;
+  function* readStep(part: string, step: JsonNode, isStart: boolean): Events {
+    const type = step.textOf("type") ?? "";
     if (type === "function_call") {
       calls.add(part);
-      out.call(part, { id: step.textOf("id"), name: step.get("name") });
-      out.whole(part, "input", step.get("arguments"), "text");
+      yield { type: "call", part, id: step.textOf("id"), name: step.get("name") };
+      yield whole(part, "", step.get("arguments"), "json");
     } else if (type === "model_output")
       for (const [n, content] of step.list("content").entries()) {
-        if (isStart) out.piece(part, "text0", content.get("text"), "prose", textDelta);
-        else out.whole(part, `text${n}`, content.get("text"), "prose");
-        for (const note of content.list("annotations")) readSpan(out, part, `text${n}`, note, "byte");
+        if (isStart) yield delta(part, "text0", content.get("text"), "prose", textDelta);
+        else yield whole(part, `text${n}`, content.get("text"), "prose");
+        for (const note of content.list("annotations")) yield* offsets(part, [`text${n}`], note, "byte");
       }
-    else {
-      if (type === "tool_search_result") for (const tool of step.list("result")) out.reference(tool.get("name"));
-      out.whole(part, "step", step, "verbatim");
+    else if (speaker(step) === "model") {
+      if (type === "tool_search_result") for (const tool of step.list("result")) yield toolName(tool.get("name"));
+      yield* wholes(part, "step", step, "kept");
     }
   }
 
-  function readDelta(part: string, delta: JsonNode): void {
-    const type = delta.textOf("type");
-    if (type === "text") out.piece(part, "text0", delta.get("text"), "prose", textDelta);
+  function* readDelta(part: string, node: JsonNode): Events {
+    const type = node.textOf("type") ?? "";
+    if (type === "text") yield delta(part, "text0", node.get("text"), "prose", textDelta);
     else if (type === "arguments_delta")
-      out.piece(part, "", delta.get("arguments"), calls.has(part) ? "json" : "verbatim", argumentsDelta);
-    else if (type === "function_call") readStep(part, delta, false);
-    else if (!delta.has("annotations")) out.whole(part, `delta${count++}`, delta, "verbatim");
-    for (const note of delta.list("annotations")) readSpan(out, part, "text0", note, "byte");
+      yield delta(part, "", node.get("arguments"), calls.has(part) ? "json" : "kept");
+    else if (type === "function_call") yield* readStep(part, node, false);
+    else if (HOSTED.test(type)) yield* wholes(part, "delta", node, "kept");
+    else yield* otherMembers(part, node, ["type", "annotations"], true);
+    for (const note of node.list("annotations")) yield* offsets(part, ["text0"], note, "byte");
   }
 
-  function readInteraction(interaction: JsonNode | undefined): void {
-    out.identify(interaction?.textOf("id"));
-    out.model(interaction?.get("model"));
-    out.usage(interaction?.get("usage"));
-    for (const tool of interaction?.list("tools") ?? [])
-      if (tool.textOf("type") === "function") out.reference(tool.get("name"));
-    for (const [n, step] of (interaction?.list("steps") ?? []).entries()) readStep(String(n), step, false);
+  function* readInteraction(interaction: JsonNode): Events {
+    id ??= interaction.textOf("id");
+    yield identify("replyId", id);
+    yield model(interaction.get("model"));
+    yield usage(interaction.get("usage"));
+    for (const tool of interaction.list("tools"))
+      if (tool.textOf("type") === "function") yield toolName(tool.get("name"));
+    for (const [n, step] of interaction.list("steps").entries()) yield* readStep(String(n), step, false);
   }
 
   return {
-    whole: readInteraction,
-    event(root) {
+    *whole(root) {
+      yield* readInteraction(root);
+      const addText: AddText = ({ text }) => ({ edits: appendElement(root.get("steps"), textStep(text)) });
+      yield { type: "finish", choice: "", addText };
+    },
+    *frame(root) {
       const type = root.textOf("event_type");
       const part = String(root.numberOf("index"));
-      const delta = root.get("delta");
-      if (type === "step.delta" && delta) readDelta(part, delta);
-      else if (type === "step.start") readStep(part, root.get("step"), true);
-      else if (type === "step.stop") out.close(part);
-      else if (root.has("error")) out.fail();
-      else readInteraction(root.get("interaction"));
-      if (type === "interaction.completed") out.end();
+      const inner = root.get("delta") ?? root.get("step") ?? root.get("interaction");
+      nextIndex = Math.max(nextIndex, (root.numberOf("index") ?? -1) + 1);
+      if (type === "step.delta" && inner) yield* readDelta(part, inner);
+      else if (type === "step.start" && inner) yield* readStep(part, inner, true);
+      else if (type === "step.stop") yield { type: "close", part };
+      else if (root.has("error")) yield FAIL;
+      else if (inner) yield* readInteraction(inner);
+      if (type !== "interaction.completed") return;
+      const index = nextIndex;
+      const addText: AddText = ({ text }) => ({
+        before: [
+          typed("step.start", { index, step: { type: "model_output" } }),
+          textFrame(index, text),
+          typed("step.stop", { index }),
+        ],
+        edits: appendElement(inner?.get("steps"), textStep(text)),
+      });
+      yield { type: "finish", choice: "", addText };
+      yield END;
     },
+    keepAlive: () => typed("interaction.status_update", { interaction_id: id, status: "in_progress" }),
   };
 }

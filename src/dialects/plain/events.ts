@@ -1,36 +1,54 @@
-// Unlisted paths: what each event of a reply holds.
+// Unlisted paths: what can be told of a reply whose shape nobody knows.
 import type { JsonNode } from "../../wire/json/node.js";
 import { anthropicReader } from "../anthropic/events.js";
+import { converseReader } from "../bedrock/events.js";
 import { chatReader } from "../chat/events.js";
-import type { Dialect, ReplyReader, ReplySink } from "../dialect.js";
+import { usage } from "../common.js";
+import { geminiReader } from "../gemini/events.js";
+import { stringsUnder } from "../members.js";
+import { type Events, model, type ReplyEvent, type ReplyReader, whole } from "../reply.js";
 import { responsesReader } from "../responses/events.js";
 
-/** Members that hold reasoning or calls in some dialect. What lies under them is not prose. */
-export const NOT_PROSE = /^(?:thinking|reasoning.*|summary|input|arguments|args|action|tool_calls|parts|output)$/;
+const INPUT_MEMBERS = ["arguments", "args", "input"];
 
-const READERS = new Map<string | undefined, Dialect["reader"]>([
-  ["chat.completion", chatReader],
-  ["response", responsesReader],
-]);
-
-/** Batch results hold whole answers. Their calls face the wall, and their reasoning stays, as anywhere else. */
-function readAnswersIn(node: JsonNode, out: ReplySink): void {
-  const isMessage = node.textOf("type") === "message" && node.has("stop_reason");
-  const readerOf = isMessage ? anthropicReader : READERS.get(node.textOf("object"));
-  if (readerOf) {
-    readerOf(out).whole(node);
-    out.nextAnswer();
-  } else for (const child of node.children) if (child.children.length > 0) readAnswersIn(child, out);
+function readerFor(node: JsonNode): ReplyReader | undefined {
+  if (node.textOf("type") === "message" && node.has("stop_reason")) return anthropicReader();
+  if (node.textOf("object") === "chat.completion") return chatReader();
+  if (node.textOf("object") === "response") return responsesReader();
+  if (node.list("candidates")[0]?.has("content")) return geminiReader();
+  return node.has("stopReason") && node.has("output") ? converseReader() : undefined;
 }
 
-export function reader(out: ReplySink): ReplyReader {
+/** Batch results hold whole answers, which are read as anywhere else. */
+function* answersIn(node: JsonNode): Events {
+  const reader = readerFor(node);
+  if (reader) yield* [...reader.whole(node), { type: "nextAnswer" } satisfies ReplyEvent];
+  else for (const child of node.children) if (child.children.length > 0) yield* answersIn(child);
+}
+
+/** In every API that we know, a name beside an input is a call. Its values land by its tool's name. */
+function* callsIn(node: JsonNode): Events {
+  const part = String(node.start);
+  const name = node.textOf("name");
+  const input = name ? INPUT_MEMBERS.map((key) => node.get(key)).find(Boolean) : undefined;
+  if (input?.kind === "object" || input?.text?.startsWith("{")) {
+    yield { type: "call", part, builtIn: name };
+    yield whole(part, "", input, "json");
+  } else for (const child of node.children) if (child.children.length > 0) yield* callsIn(child);
+}
+
+export function plainReader(): ReplyReader {
   return {
     whole(root) {
-      out.model(root.get("model"));
-      out.usage(root.get("usage"));
-      readAnswersIn(root, out);
+      const answers = [...answersIn(root)];
+      return [model(root.get("model")), usage(root.get("usage")), ...(answers.length > 0 ? answers : callsIn(root))];
     },
-    // No event is known to end such a stream, so each may.
-    event: () => out.end(),
+    frame(root) {
+      const answers = [...answersIn(root)];
+      // Any string may be a piece of a text that goes on at the same place in the next frame.
+      return answers.length > 0
+        ? answers
+        : stringsUnder({ part: "stream", isPiece: () => true }, "", root, "unknown", []);
+    },
   };
 }

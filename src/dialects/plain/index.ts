@@ -1,16 +1,16 @@
+// Paths that no dialect lists, and batches, whose results are fetched from such paths.
 import { jsonFrame } from "../common.js";
 import type { Dialect } from "../dialect.js";
 import { errorBody } from "./errors.js";
-import { NOT_PROSE, reader } from "./events.js";
+import { plainReader } from "./events.js";
 import { batchRequest, plainRequest } from "./places.js";
 
 export const plain: Dialect = {
   ...plainRequest,
-  request: plainRequest,
   name: "plain",
   path: /^/,
-  reader,
-  isProse: (open) => !open.some(({ member }) => NOT_PROSE.test(member)),
+  request: plainRequest,
+  reply: { reader: plainReader },
   errorBody,
   errorEvents: (failure) => [jsonFrame("error", errorBody(failure))],
 };
@@ -18,7 +18,7 @@ export const plain: Dialect = {
 export const batch: Dialect = {
   ...plain,
   ...batchRequest,
-  request: batchRequest,
   name: "batch",
   path: /\/(?:batches|files|uploads\/[^/]+\/parts)$/,
+  request: batchRequest,
 };

@@ -1,157 +1,223 @@
-// Responses: what each event of a reply holds.
+// Responses: what each frame of a reply says.
+import type { Frame } from "../../wire/framing/frame.js";
 import type { JsonNode } from "../../wire/json/node.js";
-import { jsonFrame, readSpan } from "../common.js";
-import type { LaneForm, MakeDelta, ReplyReader, ReplySink } from "../dialect.js";
+import { appendElement, jsonFrame, offsets, transformations, usage } from "../common.js";
+import { otherMembers, wholes } from "../members.js";
+import type { AddText, Events, Form, MakeDelta, ReplyReader } from "../reply.js";
+import { delta, END, FAIL, identify, model, skip, toolName, whole } from "../reply.js";
 import { isHosted, MAX_PARALLEL_CALLS, speaker } from "./places.js";
 
-/** By event name, without "response." and ".delta": the member that repeats the text, and the lane's further key. */
-const LANES: Record<string, { done: string; form: LaneForm; field: string; key?: string }> = {
-  output_text: { done: "text", form: "prose", field: "content", key: "content_index" },
-  refusal: { done: "refusal", form: "prose", field: "content", key: "content_index" },
-  reasoning_text: { done: "text", form: "verbatim", field: "content", key: "content_index" },
-  reasoning_summary_text: { done: "text", form: "verbatim", field: "summary", key: "summary_index" },
+/** By a frame's type, without "response." and ".delta". `done` repeats the text, and `index` numbers the field. */
+const STREAMED: Record<string, { done: string; form: Form; field: string; index?: string }> = {
+  output_text: { done: "text", form: "prose", field: "content", index: "content_index" },
+  refusal: { done: "refusal", form: "prose", field: "content", index: "content_index" },
+  reasoning_text: { done: "text", form: "kept", field: "content", index: "content_index" },
+  reasoning_summary_text: { done: "text", form: "kept", field: "summary", index: "summary_index" },
   function_call_arguments: { done: "arguments", form: "json", field: "" },
   custom_tool_call_input: { done: "input", form: "text", field: "" },
-  shell_call_command: { done: "command", form: "text", field: "command", key: "command_index" },
-  apply_patch_call_operation_diff: { done: "diff", form: "text", field: "" },
-  mcp_call_arguments: { done: "arguments", form: "verbatim", field: "" },
-  code_interpreter_call_code: { done: "code", form: "verbatim", field: "" },
+  shell_call_command: { done: "command", form: "text", field: "commands", index: "command_index" },
+  apply_patch_call_operation_diff: { done: "diff", form: "text", field: "diff" },
+  mcp_call_arguments: { done: "arguments", form: "kept", field: "" },
+  code_interpreter_call_code: { done: "code", form: "kept", field: "" },
   "audio.transcript": { done: "transcript", form: "prose", field: "transcript" },
 };
-const LANE_EVENTS = new Map<string, (typeof LANES)[string] & { step: string }>(
-  Object.entries(LANES).flatMap(([stem, lane]) =>
-    ["added", "delta", "done"].map((step) => [`response.${stem}.${step}`, { ...lane, step }] as const),
+const STREAMED_BY_TYPE = new Map<string, (typeof STREAMED)[string] & { step: string }>(
+  Object.entries(STREAMED).flatMap(([stem, text]) =>
+    ["added", "delta", "done"].map((step) => [`response.${stem}.${step}`, { ...text, step }] as const),
   ),
 );
+/** Items that the provider runs or reads itself, beside those that `isHosted` tells by their members. */
+const HOSTED =
+  /^(?:(?:web|file)_search_call|code_interpreter_call|image_generation_call|mcp_\w+|program\w*|compaction\w*|item_reference|\w+_output)$/;
+const ITEM_MEMBERS = ["type", "id", "status", "role", "phase", "content"];
+const CALL_MEMBERS = ["type", "id", "status", "call_id", "name", "namespace", "arguments", "input"];
 
-const makeDelta: MakeDelta = (delta, sample, previous) => {
-  const type = sample.textOf("type")?.replace(/\.added$/, ".delta");
-  const place = sample.children.filter(({ key }) => /^(?:item_id|stream_id|\w+_index)$/.test(key));
+/** Renumbering would break `starting_after`, so a frame of ours repeats the last number. */
+export function typed(type: string, members: object, previous: JsonNode | undefined): Frame {
+  const place = { sequence_number: previous?.numberOf("sequence_number"), stream_id: previous?.textOf("stream_id") };
+  return jsonFrame(type, { type, ...place, ...members });
+}
+
+const makeDelta: MakeDelta = (text, sample, previous) => {
+  const place = sample.children.filter(({ key }) => /^(?:item_id|\w+_index)$/.test(key));
   const members = Object.fromEntries(place.map((node) => [node.key, JSON.parse(node.source) as unknown]));
-  const logprobs = sample.has("logprobs") ? [] : undefined;
-  // Renumbering would break `starting_after`, so the last number is repeated.
-  return jsonFrame(type, { type, sequence_number: previous.numberOf("sequence_number"), ...members, delta, logprobs });
+  const type = (sample.textOf("type") as string).replace(/\.added$/, ".delta");
+  return typed(type, { ...members, delta: text, logprobs: sample.has("logprobs") ? [] : undefined }, previous);
 };
 
-export function responsesReader(out: ReplySink): ReplyReader {
-  /** Parts whose deltas must not be restored, though their kind usually is. */
-  const hosted = new Set<string>();
+/** Codex folds away a message that is not marked as the final answer. */
+function messageItem(id: string, text: string | undefined): { content: object[]; [member: string]: unknown } {
+  const status = text === undefined ? "in_progress" : "completed";
+  const content = text === undefined ? [] : [{ type: "output_text", text, annotations: [] }];
+  return { id: `msg_${id}`, type: "message", status, role: "assistant", phase: "final_answer", content };
+}
+
+function messageFrames(id: string, text: string, output_index: number, previous: JsonNode | undefined): Frame[] {
+  const item = messageItem(id, text);
+  const [part] = item.content;
+  const place = { item_id: item.id, output_index, content_index: 0 };
+  return Object.entries({
+    "output_item.added": { output_index, item: messageItem(id, undefined) },
+    "content_part.added": { ...place, part: { ...part, text: "" } },
+    "output_text.delta": { ...place, delta: text, logprobs: [] },
+    "output_text.done": { ...place, text, logprobs: [] },
+    "content_part.done": { ...place, part },
+    "output_item.done": { output_index, item },
+  }).map(([type, members]) => typed(`response.${type}`, members, previous));
+}
+
+function* readContent(part: string, field: string, content: JsonNode | undefined): Events {
+  const type = content?.textOf("type");
+  if (!content || type === "input_text") return;
+  const form =
+    type === "output_text" || type === "refusal" ? "prose" : /reasoning|summary/.test(type ?? "") ? "kept" : "unknown";
+  yield whole(part, field, content.get("text") ?? content.get("refusal"), form);
+  yield skip(content.get("logprobs"));
+  yield* wholes(part, `${field}.annotations`, content.get("annotations"), "quote");
+  for (const note of content.list("annotations")) yield* offsets(part, [field], note, "character");
+}
+
+function* readTools(holder: JsonNode | undefined, group?: JsonNode): Events {
+  for (const tool of holder?.list("tools") ?? []) {
+    const type = tool.textOf("type");
+    if (type === "namespace") yield* readTools(tool, tool.get("name"));
+    else if (type === "function" || type === "custom") yield toolName(tool.get("name"), group ?? tool.get("namespace"));
+  }
+}
+
+function* readBuiltInCall(part: string, item: JsonNode, type: string): Events {
+  yield { type: "call", part, id: item.textOf("call_id"), builtIn: type.slice(0, -"_call".length) };
+  if (type === "shell_call")
+    for (const [n, command] of (item.get("action")?.list("commands") ?? []).entries())
+      yield whole(part, `commands[${n}]`, command, "text");
+  else if (type === "apply_patch_call")
+    for (const key of ["path", "diff"]) yield whole(part, key, item.get("operation")?.get(key), "text");
+  else for (const key of ["action", "actions", "arguments"]) yield whole(part, "", item.get(key), "json");
+}
+
+export function responsesReader(): ReplyReader {
+  /** By part. An item that the provider runs has deltas of the same types as one that the client runs. */
+  const items = new Map<string, { isHosted: boolean; isDone: boolean }>();
   const hostedCalls: JsonNode[] = [];
-  const announced = new Set<string>();
-  const finished = new Set<string>();
+  /** Some hosts send no `output_index`, and some leave items out of the last frame. */
+  const partsById = new Map<string | undefined, string>();
+  let lastPart = "0";
 
-  function readContent(part: string, field: string, content: JsonNode | undefined): void {
-    const type = content?.textOf("type");
-    const form = type === "output_text" || type === "refusal" ? "prose" : "verbatim";
-    out.whole(part, field, content?.get("text") ?? content?.get("refusal"), form);
-    out.ignore(content?.get("logprobs"));
-    out.whole(part, `${field}.annotations`, content?.get("annotations"), "prose");
-    for (const note of content?.list("annotations") ?? []) readSpan(out, part, field, note, "character");
+  function partOf(root: JsonNode): string {
+    const item = root.get("item");
+    const ids = [root.textOf("item_id"), root.textOf("call_id"), item?.textOf("id"), item?.textOf("call_id")];
+    const known = ids.find((id) => id && partsById.has(id));
+    const isNew = root.textOf("type") === "response.output_item.added";
+    const part = String(root.numberOf("output_index") ?? (isNew ? items.size : (partsById.get(known) ?? lastPart)));
+    if (item) for (const id of ids) if (id) partsById.set(id, part);
+    lastPart = part;
+    return part;
   }
 
-  function readTools(holder: JsonNode | undefined, group?: JsonNode): void {
-    for (const tool of holder?.list("tools") ?? []) {
-      const type = tool.textOf("type");
-      if (type === "namespace") readTools(tool, tool.get("name"));
-      else if (type === "function" || type === "custom")
-        out.reference(tool.get("name"), group ?? tool.get("namespace"));
-    }
-  }
-
-  /** Returns false for an item that is no call of the client's. */
-  function readCall(part: string, item: JsonNode, type: string): boolean {
-    const id = item.textOf("call_id");
+  function* readItem(part: string, item: JsonNode): Events {
+    const type = item.textOf("type") ?? "";
+    const state = items.get(part) ?? { isHosted: false, isDone: false };
+    items.set(part, state);
+    yield identify("itemId", item.textOf("id"));
     if (type === "function_call" || type === "custom_tool_call") {
-      out.call(part, { id, name: item.get("name"), group: item.get("namespace") });
-      out.whole(part, "", item.get("arguments") ?? item.get("input"), type === "function_call" ? "json" : "text");
-      return true;
-    }
-    if (!/^(?:shell|local_shell|apply_patch|computer|tool_search)_call$/.test(type) || isHosted(item)) return false;
-    out.call(part, { id, builtIn: type.slice(0, -"_call".length) });
-    if (type === "shell_call")
-      for (const [n, command] of (item.get("action")?.list("commands") ?? []).entries())
-        out.whole(part, `command${n}`, command, "text");
-    else if (type === "apply_patch_call") {
-      out.whole(part, "", item.get("operation")?.get("diff"), "text");
-      out.whole(part, "path", item.get("operation")?.get("path"), "text");
-    } else for (const key of ["action", "actions", "arguments"]) out.whole(part, key, item.get(key), "text");
-    return true;
-  }
-
-  function readItem(part: string, item: JsonNode | undefined): void {
-    const type = item?.textOf("type") ?? "";
-    announced.add(part);
-    out.identifyItem(item?.textOf("id"));
-    if (!item || readCall(part, item, type)) return;
-    if (isHosted(item) && hostedCalls.push(item) > MAX_PARALLEL_CALLS) hostedCalls.shift();
-    if (type === "message" || type === "reasoning") {
+      yield { type: "call", part, id: item.textOf("call_id"), name: item.get("name"), group: item.get("namespace") };
+      yield whole(part, "", item.get("arguments") ?? item.get("input"), type === "function_call" ? "json" : "text");
+      yield* otherMembers(part, item, CALL_MEMBERS);
+    } else if (/^(?:shell|local_shell|apply_patch|computer|tool_search)_call$/.test(type) && !isHosted(item))
+      yield* readBuiltInCall(part, item, type);
+    else if (type === "message" || type === "reasoning") {
       for (const list of ["content", "summary"])
-        for (const [n, content] of item.list(list).entries())
-          if (content.textOf("type") !== "input_text") readContent(part, `${list}${n}`, content);
-      if (type === "reasoning") out.ignore(item);
-    } else if (speaker(item, hostedCalls, hostedCalls.length) === "model") {
-      hosted.add(part);
-      if (type === "tool_search_output") readTools(item);
-      out.whole(part, "item", item, "verbatim");
+        for (const [n, content] of item.list(list).entries()) yield* readContent(part, `${list}[${n}]`, content);
+      if (type === "reasoning") yield skip(item);
+      else yield* otherMembers(part, item, ITEM_MEMBERS);
+    } else {
+      if (isHosted(item) && hostedCalls.push(item) > MAX_PARALLEL_CALLS) hostedCalls.shift();
+      const isModels = speaker(item, hostedCalls, hostedCalls.length) === "model";
+      // A list of stored items has the client's own results too.
+      if (!isModels && type.endsWith("_output")) return yield* wholes(part, "item", item, "echo");
+      // The client answers a call by its `call_id`, so one that has none is the provider's.
+      state.isHosted = isHosted(item) || HOSTED.test(type) || (type.endsWith("_call") && !item.has("call_id"));
+      if (type === "tool_search_output") yield* readTools(item);
+      yield* wholes(part, "item", item, state.isHosted ? "kept" : "unknown");
     }
   }
 
-  function readResponse(response: JsonNode | undefined, failed: boolean): void {
-    if (!response) return;
-    out.identify(response.textOf("id"));
-    out.model(response.get("model"));
-    out.usage(response.get("usage"));
-    out.transformations(response.get("input_transformations"));
-    readTools(response);
+  function* readResponse(response: JsonNode, hasFailed: boolean): Events {
+    yield identify("replyId", response.textOf("id"));
+    yield model(response.get("model"));
+    yield usage(response.get("usage"));
+    yield transformations(response.get("input_transformations"));
     const choice = response.get("tool_choice");
-    readTools(choice);
+    yield* readTools(response);
+    yield* readTools(choice);
     if (/^(?:function|custom)$/.test(choice?.textOf("type") ?? ""))
-      out.reference(choice?.get("name"), choice?.get("namespace"));
+      yield toolName(choice?.get("name"), choice?.get("namespace"));
     for (const [n, item] of [...response.list("output"), ...response.list("data")].entries()) {
-      if (failed && item.has("call_id") && !finished.has(String(n))) out.ignore(item);
-      else readItem(String(n), item);
+      const part = partsById.get(item.textOf("call_id") ?? item.textOf("id")) ?? String(n);
+      if (hasFailed && item.has("call_id") && !items.get(part)?.isDone) yield skip(item);
+      else yield* readItem(part, item);
+      if (item.textOf("status") === "incomplete" && !hasFailed) yield { type: "close", part, isCut: true };
     }
   }
 
-  function readLane(root: JsonNode, part: string, type: string): boolean {
-    const lane = LANE_EVENTS.get(type);
-    if (!lane) return false;
-    const field = lane.key ? `${lane.field}${root.numberOf(lane.key) ?? 0}` : lane.field;
-    const form = hosted.has(part) ? "verbatim" : lane.form;
+  function* readText(root: JsonNode, text: (typeof STREAMED)[string] & { step: string }): Events {
+    const part = partOf(root);
+    const field = text.index ? `${text.field}[${root.numberOf(text.index) ?? 0}]` : text.field;
+    const form = items.get(part)?.isHosted ? "kept" : text.form;
+    const isCall = form === "json" || form === "text";
     // A resumed stream may begin inside a call.
-    if ((form === "json" || form === "text") && !announced.has(part)) out.call(part, {});
-    if (lane.step === "done") {
-      out.flush(part, field);
-      out.whole(part, field, root.get(lane.done), form);
-      if (root.has("name") && !hosted.has(part) && form !== "verbatim") out.call(part, { name: root.get("name") });
-    } else out.piece(part, field, root.get(lane.step === "delta" ? "delta" : lane.done), form, makeDelta);
-    out.ignore(root.get("logprobs"));
-    return true;
+    if (isCall && (!items.has(part) || root.has("name"))) yield { type: "call", part, name: root.get("name") };
+    if (text.step === "done") {
+      yield { type: "flush", part, field };
+      yield whole(part, field, root.get(text.done), form);
+    } else yield delta(part, field, root.get(text.step === "delta" ? "delta" : text.done), form, makeDelta);
+    if (root.list("logprobs").length > 0) yield skip(root.get("logprobs"));
+  }
+
+  function* readPartFrame(root: JsonNode, type: string): Events {
+    const part = partOf(root);
+    const item = root.get("item");
+    const content = `content[${root.numberOf("content_index") ?? 0}]`;
+    if (item) yield* readItem(part, item);
+    else if (type.startsWith("response.content_part.")) yield* readContent(part, content, root.get("part"));
+    else if (type.startsWith("response.reasoning_summary_part."))
+      yield* readContent(part, `summary[${root.numberOf("summary_index") ?? 0}]`, root.get("part"));
+    else if (root.has("annotation")) {
+      yield* wholes(part, "annotation", root.get("annotation"), "quote");
+      yield* offsets(part, [content], root.get("annotation"), "character");
+    } else if (items.get(part)?.isHosted || /^response\.(?:reasoning|audio)/.test(type)) yield skip(root);
+    else if (type.endsWith(".delta")) yield delta(part, type, root.get("delta"), "unknown");
+    if (type !== "response.output_item.done") return;
+    items.set(part, { isHosted: items.get(part)?.isHosted ?? false, isDone: true });
+    yield { type: "close", part, isCut: item?.textOf("status") === "incomplete" };
   }
 
   return {
-    // A stored item can be fetched by itself.
-    whole: (root) => (root.has("type") && root.has("call_id") ? readItem("0", root) : readResponse(root, false)),
-    event(root) {
-      const type = root.textOf("type") ?? "";
-      const part = String(root.numberOf("output_index") ?? "");
-      if (readLane(root, part, type)) return;
-      const content = `content${root.numberOf("content_index") ?? 0}`;
-      if (type.startsWith("response.output_item.")) readItem(part, root.get("item"));
-      else if (type.startsWith("response.content_part.")) readContent(part, content, root.get("part"));
-      else if (type.startsWith("response.reasoning_summary_part."))
-        readContent(part, `summary${root.numberOf("summary_index") ?? 0}`, root.get("part"));
-      else if (type === "response.output_text.annotation.added")
-        readSpan(out, part, content, root.get("annotation"), "character");
-      else if (hosted.has(part) || type.startsWith("response.reasoning")) out.ignore(root);
-      else readResponse(root.get("response"), type === "response.failed");
-
-      if (type === "response.output_item.done") {
-        finished.add(part);
-        out.close(part);
-      } else if (type === "response.completed" || type === "response.incomplete" || type === "response.cancelled")
-        out.end();
-      else if (type === "response.failed" || type === "error") out.fail();
+    *whole(root) {
+      // A stored item can be fetched by itself.
+      yield* root.has("type") && root.has("call_id") ? readItem("0", root) : readResponse(root, false);
+      const addText: AddText = ({ id, text }) => ({ edits: appendElement(root.get("output"), messageItem(id, text)) });
+      yield { type: "finish", choice: "", addText };
     },
+    *frame(root) {
+      const type = root.textOf("type") ?? "";
+      const text = STREAMED_BY_TYPE.get(type);
+      const response = root.get("response");
+      if (text) yield* readText(root, text);
+      else if (response) yield* readResponse(response, type === "response.failed");
+      else yield* readPartFrame(root, type);
+
+      if (type === "response.failed" || type === "error") yield FAIL;
+      if (type !== "response.completed" && type !== "response.incomplete" && type !== "response.cancelled") return;
+      // A host that leaves `output` empty here expects the client to go by the frames before.
+      const output = response?.list("output").length ? response.get("output") : undefined;
+      const addText: AddText = (added, previous) => ({
+        before: messageFrames(added.id, added.text, items.size, previous ?? root),
+        edits: appendElement(output, messageItem(added.id, added.text)),
+      });
+      yield { type: "finish", choice: "", isCut: type !== "response.completed", addText };
+      yield END;
+    },
+    keepAlive: (previous) => typed("keepalive", {}, previous),
   };
 }

@@ -1,175 +1,192 @@
-// One tool call of a reply, as the model wrote it, and the decision about it.
-
-import type { Issued } from "../../core/ledger.js";
-import { MAX_LENGTH, placeholdersIn } from "../../core/placeholder.js";
+// One tool call of a reply, from its first frame to the decision about it.
+//
+//   streaming ──▶ held ──▶ released      A call that is told again differently, or goes on after its end,
+//       └───────────┴────▶ stopped       is held and decided again.
+//
+// A call is stopped by giving it another name, and the name comes first. So a call that could hold a value is held from
+// its start. Only calls to editing tools, which people watch being written, stream up to their first placeholder.
+import { MAX_LENGTH, unfinishedFrom } from "../../core/placeholder.js";
+import { type Gate, release, type Swap } from "../../core/release.js";
 import type { Spelling } from "../../core/reply-pins.js";
-import { Restorer } from "../../core/restorer.js";
-import type { Span } from "../../detect/types.js";
+import type { CallHead, Delta, Whole } from "../../dialects/reply.js";
 import { CoatcheckError } from "../../errors.js";
-import type { Call as WallCall } from "../../wall/wall.js";
-import { spliceText, whole } from "../../wire/json/edits.js";
-import type { JsonNode } from "../../wire/json/node.js";
+import { STEP_BYTES, type Steps } from "../../steps.js";
+import { unsettledLength } from "../../syntax/landing.js";
+import type { Resolved } from "../../tools/names/names.js";
+import { spliceText } from "../../wire/json/edits.js";
+import { describeStop, noteSendings, type StoppedCall, stopCall } from "../stops/stops.js";
 import type { Turn } from "../turn.js";
+import { type Input, inputOf, miscopiedIn, withPlainLetters } from "./call-input.js";
+import { Field } from "./field.js";
 
-const SHELL_ACTIVE = /[\s"'`\\$&|;<>()*?!#~{}[\]]/;
-/** How a request refers to turns that it does not hold. */
-const KEPT_PAST = ['"previous_', '"conversation"', '"item_reference"'];
-
-function plainLetter(sequence: string, hex: string | undefined): string {
-  if (sequence === "\\/") return "/";
-  const character = hex ? String.fromCharCode(Number.parseInt(hex, 16)) : sequence;
-  return character === '"' || character === "\\" ? sequence : character;
-}
-
-/** The wall and plugins must read what the client will, so escapes of plain letters in JSON source are undone. */
-const withPlainLetters = (source: string): string =>
-  /\\(?:u00[2-7]|\/)/.test(source) ? source.replace(/\\(?:u00([2-7][\da-f])|.)/gi, plainLetter) : source;
+/** How much of a streaming call's end is looked at for each piece. */
+const RECENT_LENGTH = 1024;
 
 export class Call {
   readonly #turn: Turn;
-  readonly #inputs = new Map<string, { text: string; form: WallCall["form"] }>();
-  /** The end of each field so far: a placeholder may be cut anywhere. */
-  readonly #recent = new Map<string, string>();
-  readonly #withheld = new Set<string>();
-  /** Earlier tellings that a later event contradicted. A client may act on any of them. */
-  readonly #contradicted: WallCall[] = [];
-  #judged: string | undefined;
-  /** Only what the wall has seen, and let pass, is restored. */
-  readonly cleared = new Set<string>();
+  readonly #gate: Gate;
+  readonly #part: string;
+  state: "streaming" | "held" | "released" | "stopped" | undefined;
   id = "";
-  /** As the client knows it. */
+  /** Its tool, as the client knows it and as the model spelled it. */
   client: Spelling | undefined;
   produced: Spelling | undefined;
-  isPinned = false;
+  /** Whether another name can still be put in place of its own. */
+  canBeRenamed = false;
+  stopped: StoppedCall | undefined;
+  readonly #fields = new Map<string, Field>();
+  /** Earlier tellings that a later frame contradicted. A client may act on any of them. */
+  readonly #contradicted: Map<string, Field>[] = [];
+  /** In a resumed stream: the deltas, which are only the end of the input that follows them whole. */
+  #resumed: { end: Field; whole: Field } | undefined;
+  readonly #recent = new Map<Field, string>();
 
-  constructor(turn: Turn) {
+  constructor(turn: Turn, gate: Gate, part: string) {
     this.#turn = turn;
+    this.#gate = gate;
+    this.#part = part;
   }
 
   get name(): string {
     return this.client?.name ?? "";
   }
 
-  /** Codex's code mode. */
-  get isScript(): boolean {
-    return this.name === "exec";
+  /** As the model wrote it, if it came in one field. */
+  get written(): string | undefined {
+    return this.#fields.size === 1 ? this.#fields.get("")?.text : undefined;
   }
 
-  seeWhole(field: string, node: JsonNode, form: WallCall["form"]): boolean {
-    if (node.kind === "string") return this.see(field, node.text as string, form, true);
-    return this.see(field, withPlainLetters(node.source), "json", true);
+  /** Returns the client's spelling of the name in this frame, if there is one. */
+  head({ id = "", name, group, builtIn }: CallHead): Resolved | undefined {
+    const { policy, plugins } = this.#turn;
+    const { isOpen, ledger } = this.#gate;
+    const earlier = this.name;
+    this.id ||= id;
+    if (builtIn) this.client = { name: builtIn };
+    const resolved = name?.text && !builtIn ? this.#resolve(name.text, group?.text) : undefined;
+    if (!this.state) {
+      const mayHoldValue = isOpen && ledger.size > 0 && !policy.wall.onlyEdits(this.name);
+      this.state = mayHoldValue || policy.wall.denies || plugins.has("call") ? "held" : "streaming";
+      this.canBeRenamed = name !== undefined;
+    } else if (this.name !== earlier) this.#hold();
+    return resolved;
   }
 
-  /** Takes a piece of a field, or all of it. Returns whether the call must be held until it is complete. */
-  see(field: string, text: string, form: WallCall["form"], isWhole = false): boolean {
-    const { policy, plugins, thread } = this.#turn;
-    const earlier = this.#inputs.get(field)?.text ?? "";
-    if (isWhole && text === earlier) return false;
-    if (isWhole && earlier !== "") this.#contradicted.push(this.#whole());
-    this.#inputs.set(field, { text: isWhole ? text : earlier + text, form });
-    const window = isWhole ? text : (this.#recent.get(field) ?? "") + text;
-    this.#recent.set(field, window.slice(-2 * MAX_LENGTH));
-    const { ledger } = thread.account;
-    return policy.wall.denies || plugins.has("call") || (ledger.size > 0 && ledger.resembled(window) !== undefined);
+  #resolve(written: string, writtenGroup: string | undefined): Resolved {
+    const { table, report } = this.#turn;
+    // A later frame may repeat the name without its namespace.
+    const group = writtenGroup ?? (this.produced?.name === written ? this.produced.group : undefined);
+    const client = table.resolve(written, group);
+    const hasDrifted =
+      client.reading === "unknown" ? table.offered.length > 0 : client.reading !== "exact" && client.name !== written;
+    if (hasDrifted && !this.produced)
+      report.note("resolved", written, () => ({
+        rule: client.reading,
+        from: report.safe(written),
+        to: report.safe(client.name),
+      }));
+    this.produced = { name: written, group };
+    this.client = client;
+    return client;
   }
 
-  /** Decides which values the complete call gets. Throws if it must not reach the client at all. */
-  judge(): void {
-    for (const call of [...this.#contradicted.splice(0), this.#whole()]) this.#judge(call);
+  /** Takes a piece of a field, or all of it so far. Returns the field. */
+  add({ type, field: key, node, form }: Delta | Whole): Field {
+    const isObject = node.kind !== "string";
+    const text = isObject ? withPlainLetters(node.source) : (node.text as string);
+    const earlier = this.#fields.get(key);
+    const isWhole = type === "whole";
+    const goesOn =
+      earlier?.isObject === isObject &&
+      (!isWhole || text === earlier.text || (form === "json" && text.startsWith(earlier.text)));
+    const field = goesOn ? earlier : new Field(form, isObject);
+    if (earlier && !goesOn) {
+      if (this.#turn.body.length === 0 && text.endsWith(earlier.text)) this.#resumed = { end: earlier, whole: field };
+      else this.#contradicted.push(new Map(this.#fields));
+    }
+    this.#fields.set(key, field);
+    if (isWhole && text === field.text) return field;
+
+    field.text = isWhole ? text : field.text + text;
+    if (this.state === "stopped") field.decide([]);
+    else if (this.state === "streaming" && !isWhole && text.length <= STEP_BYTES) this.#stream(field, text);
+    else this.#hold();
+    return field;
   }
 
-  #judge(written: WallCall): void {
-    const { policy, plugins, report, thread, hides } = this.#turn;
-    const { ledger } = thread.account;
-    if (written.input === this.#judged) return;
-    this.#judged = written.input;
+  #hold(): void {
+    if (this.state !== "stopped") this.state = "held";
+  }
 
-    const issuedIn = (text: string): Span[] =>
-      hides ? placeholdersIn(text, (found) => ledger.get(found) !== undefined) : [];
-    const exact = issuedIn(written.input);
-    // As it was written, since a placeholder with an escape in it would not be restored.
-    const miscopied = hides && ledger.size > 0 ? this.#miscopied(written.input, exact) : undefined;
-    if (miscopied)
+  #stream(field: Field, piece: string): void {
+    const { ledger, isOpen } = this.#gate;
+    const recent = (this.#recent.get(field) ?? "") + piece;
+    const window = recent.slice(-piece.length - 2 * MAX_LENGTH);
+    this.#recent.set(field, recent.slice(-RECENT_LENGTH));
+    const mayHoldValue = isOpen && ledger.size > 0;
+    // Some clients run a call as soon as its JSON is complete, so one that may be refused must not get that far.
+    const mayLoosen = /coatcheck/i.test(window) && !this.#turn.policy.wall.onlyEdits(this.name);
+    if (mayLoosen || (mayHoldValue && ledger.resembled(window))) this.#hold();
+    else if (!mayHoldValue) field.decided = field.text.length;
+    else {
+      // A quote may have to go in front of the word that a placeholder turns out to be in.
+      const unsettled = Math.max(
+        unsettledLength(recent.slice(-RECENT_LENGTH)),
+        window.length - unfinishedFrom(window, 0),
+      );
+      field.decided = field.text.length - unsettled;
+    }
+  }
+
+  /** Decides about the complete call. Throws if it must not reach the client at all. */
+  *close(isCut: boolean): Steps<void> {
+    if (this.state === "released" || this.state === "stopped") return;
+    const inputs = [...this.#contradicted.splice(0), this.#fields].map((fields) => inputOf(this.name, fields));
+    const decisions: (readonly Swap[])[] = [];
+    for (const input of inputs) if (!this.stopped) decisions.push(yield* this.#judge(input, isCut));
+    for (const [i, input] of inputs.entries()) input.decide(this.stopped ? [] : (decisions[i] ?? []));
+    if (this.#resumed) {
+      const { end, whole } = this.#resumed;
+      const missed = whole.text.length - end.text.length;
+      const edits = whole.edits.filter((edit) => edit.end > missed);
+      end.decide(edits.map((edit) => ({ ...edit, start: Math.max(0, edit.start - missed), end: edit.end - missed })));
+    }
+    this.state = this.stopped ? "stopped" : "released";
+  }
+
+  *#judge({ name, input, form, delivered }: Input, isCut: boolean): Steps<readonly Swap[]> {
+    const turn = this.#turn;
+    const { policy, plugins, report } = turn;
+    const { ledger, isOpen } = this.#gate;
+    const miscopied = isOpen && ledger.size > 0 && (yield* miscopiedIn(turn, ledger, { name, input, form }, isCut));
+    if (miscopied) {
+      report.stopped({ tool: name, reason: "miscopied", issued: ledger.get(miscopied), input });
       throw new CoatcheckError(
         "provider",
-        `the model miscopied the placeholder ${miscopied} in a call to ${report.safe(this.name)}, which could have overwritten the real value. Try again.`,
+        `the model miscopied the placeholder ${miscopied} in a call to ${report.safe(name)}, which could have overwritten the real value. Try again.`,
       );
-    if (exact.length === 0 && !policy.wall.denies && !plugins.has("call")) return;
-
-    const call = written.form === "json" ? { ...written, input: withPlainLetters(written.input) } : written;
-    const spans = call.input === written.input ? exact : issuedIn(call.input);
-    const tickets = new Map(spans.map(({ start, end }) => [ledger.get(call.input.slice(start, end)) as Issued, start]));
-    const details = (issued: Issued): { where: string; context: string } => ({
-      where: `call ${report.safe(this.name)}`,
-      context: report.contextIn(call.input, tickets.get(issued) as number, issued.placeholder),
-    });
-    for (const { placeholder, host, withheld, allowWith } of tickets.size > 0
-      ? policy.wall.judgeCall(call, [...tickets.keys()])
-      : []) {
-      const issued = ledger.get(placeholder) as Issued;
-      if (withheld) this.#withheld.add(placeholder);
-      report.noteValue(withheld ? "withheld" : "sent", issued, host, () => ({
-        ...details(issued),
-        host: report.safe(host),
-        advice: withheld ? report.mask(allowWith) : undefined,
-      }));
-    }
-    for (const issued of tickets.keys()) {
-      if (this.#withheld.has(issued.placeholder)) this.cleared.delete(issued.placeholder);
-      else this.cleared.add(issued.placeholder);
-      if (
-        this.cleared.has(issued.placeholder) &&
-        SHELL_ACTIVE.test(issued.value) &&
-        policy.wall.runsInShell(call, issued.placeholder)
-      )
-        report.noteValue("shell", issued, this.name, () => ({
-          ...details(issued),
-          advice: "The value has characters that a shell acts on. If the command misbehaves, check its quoting.",
-        }));
     }
 
-    plugins.call(this.name, call.input);
-    if (!policy.wall.denies) return;
-    const restorer = new Restorer(ledger, call.form, ({ placeholder }) => this.cleared.has(placeholder));
-    const rule = policy.wall.deniedBy({ ...call, input: spliceText(call.input, restorer.push(call.input, true)) });
-    if (rule)
-      throw new CoatcheckError(
-        "policy",
-        `a call to ${report.safe(this.name)} was stopped by the rule "${rule}". Ask for it another way, or change wall.deny.`,
-      );
-  }
-
-  /** The placeholder that `input` has a near miss of. `exact` are the ones that it holds as they were issued. */
-  #miscopied(input: string, exact: readonly Span[]): string | undefined {
-    const { thread, body } = this.#turn;
-    const suspects = new Set<string>();
-    for (const { start, end } of exact)
-      if (input[end] === input[end - 1] && !/\w/.test(input[end + 1] ?? "")) suspects.add(input.slice(start, end + 1));
-    // A doubled last character is a true copy if the model read it so, which a past kept by the provider leaves open.
-    if (suspects.size > 0 && body.length > 0) {
-      const sent = whole(body);
-      if (!thread.isStateful || !KEPT_PAST.some((mark) => sent.includes(mark)))
-        for (const doubled of suspects) if (!sent.includes(doubled)) return doubled.slice(0, -1);
+    const asRead = (source: string): string => (form === "json" ? withPlainLetters(source) : source);
+    const call = { name, input: asRead(input), form };
+    const released = release(this.#gate, input, { kind: "call", call, delivered });
+    yield;
+    plugins.call(name, call.input);
+    if (released.stop) {
+      const stop = describeStop(turn, name, input, released);
+      if (!this.canBeRenamed) throw stop.error;
+      this.stopped = stopCall(turn, stop, `${this.#part} ${this.id} ${input}`);
+      return [];
     }
-    const blanks = exact.map((span) => ({ ...span, text: " " }));
-    return thread.account.ledger.resembled(spliceText(input, blanks));
-  }
+    noteSendings(turn, released.sendings, `call ${report.safe(name)}`, input);
 
-  #whole(): WallCall {
-    const inputs = [...this.#inputs];
-    const [first] = inputs;
-    if (inputs.length === 1 && first && !first[0].startsWith("$"))
-      return { name: this.name, input: first[1].text, form: first[1].form };
-    // Gemini streams arguments by their JSON paths.
-    if (inputs.some(([field]) => field.startsWith("$"))) {
-      const members = inputs.map(
-        ([field, { text }]) =>
-          `${JSON.stringify(field.replace(/\[\d+\]/g, "").replace(/.*\./, ""))}:${JSON.stringify(text)}`,
-      );
-      return { name: this.name, input: `{${members.join(",")}}`, form: "json" };
-    }
-    if (inputs.length > 0 && inputs.every(([, { form }]) => form === "json"))
-      return { name: this.name, input: `[${inputs.map(([, { text }]) => text).join(",")}]`, form: "json" };
-    return { name: this.name, input: inputs.map(([, { text }]) => text).join("\n"), form: "text" };
+    const rule =
+      policy.wall.denies && policy.wall.deniedBy({ ...call, input: asRead(spliceText(input, released.edits)) });
+    if (!rule) return released.edits;
+    report.stopped({ tool: name, reason: "denied", advice: `It matches the rule "${rule}" of wall.deny.`, input });
+    throw new CoatcheckError(
+      "policy",
+      `a call to ${report.safe(name)} was stopped by the rule "${rule}". Ask for it another way, or change wall.deny.`,
+    );
   }
 }

@@ -1,85 +1,177 @@
-// Keeps a reply's events in order while part of it is held. Work on an event is done in steps. The steps of a held
-// part wait until it is released, and so do all that come after them; no event is reordered.
+// Keeps a reply's frames in order, and rewrites each as it leaves. A frame leaves once everything in it is decided, and
+// all frames before it have left.
+
+import { isUtf8 } from "node:buffer";
+import type { Budget } from "../../budget.js";
+import type { AddText, CallHead } from "../../dialects/reply.js";
+import type { Resolved } from "../../tools/names/names.js";
 import { type Frame, withData } from "../../wire/framing/frame.js";
 import { tooLarge } from "../../wire/framing/framing.js";
-import { splice } from "../../wire/json/edits.js";
+import { type Edit, editsInString, setString, splice, spliceText } from "../../wire/json/edits.js";
 import type { JsonNode } from "../../wire/json/node.js";
 import { readJson } from "../../wire/json/reader.js";
-import type { Part, Passing } from "./lanes.js";
+import { escapeString } from "../../wire/json/string.js";
+import type { Call } from "./call.js";
+import { type Field, shiftedOffset } from "./field.js";
+import type { Reading } from "./reading.js";
 
-export interface Step {
-  passing: Passing;
-  part: Part | undefined;
-  run(): void;
-  /** An empty event of the held lane, to show that the stream is alive. */
-  keepAlive?: () => Frame;
+/** A rough cost of a frame that waits, beside its bytes: its tree and its marks. */
+const FRAME_BYTES = 1500;
+const NO_EDITS: readonly Edit[] = [];
+
+/** Ties a place in a frame to the decision that it waits for. */
+export type Mark =
+  /** The node holds this span of a field: a piece of it, or all of it up to `end`. */
+  | { type: "delta"; field: Field; node: JsonNode; start: number; end: number }
+  | { type: "whole"; field: Field; node: JsonNode; end: number }
+  /** The frame belongs to a call, and may name it. */
+  | { type: "call"; call: Call; head?: CallHead; client?: Resolved }
+  /** What was held back of this field goes out before the frame. */
+  | { type: "tail"; field: Field }
+  | { type: "offset"; fields: readonly Field[]; node: JsonNode; unit: "character" | "byte" }
+  | { type: "rename"; node: JsonNode | undefined; text: string | undefined }
+  | { type: "text"; addText: AddText; added: Parameters<AddText>[0] };
+
+interface Waiting {
+  reading: Reading;
+  marks: readonly Mark[];
+  bytes: number;
+}
+
+function isDecided(mark: Mark): boolean {
+  if (mark.type === "delta") return mark.field.movesText || mark.end <= mark.field.decided;
+  if (mark.type === "whole") return mark.end <= mark.field.decided;
+  if (mark.type === "offset")
+    return mark.fields.every((field) => field.movesText || field.decided === field.text.length);
+  return mark.type !== "call" || mark.call.state !== "held";
+}
+
+function rename(edits: Edit[], node: JsonNode | undefined, text: string | undefined): void {
+  if (node?.kind !== "string" || text === undefined || node.text === text) return;
+  // The tools of a namespace share the node that names it.
+  if (!edits.findLast(({ start }) => start === node.start)) edits.push(setString(node, text));
+}
+
+/** Turns edits of a node's text into edits of its frame. */
+function editsOfNode({ isText }: Reading, node: JsonNode, edits: readonly Edit[]): readonly Edit[] {
+  if (edits.length === 0 || isText) return edits;
+  if (isUtf8(node.bytes.subarray(node.start, node.end))) return editsInString(node, edits);
+  // Offsets cannot be trusted in bytes that are not UTF-8.
+  return [{ start: node.start + 1, end: node.end - 1, text: escapeString(spliceText(node.text as string, edits)) }];
 }
 
 export class Outbox {
+  readonly #budget: Budget;
   readonly #limit: number;
-  #waiting: Step[] = [];
-  #heldBytes = 0;
+  #waiting: Waiting[] = [];
+  #first = 0;
+  #waitingBytes = 0;
   #ready: Frame[] = [];
-  #previous: Passing | undefined;
+  #previous: Reading | undefined;
 
-  constructor(limit: number) {
+  constructor(budget: Budget, limit: number) {
+    this.#budget = budget;
     this.#limit = limit;
   }
 
-  /** The last event that the client got. */
+  /** The last JSON frame that the client got. */
   get previous(): JsonNode | undefined {
-    const passing = this.#previous;
-    return passing?.isCompared ? readJson(passing.frame.data) : passing?.root;
+    const reading = this.#previous;
+    return reading && reading.root?.bytes !== reading.frame.data ? readJson(reading.frame.data) : reading?.root;
   }
 
-  /** Whether a step of this part may run at once. */
-  isClear(part?: Part): boolean {
-    return this.#waiting.length === 0 && !part?.isHeld;
+  get length(): number {
+    return this.#waiting.length - this.#first;
   }
 
-  add(step: Step): void {
-    if (this.isClear(step.part)) step.run();
-    else this.#waiting.push(step);
-  }
-
-  /** Ends an event: it goes out once its steps have run. */
-  send(passing: Passing): void {
-    const held = this.#waiting[0];
-    if (!held) {
-      this.#emit(passing);
+  add(reading: Reading, marks: readonly Mark[]): void {
+    if (this.length === 0 && marks.every(isDecided)) {
+      this.#send(reading, marks);
       return;
     }
-    this.#waiting.push({ passing, part: undefined, run: () => this.#emit(passing) });
-    this.#heldBytes += passing.frame.data.length;
-    if (this.#heldBytes > this.#limit) throw tooLarge("a call that was held for checking");
-    if (held.keepAlive) this.#ready.push(held.keepAlive());
+    const bytes = reading.frame.data.length;
+    this.#waitingBytes += bytes;
+    if (this.#waitingBytes > this.#limit) throw tooLarge("a call that was held for checking");
+    this.#budget.draw(2 * bytes + FRAME_BYTES, "frames that are held back");
+    this.#waiting.push({ reading, marks, bytes });
   }
 
-  /** Runs the steps that no longer have to wait. */
-  resume(): void {
-    const next = this.#waiting.findIndex(({ part }) => part?.isHeld);
-    if (next < 0) this.#heldBytes = 0;
-    for (const step of this.#waiting.splice(0, next < 0 ? Infinity : next)) step.run();
+  /** Sends the first frame that waits, if it may go. With `isLast`, one that may not is dropped. */
+  next(isLast = false): boolean {
+    const waiting = this.#waiting[this.#first];
+    const mayGo = waiting?.marks.every(isDecided);
+    if (!waiting || (!mayGo && !isLast)) return false;
+    if (mayGo) this.#send(waiting.reading, waiting.marks);
+    this.#waitingBytes -= waiting.bytes;
+    this.#budget.giveBack(2 * waiting.bytes + FRAME_BYTES);
+    if (2 * ++this.#first >= this.#waiting.length) [this.#waiting, this.#first] = [this.#waiting.slice(this.#first), 0];
+    return true;
   }
 
-  /** Drops the waiting events of these parts, but for the `current` one. */
-  drop(parts: ReadonlySet<Part | undefined>, current: Passing): void {
-    for (const { part, passing } of this.#waiting) if (parts.has(part) && passing !== current) passing.isDropped = true;
-    this.#waiting = this.#waiting.filter(({ part }) => !parts.has(part));
-  }
-
-  /** The events that are ready for the client. */
+  /** The frames that are ready for the client. */
   take(): Frame[] {
     const ready = this.#ready;
     this.#ready = [];
     return ready;
   }
 
-  #emit(passing: Passing): void {
-    const { frame, root, edits, before } = passing;
-    if (before) this.#ready.push(...before);
-    if (passing.isDropped) return;
-    if (root) this.#previous = passing;
+  /** Sends the frames that these marks add, where there is no frame for them to go with. */
+  sendBefore(marks: readonly Mark[]): void {
+    for (const mark of marks) this.#apply(mark, undefined, []);
+  }
+
+  #send(reading: Reading, marks: readonly Mark[]): void {
+    const { frame, root, isText } = reading;
+    const edits: Edit[] = [];
+    for (const mark of marks) this.#apply(mark, reading, edits);
+    if (root && !isText) this.#previous = reading;
     this.#ready.push(edits.length === 0 ? frame : withData(frame, splice(frame.data, edits)));
+  }
+
+  #apply(mark: Mark, reading: Reading | undefined, edits: Edit[]): void {
+    let more: readonly Edit[] = NO_EDITS;
+    switch (mark.type) {
+      case "delta": {
+        const { field, node, start } = mark;
+        const own = field.rewriter.rewrite(node.text as string, start, field.edits, field.decided);
+        more = editsOfNode(reading as Reading, node, own);
+        break;
+      }
+      case "whole": {
+        const { field, node } = mark;
+        const own = field.editsUpTo(mark.end);
+        if (!field.isObject) more = editsOfNode(reading as Reading, node, own);
+        else if (own.length > 0) more = [{ start: node.start, end: node.end, text: spliceText(field.text, own) }];
+        break;
+      }
+      case "call": {
+        const { call, head, client } = mark;
+        if (!call.stopped) call.canBeRenamed = false;
+        rename(edits, head?.name, call.stopped?.name ?? client?.name);
+        rename(edits, head?.group, client?.group);
+        break;
+      }
+      case "tail": {
+        const { rewriter, edits: all, decided, makeDelta, sample } = mark.field;
+        const tail = rewriter.flush(all, decided);
+        if (tail && makeDelta && sample) this.#ready.push(makeDelta(tail, sample, this.previous ?? sample));
+        break;
+      }
+      case "offset": {
+        const { start, end, source } = mark.node;
+        const moved = shiftedOffset(mark.fields, Number(source), mark.unit);
+        if (Number.isInteger(moved) && moved !== Number(source)) more = [{ start, end, text: String(moved) }];
+        break;
+      }
+      case "rename":
+        rename(edits, mark.node, mark.text);
+        break;
+      case "text": {
+        const { before = [], edits: own = [] } = mark.addText(mark.added, this.previous);
+        this.#ready.push(...before);
+        more = own;
+      }
+    }
+    for (const edit of more) edits.push(edit);
   }
 }

@@ -1,355 +1,334 @@
-// The way down for one reply: events in, events out. Synchronous.
-// The dialect reports what each event holds, and this sends each report to its lane or its call.
-
-import { DIGITS, PREFIX } from "../../core/placeholder.js";
-import { ReplyPins } from "../../core/reply-pins.js";
-import type { CallHead, LaneForm, MakeDelta, ReplyReader, ReplySink } from "../../dialects/dialect.js";
-import { CoatcheckError } from "../../errors.js";
+// The way down for one reply: frames in, frames out, with no I/O.
+//
+// Each frame is read into events. Each event adds to a part of the reply, and leaves a mark that ties the frame to the
+// decision that it needs. The frame then waits in the outbox until all its marks are decided:
+//
+//   kept      at once                    prose     at once, but for what could be the start of a placeholder
+//   a call    when it closes (call.ts)   unknown   when it closes, if it has a placeholder (unknown.ts)
+import { PREFIX } from "../../core/placeholder.js";
+import type { Gate } from "../../core/release.js";
+import type { AddText, Delta, ReplyEvent, ReplyReader, Whole } from "../../dialects/reply.js";
+import type { Steps } from "../../steps.js";
 import type { Frame } from "../../wire/framing/frame.js";
-import { NO_BYTES, tooLarge } from "../../wire/framing/framing.js";
-import type { Edit } from "../../wire/json/edits.js";
-import { Likeness } from "../../wire/json/likeness.js";
 import type { JsonNode } from "../../wire/json/node.js";
-import { JsonError, tryReadJson } from "../../wire/json/reader.js";
-import { isRemembered, type ReplyFacts } from "../thread.js";
+import { SimilarFrames } from "../cache/similar-frames.js";
+import { noteFor } from "../stops/stops.js";
 import type { Turn } from "../turn.js";
 import { Call } from "./call.js";
-import { Gists } from "./gists.js";
-import { Lane, Lanes, type Part, type Passing, SEEN, shiftedOffset } from "./lanes.js";
-import { Outbox } from "./outbox.js";
-import { nameCall, pinName, replaceName, resolveName } from "./reply-names.js";
+import { Field } from "./field.js";
+import { gateOf } from "./gate.js";
+import { type Mark, Outbox } from "./outbox.js";
+import { Prose } from "./prose.js";
+import { type FrameKind, FrameReader, REST } from "./reading.js";
+import { Remembered } from "./remembered.js";
+import { Unknown } from "./unknown.js";
 
-/** A reply's text is kept until it is pinned; this many times the limit of one event. */
-const KEPT_EVENTS = 4;
-const MAX_PARTS = 100_000;
-/** Members that change with every event and mean nothing to a dialect. */
-const FILLERS = ["sequence_number", "obfuscation", "created"];
-const DONE = Buffer.from("[DONE]");
+/** A rough cost of one part or field beside its text. */
+const FIELD_BYTES = 500;
+const FRAMES_PER_STEP = 256;
 
-function passingOf(frame: Frame, root: JsonNode | undefined, isCompared = false): Passing {
-  return { frame, root, isCompared, edits: [], before: undefined, isDropped: false };
+interface Part {
+  key: string;
+  fields: Map<string, Field>;
+  call: Call | undefined;
+  /** Whether one of its unknown fields has had a placeholder. */
+  isHeld: boolean;
 }
 
-function nothing(): Passing {
-  const passing = passingOf({ name: undefined, data: NO_BYTES, raw: undefined, edited: false }, undefined);
-  passing.isDropped = true;
-  return passing;
-}
-
-export class Reply implements ReplySink {
+export class Reply {
   readonly #turn: Turn;
-  readonly #reader: ReplyReader;
-  readonly #pins: ReplyPins;
-  readonly #lanes: Lanes;
-  readonly #parts = new Map<string, Part>();
-  readonly #gists = new Gists();
+  readonly #gate: Gate;
+  readonly #dialectReader: ReplyReader;
+  readonly #reader: FrameReader;
+  readonly #similar = new SimilarFrames();
   readonly #outbox: Outbox;
-  #keptLength = 0;
-  #passing = nothing();
-
-  /** What the dialect has reported of the current event, and the last piece among that. */
-  #reports = 0;
-  #lastPiece: { lane: Lane; node: JsonNode } | undefined;
-  /** The last event, if it was nothing but a piece of one lane. */
-  #pattern: { likeness: Likeness; lane: Lane; root: JsonNode; name: string | undefined } | undefined;
-
-  #id: string | undefined;
-  #isSaved = false;
-  /** After that, only `finish` may be called. */
-  hasThrown = false;
+  readonly #parts = new Map<string, Part>();
+  readonly #open = new Set<Part>();
+  /** Stopped calls of which the person has not been told yet. */
+  #untold: Part[] = [];
+  /** The marks of the frame that is being read, and its JSON. */
+  #marks: Mark[] = [];
+  #root: JsonNode | undefined;
+  #drawn = 0;
+  readonly remembered: Remembered;
+  /** Stopped calls that have not been saved yet. */
+  readonly stopped: Call[] = [];
   state: "waiting" | "open" | "complete" | "failed" = "waiting";
 
-  constructor(turn: Turn) {
+  constructor(turn: Turn, kind: FrameKind) {
+    const { policy, dialect, position, budget } = turn;
     this.#turn = turn;
-    const { account, replyTurn } = turn.thread;
-    this.#outbox = new Outbox(turn.policy.config.limits.eventBytes);
-    this.#pins = new ReplyPins(isRemembered(turn) ? account.digests : undefined, replyTurn);
-    this.#lanes = new Lanes(turn, this.#pins);
-    this.#reader = turn.dialect.reader(this);
+    this.#gate = gateOf(policy, position.account.ledger, turn.hides, turn.wasRead);
+    this.#dialectReader = dialect.reply.reader();
+    this.#reader = new FrameReader(this.#dialectReader, kind, dialect.request.history !== undefined);
+    this.#outbox = new Outbox(budget, policy.config.limits.eventBytes);
+    this.remembered = new Remembered(turn);
   }
 
-  get transcript(): Lanes["transcript"] {
-    return this.#lanes.transcript;
+  get transcript(): Remembered["transcript"] {
+    return this.remembered.transcript;
   }
 
+  /** The last frame that the client got. */
   get previous(): JsonNode | undefined {
     return this.#outbox.previous;
   }
 
+  get isHolding(): boolean {
+    return this.#outbox.length > 0;
+  }
+
+  /** The frames that are ready for the client. */
   take(): Frame[] {
     return this.#outbox.take();
   }
 
-  /** `isAnswer`: the frame is a whole answer, not an event of one. */
-  push(frame: Frame, isAnswer = false): void {
-    const passing = this.#compare(frame) ?? this.#read(frame, isAnswer);
-    if (!passing.isCompared && !isAnswer && this.#outbox.isClear()) this.#notePattern(passing);
-    this.#outbox.send(passing);
-  }
-
-  /** The edits of a whole answer; none if it is not JSON. */
-  answer(body: Buffer): Edit[] {
-    return this.#read({ name: undefined, data: body, raw: body, edited: false }, true).edits;
-  }
-
-  /** The stream is over. Tails are released, and a held call that never completed is dropped. */
-  finish(): void {
-    this.#passing = nothing();
-    this.#abandon();
-    this.#outbox.send(this.#passing);
-  }
-
-  /** What must be saved before the events go on, if anything. */
-  facts(): ReplyFacts | undefined {
-    const wrote = this.#pins.take();
-    if (!wrote && this.#isSaved) return undefined;
-    this.#isSaved = true;
-    // A stateful reply with no output is a warm-up, and takes no turn.
-    const hasSpoken = this.#parts.size > 0 || (this.#id !== undefined && !this.#turn.thread.isStateful);
-    const gists = this.#gists.all(hasSpoken);
-    return { id: this.#id, gists, wrote };
-  }
-
-  call(key: string, head: CallHead): void {
-    const part = this.#part(key);
-    part.call ??= new Call(this.#turn);
-    this.#gists.addCall(key, part.call);
-    if (head.name) this.#reports++;
-    nameCall(this.#turn, this.#passing, part.call, head);
-  }
-
-  piece(key: string, field: string, node: JsonNode | undefined, form: LaneForm, makeDelta: MakeDelta): void {
-    const text = node?.text;
-    if (!node || !text) return;
-    // A further choice may begin after the first has finished.
-    if (this.state === "complete" && !this.#parts.has(key)) this.state = "open";
-    const lane = this.#lane(key, field, node, form);
-    lane.makeDelta = makeDelta;
-    this.#lastPiece = { lane, node };
-    this.#addPiece(lane, node, text);
-  }
-
-  #addPiece(lane: Lane, node: JsonNode, text: string): void {
-    const { part, field } = lane;
-    const passing = this.#passing;
-    this.#keptLength += text.length;
-    if (this.#keptLength > KEPT_EVENTS * this.#turn.policy.config.limits.eventBytes) throw tooLarge("the reply");
-    if (part.call && lane.form !== "verbatim" && lane.form !== "prose")
-      part.isHeld = part.call.see(field, text, lane.form) || part.isHeld;
-    else if (lane.form === "prose" && this.#lanes.editsProse) {
-      lane.seen += text;
-      part.isHeld = true;
-    }
-    if (this.#outbox.isClear(part)) this.#lanes.piece(lane, passing, node, text);
-    else {
-      const sample = passing.root as JsonNode;
-      const keepAlive = (): Frame => (lane.makeDelta as MakeDelta)("", sample, this.previous ?? sample);
-      this.#outbox.add({ passing, part, run: () => this.#lanes.piece(lane, passing, node, text), keepAlive });
+  /** If this throws, only `abandon` may follow. */
+  *push(frames: readonly Frame[]): Steps<void> {
+    for (let i = 0; i < frames.length; i++) {
+      const frame = frames[i] as Frame;
+      const reading = this.#similar.match(frame) ?? this.#similar.note(yield* this.#reader.read(frame), this.#turn);
+      this.#marks = [];
+      this.#root = reading.root;
+      if (reading.root && this.state === "waiting") this.state = "open";
+      for (const event of reading.events) {
+        const work = this.#learn(event);
+        if (work) yield* work;
+      }
+      this.#outbox.add(reading, this.#marks);
+      if (this.isHolding) yield* this.#drain();
+      if (i % FRAMES_PER_STEP === FRAMES_PER_STEP - 1) yield;
     }
   }
 
-  whole(key: string, field: string, node: JsonNode | undefined, form: LaneForm): void {
-    if (!node || (node.kind === "string" ? node.text === "" : node.children.length === 0)) return;
-    const lane = this.#lane(key, field, node, form);
-    const { part } = lane;
-    const passing = this.#passing;
-    if (part.call && lane.form !== "verbatim" && lane.form !== "prose")
-      part.isHeld = part.call.seeWhole(field, node, lane.form) || part.isHeld;
-    this.#step(part, () => this.#lanes.whole(lane, passing, node));
+  /** Frames have waited for a while. Returns one that shows the client that the stream is alive, if they still do. */
+  *nudge(): Steps<Frame | undefined> {
+    // No frame is known to end unknown text, so it goes as far as it has come, unless that is inside a placeholder.
+    for (const part of this.#open)
+      if (unknownIn(part).every(({ unfinished }) => unfinished < PREFIX.length)) yield* this.#endUnknown(part);
+    yield* this.#drain();
+    return this.isHolding ? this.#dialectReader.keepAlive?.(this.previous) : undefined;
   }
 
-  flush(key: string, field?: string): void {
-    const part = this.#parts.get(key);
-    const passing = this.#passing;
-    if (!part) return;
-    this.#step(part, () => {
-      for (const lane of field === undefined ? part.lanes.values() : [part.lanes.get(field)])
-        if (lane) this.#lanes.flush(lane, passing, () => this.previous);
-    });
+  /** The stream has ended in good order. */
+  *end(): Steps<void> {
+    this.#marks = [];
+    yield* this.#end();
+    yield* this.#drain();
+    this.#outbox.sendBefore(this.#marks);
   }
 
-  close(key: string): void {
-    const part = this.#parts.get(key);
-    if (!part?.isOpen) return;
-    part.call?.judge();
-    this.#release(part);
+  /** The reply will not go on. Held text is released, and what was never decided is dropped. */
+  *abandon(): Steps<void> {
+    this.#marks = [];
+    for (const part of this.#open)
+      for (const field of part.fields.values()) {
+        if (!(field instanceof Prose)) continue;
+        this.remembered.cutShort(field);
+        this.#endProse(field);
+      }
+    this.#open.clear();
+    yield* this.#drain(true);
+    this.#outbox.sendBefore(this.#marks.splice(0));
   }
 
-  closeAll(prefix = ""): void {
-    for (const key of this.#parts.keys()) if (key.startsWith(prefix)) this.close(key);
-  }
-
-  nextAnswer(): void {
-    this.closeAll();
-    this.#parts.clear();
-  }
-
-  ignore(node: JsonNode | undefined): void {
-    if (node) node.tag = SEEN;
-  }
-
-  offset(key: string, fields: readonly string[], node: JsonNode | undefined, unit: "character" | "byte"): void {
-    const part = this.#parts.get(key);
-    const passing = this.#passing;
-    if (!part || node?.kind !== "scalar") return;
-    this.#step(part, () => {
-      const offset = Number(node.source);
-      const moved = shiftedOffset(
-        fields.flatMap((field) => part.lanes.get(field) ?? []),
-        offset,
-        unit,
-      );
-      if (Number.isInteger(offset) && moved !== offset)
-        passing.edits.push({ start: node.start, end: node.end, text: String(moved) });
-    });
-  }
-
-  reference(name: JsonNode | undefined, group?: JsonNode): void {
-    if (name?.kind === "string") resolveName(this.#turn, this.#passing, name, group);
-  }
-
-  model(node: JsonNode | undefined): void {
-    const { clientModel } = this.#turn;
-    if (clientModel && node?.kind === "string") replaceName(this.#passing, node, clientModel);
-  }
-
-  usage(node: JsonNode | undefined): void {
-    if (node?.kind === "object") this.#turn.report.usage(node);
-  }
-
-  identify(id: string | undefined): void {
-    this.#id ??= id;
-  }
-
-  identifyItem(id: string | undefined): void {
-    this.#gists.itemId ??= id;
-  }
-
-  transformations(node: JsonNode | undefined): void {
-    const { report, thread } = this.#turn;
-    if (node && !report.row.counts.prefix && /prefix/.test(node.source))
-      report.prefixChanged("dropped", thread.isKnown);
-  }
-
-  end(): void {
-    this.closeAll();
-    if (this.state !== "failed") this.state = "complete";
-  }
-
-  fail(): void {
-    this.#abandon();
-    this.state = "failed";
-  }
-
-  /** An event that is like the last one but for its piece of text means the same, so the dialect need not read it. */
-  #compare(frame: Frame): Passing | undefined {
-    const pattern = this.#pattern;
-    const node = pattern && pattern.name === frame.name ? pattern.likeness.match(frame.data) : undefined;
-    if (!pattern || !node) return undefined;
-    this.#passing = passingOf(frame, pattern.root, true);
-    const text = node.text as string;
-    if (text) this.#addPiece(pattern.lane, node, text);
-    return this.#passing;
-  }
-
-  #notePattern({ frame, root, edits }: Passing): void {
-    if (!root || !this.#lastPiece || this.#reports !== 1 || this.state !== "open") return;
-    const { lane, node } = this.#lastPiece;
-    // A placeholder elsewhere in it has been restored, and would be missed in its likes.
-    if (edits.some(({ start, end }) => start < node.start || end > node.end)) return;
-    const fillers = root.children.filter(
-      ({ key, kind }) => FILLERS.includes(key) && (kind === "string" || kind === "scalar"),
-    );
-    this.#pattern = { likeness: new Likeness(node, fillers, PREFIX.length + DIGITS), lane, root, name: frame.name };
-  }
-
-  #read(frame: Frame, isAnswer: boolean): Passing {
-    this.#reports = 0;
-    this.#lastPiece = undefined;
-    this.#pattern = undefined;
-    const { data } = frame;
-    const isDone = data.length === DONE.length && data.equals(DONE);
-    const root = data.length === 0 || isDone ? undefined : readEvent(data);
-    const passing = passingOf(frame, root);
-    this.#passing = passing;
-    if (root && this.state === "waiting") this.state = "open";
-    try {
-      if (root && isAnswer) this.#reader.whole(root);
-      else if (root) this.#reader.event(root, frame.name);
-      if (isDone || isAnswer) this.end();
-    } catch (error) {
-      this.hasThrown = true;
-      throw error;
+  /** Returns the work that is left, where that may take long. */
+  #learn(event: ReplyEvent): Steps<void> | undefined {
+    const { table, report, clientModel, position } = this.#turn;
+    switch (event.type) {
+      case "delta":
+      case "whole":
+        return this.#text(event);
+      case "call": {
+        const call = this.#callOf(this.#part(event.part));
+        this.#marks.push({ type: "call", call, head: event, client: call.head(event) });
+        break;
+      }
+      case "flush": {
+        const fields = this.#parts.get(event.part)?.fields;
+        for (const field of event.field === undefined ? (fields?.values() ?? []) : [fields?.get(event.field)])
+          if (field instanceof Prose && field.movesText) this.#endProse(field);
+        break;
+      }
+      case "close":
+        return this.#close(this.#parts.get(event.part), event.isCut);
+      case "finish":
+        return this.#finish(event.choice, event.isCut, event.addText);
+      case "nextAnswer":
+        return this.#forget();
+      case "end":
+        return this.#end();
+      case "fail":
+        this.state = "failed";
+        return this.abandon();
+      case "offset": {
+        const fields = event.fields.flatMap((key) => this.#parts.get(event.part)?.fields.get(key) ?? []);
+        this.#marks.push({ type: "offset", fields, node: event.node, unit: event.unit });
+        break;
+      }
+      case "toolName": {
+        const { name, group } = table.resolve(event.name.text as string, event.group?.text);
+        this.#marks.push(
+          { type: "rename", node: event.name, text: name },
+          { type: "rename", node: event.group, text: group },
+        );
+        break;
+      }
+      case "model":
+        if (clientModel) this.#marks.push({ type: "rename", node: event.node, text: clientModel });
+        break;
+      case "usage":
+        report.tokens(event.tokens);
+        break;
+      case "replyId":
+        this.remembered.id ??= event.id;
+        break;
+      case "itemId":
+        this.remembered.itemId ??= event.id;
+        break;
+      case "prefixChanged":
+        if (!report.row.counts.prefix) report.prefixChanged("dropped", position.isKnown);
     }
-    if (root && root.tag !== SEEN && this.#turn.thread.account.ledger.size > 0)
-      this.#lanes.rest(passing, root, isAnswer);
-    return passing;
+    return undefined;
   }
 
-  #step(part: Part | undefined, run: () => void): void {
-    this.#reports++;
-    this.#outbox.add({ passing: this.#passing, part, run });
-  }
+  #text(event: Delta | Whole): Steps<void> | undefined {
+    const { type, node, form } = event;
+    const isInput = form === "json" || form === "text";
+    if (node.text === "" && !isInput) return undefined;
+    const part = this.#part(event.part);
+    const call = isInput ? this.#callOf(part) : undefined;
+    if (call) this.#marks.push({ type: "call", call });
+    if (node.text === "") return undefined;
 
-  /** Ends a part: its waiting steps run, its tails go out, and it is pinned. */
-  #release(part: Part): void {
-    part.isOpen = false;
-    part.isHeld = false;
-    this.flush(part.key);
-    this.#step(undefined, () => {
-      for (const lane of part.lanes.values()) this.#lanes.settle(lane);
-      if (part.call) pinName(this.#turn, this.#pins, part.call);
-    });
-    this.#outbox.resume();
-  }
+    const earlier = part.fields.get(event.field);
+    const start = type === "delta" && earlier?.form === form && !earlier.isObject ? earlier.text.length : 0;
+    const isRepeat = type === "whole" && earlier?.form === form && earlier.text === node.text;
+    const field = call?.add(event) ?? (start > 0 || isRepeat ? (earlier as Field) : this.#newField(part, event));
+    if (!isRepeat) this.#draw(2 * (node.end - node.start));
+    if (field !== earlier || (field.given !== undefined && !isRepeat)) this.remembered.hasGrown(field, call);
+    if (field !== earlier) part.fields.set(event.field, field);
 
-  #abandon(): void {
-    const heldCalls = [...this.#parts.values()].filter(({ call, isHeld }) => call && isHeld);
-    this.#outbox.drop(new Set(heldCalls), this.#passing);
-    for (const { lanes } of heldCalls) lanes.clear();
-    for (const part of this.#parts.values()) {
-      if (!part.isOpen) continue;
-      for (const lane of part.lanes.values()) this.#lanes.pinWithoutTail(lane);
-      this.#release(part);
+    const end = field.isObject ? field.text.length : start + (node.text as string).length;
+    if (type === "whole") {
+      if (field instanceof Prose) return this.#wholeProse(field, event, isRepeat);
+      this.#marks.push({ type, field, node, end });
+    } else {
+      this.#marks.push({ type, field, node, start, end });
+      field.makeDelta = event.makeDelta;
+      field.sample = this.#root;
     }
+    if (call || isRepeat) return undefined;
+    if (field instanceof Prose) return field.add(node.text as string);
+    if (field instanceof Unknown) {
+      field.add(event, part.isHeld);
+      if (type === "whole") return field.end();
+      part.isHeld ||= field.holdsPlaceholder;
+    } else {
+      field.text += node.text;
+      field.decided = end;
+    }
+    return undefined;
+  }
+
+  *#wholeProse(field: Prose, { node }: Whole, isRepeat: boolean): Steps<void> {
+    if (!isRepeat) yield* field.add(node.text as string) ?? [];
+    this.#endProse(field);
+    this.#marks.push({ type: "whole", field, node, end: field.text.length });
+  }
+
+  #newField(part: Part, event: Delta | Whole): Field {
+    const { form, type, around } = event;
+    const earlier = part.fields.get(event.field);
+    if (earlier instanceof Prose) this.#endProse(earlier);
+    this.#draw(FIELD_BYTES);
+    let field: Field;
+    if (form === "prose" || form === "quote") field = new Prose(this.#turn, this.#gate, form);
+    else field = form === "kept" ? new Field(form) : new Unknown(this.#turn, this.#gate, event);
+    field.isOwnText = form !== "echo" && form !== "quote" && (type === "delta" || !around || around.length === 1);
+    if (form === "prose") this.remembered.choice(part.key).prose.push(field);
+    return field;
   }
 
   #part(key: string): Part {
     let part = this.#parts.get(key);
     if (!part) {
-      part = { key, lanes: new Map(), call: undefined, isHeld: false, isOpen: true };
-      if (this.#parts.set(key, part).size > MAX_PARTS) throw tooLarge("the reply");
+      this.#draw(FIELD_BYTES);
+      part = { key, fields: new Map(), call: undefined, isHeld: false };
+      this.#parts.set(key, part);
+      this.remembered.hasSpoken ||= key !== REST;
+      // A further choice may begin after the first has finished.
+      if (this.state === "complete" && key.endsWith("/message")) this.state = "open";
     }
-    part.isOpen = true;
+    this.#open.add(part);
     return part;
   }
 
-  #lane(key: string, field: string, node: JsonNode, form: LaneForm): Lane {
-    const part = this.#part(key);
-    node.tag = SEEN;
-    this.#reports++;
-    let lane = part.lanes.get(field);
-    if (!lane) {
-      lane = new Lane(
-        part,
-        field,
-        form === "text" && field === "" && node.kind === "string" && part.call?.isScript ? "script" : form,
-      );
-      part.lanes.set(field, lane);
-      if (form === "prose" && node.kind === "string") this.#gists.addProse(key, lane);
+  #callOf(part: Part): Call {
+    if (!part.call) {
+      part.call = new Call(this.#turn, this.#gate, part.key);
+      this.remembered.addCall(part.key, part.call);
     }
-    return lane;
+    return part.call;
+  }
+
+  #endProse(field: Prose): void {
+    if (field.decided < field.text.length) this.#marks.push({ type: "tail", field });
+    field.end();
+  }
+
+  *#endUnknown(part: Part): Steps<void> {
+    const fields = unknownIn(part);
+    if (fields.some(({ decided, text }) => decided < text.length)) for (const field of fields) yield* field.end(fields);
+  }
+
+  *#close(part: Part | undefined, isCut = false): Steps<void> {
+    if (!part || !this.#open.has(part)) return;
+    for (const field of part.fields.values()) if (field instanceof Prose) this.#endProse(field);
+    yield* this.#endUnknown(part);
+    if (part.call && !part.call.stopped) {
+      yield* part.call.close(isCut);
+      if (part.call.stopped) this.#untold.push(part);
+      if (part.call.stopped) this.stopped.push(part.call);
+    }
+    this.#open.delete(part);
+  }
+
+  *#finish(choice: string, isCut?: boolean, addText?: AddText): Steps<void> {
+    for (const part of this.#open) if (part.key.startsWith(choice)) yield* this.#close(part, isCut);
+    if (this.#untold.length === 0) return;
+    const stops = this.#untold.flatMap(({ key, call }) => (key.startsWith(choice) && call?.stopped) || []);
+    this.#untold = this.#untold.filter(({ key }) => !key.startsWith(choice));
+    if (!stops[0] || !addText) return;
+    const followsProse = this.remembered.choice(choice).prose.length > 0;
+    this.#marks.push({ type: "text", addText, added: { text: noteFor(stops), id: stops[0].name, followsProse } });
+  }
+
+  *#end(): Steps<void> {
+    for (const part of this.#open) yield* this.#close(part);
+    // There was no place to tell the person of this stop.
+    const untold = this.#untold[0]?.call?.stopped;
+    if (untold) throw untold.error;
+    if (this.state !== "failed") this.state = "complete";
+  }
+
+  /** One answer of many is over, and its memory is free again. */
+  *#forget(): Steps<void> {
+    yield* this.remembered.settle();
+    this.remembered.nextAnswer();
+    this.#parts.clear();
+    this.#turn.budget.giveBack(this.#drawn);
+    this.#drawn = 0;
+  }
+
+  *#drain(isLast = false): Steps<void> {
+    for (let sent = 1; this.#outbox.next(isLast); sent++) if (sent % FRAMES_PER_STEP === 0) yield;
+  }
+
+  #draw(bytes: number): void {
+    this.#turn.budget.draw(bytes, "the text of the reply");
+    this.#drawn += bytes;
   }
 }
 
-function readEvent(data: Buffer): JsonNode | undefined {
-  try {
-    return tryReadJson(data);
-  } catch (error) {
-    if (!(error instanceof JsonError)) throw error;
-    throw new CoatcheckError(
-      "provider",
-      "the provider's reply is too deep or too large to read. Ask for less at once.",
-    );
-  }
-}
+const unknownIn = ({ fields }: Part): Unknown[] => [...fields.values()].filter((field) => field instanceof Unknown);

@@ -67,3 +67,10 @@ export function join(buffers: readonly Buffer[]): Buffer {
   }
   return runs.length === 1 ? (runs[0] as Buffer) : Buffer.concat(runs);
 }
+
+/** Text with no structure. Each chunk is a frame, so here alone the frames depend on the cuts. */
+export const CHUNKS: Framing = {
+  push: (data) => (data.length > 0 ? [{ name: undefined, data, raw: data, edited: false }] : []),
+  end: () => ({ frames: [], cut: false }),
+  encode: ({ data, raw }) => (raw ? data : NO_BYTES),
+};

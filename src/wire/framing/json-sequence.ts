@@ -6,8 +6,12 @@ const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
 const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
+const CR = 0x0d;
+const LF = 0x0a;
 
-/** A frame is one object, with the brackets, commas and white space before it. */
+const objectIn = (raw: Buffer): [number, number] => [raw.indexOf(OPEN_OBJECT), raw.lastIndexOf(CLOSE_OBJECT) + 1];
+
+/** A frame is one object, with the brackets, commas and white space before it, and in JSON Lines the end of its line. */
 export class JsonSequenceFraming implements Framing {
   readonly #backlog: Backlog;
   readonly #isArray: boolean;
@@ -15,6 +19,8 @@ export class JsonSequenceFraming implements Framing {
   #inString = false;
   #escaped = false;
   #started = false;
+  #endsLine = true;
+  #wasOurs = false;
 
   constructor(limit: number, isArray: boolean) {
     this.#backlog = new Backlog(limit);
@@ -31,8 +37,11 @@ export class JsonSequenceFraming implements Framing {
       else if (this.#inString) this.#escaped = byte === BACKSLASH;
       else if (byte === OPEN_OBJECT) this.#depth++;
       else if (byte === CLOSE_OBJECT && this.#depth > 0 && --this.#depth === 0) {
+        // A client that reads lines would otherwise get each one only with the next.
+        if (!this.#isArray && chunk[at + 1] === CR) at++;
+        if (!this.#isArray && chunk[at + 1] === LF) at++;
         const raw = this.#backlog.take(chunk.subarray(from, at + 1));
-        frames.push({ name: undefined, data: raw.subarray(raw.indexOf(OPEN_OBJECT)), raw, edited: false });
+        frames.push({ name: undefined, data: raw.subarray(...objectIn(raw)), raw, edited: false });
         from = at + 1;
       }
     }
@@ -47,14 +56,25 @@ export class JsonSequenceFraming implements Framing {
   }
 
   encode({ data, raw, edited }: Frame): Buffer {
+    if (!this.#isArray) return this.#line(data, raw, edited);
     const isFirst = !this.#started;
     this.#started = true;
-    if (!this.#isArray) {
-      if (raw && !edited) return raw;
-      return Buffer.concat([raw?.subarray(0, raw.indexOf(OPEN_OBJECT)) ?? Buffer.from("\n"), data]);
-    }
     // A frame may have been added before the first one, or the first one dropped.
     const lead = raw?.toString("latin1", 0, raw.indexOf(OPEN_OBJECT)) ?? ",";
     return Buffer.concat([Buffer.from(lead.replace(/[[,]/, isFirst ? "[" : ","), "latin1"), data]);
+  }
+
+  #line(data: Buffer, raw: Buffer | undefined, edited: boolean): Buffer {
+    let line: Buffer;
+    if (!raw) line = Buffer.from(`${this.#endsLine ? "" : "\n"}${data.toString()}\n`);
+    else {
+      const [start, end] = objectIn(raw);
+      line = edited ? Buffer.concat([raw.subarray(0, start), data, raw.subarray(end)]) : raw;
+      // A line of ours has ended the one before it already.
+      if (this.#wasOurs) line = line.subarray(start);
+    }
+    this.#wasOurs = !raw;
+    this.#endsLine = line.at(-1) === LF;
+    return line;
   }
 }

@@ -10,6 +10,7 @@ export function holdsJson(member: string, ownerMember = ""): boolean {
 const MAX_LEVELS = 32;
 const MAX_OPEN = 1024;
 const MAX_WORD = 64;
+const MAX_BEFORE = 512;
 const VALID_BODY = /^(?:[^"\\\p{Cc}]|[\u007f-\u009f]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})*$/u;
 const SCALAR = /^(?:true|false|null|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
 const UNESCAPED: Record<string, string> = {
@@ -23,12 +24,10 @@ const UNESCAPED: Record<string, string> = {
   "/": "/",
 };
 
-export interface OpenValue {
+interface OpenValue {
   isObject: boolean;
   /** The name of the member being read. */
   member: string;
-  /** The object's `type`, once it has been read. */
-  type: string;
 }
 
 type Expecting = "start" | "value" | "name" | "colon" | "comma" | "nothing";
@@ -44,6 +43,8 @@ export class Nesting {
   #escape = "";
   /** The start of the current string or scalar. */
   #word = "";
+  /** The end of the current string. */
+  #before = "";
   #inner: Nesting | undefined;
 
   constructor(strict: boolean, level = 0) {
@@ -68,11 +69,22 @@ export class Nesting {
     }
   }
 
-  /** `value` as it must be written here. */
-  escape(value: string): string {
-    if (!this.alive || !this.#inString) return value;
-    const inner = this.#inner?.escape(value) ?? value;
-    return this.#strict || inner !== value || !VALID_BODY.test(value) ? escapeString(inner) : value;
+  /**
+   * `value` as it must be written here. In a text that only may be JSON, `spell` writes it into the innermost string,
+   * given the end of that string so far.
+   */
+  escape(
+    value: string,
+    spell = (_before: string): string => (VALID_BODY.test(value) ? value : escapeString(value)),
+  ): string {
+    if (!this.#isInString) return value;
+    const inner = this.#inner;
+    if (inner !== undefined && inner.#isInString) return escapeString(inner.escape(value, spell));
+    return this.#strict ? escapeString(value) : spell(this.#before);
+  }
+
+  get #isInString(): boolean {
+    return this.alive && this.#inString;
   }
 
   #stringCharacter(character: string): void {
@@ -95,16 +107,19 @@ export class Nesting {
 
     if (decoded === undefined && !this.#strict) this.#expecting = "nothing";
     if (this.#word.length < MAX_WORD) this.#word += decoded ?? character;
+    if (!this.#strict)
+      this.#before =
+        (this.#before.length > 2 * MAX_BEFORE ? this.#before.slice(-MAX_BEFORE) : this.#before) + (decoded ?? "");
     this.#inner?.write(decoded ?? character);
   }
 
   #closeString(): void {
     const top = this.open.at(-1) as OpenValue;
     if (this.#isName) top.member = this.#word;
-    else if (top.member === "type") top.type = this.#word;
     this.#expecting = this.#isName ? "colon" : "comma";
     this.#inString = false;
     this.#inner = undefined;
+    this.#before = "";
     this.#word = "";
   }
 
@@ -130,7 +145,7 @@ export class Nesting {
     if (character === "{" || character === "[") {
       const isObject = character === "{";
       this.#expecting = isObject ? "name" : "value";
-      if (this.open.push({ isObject, member: "", type: "" }) > MAX_OPEN) this.#expecting = "nothing";
+      if (this.open.push({ isObject, member: "" }) > MAX_OPEN) this.#expecting = "nothing";
       else if (expected !== "start" && expected !== "value") this.#doubt();
     } else if (!top) this.#expecting = "nothing";
     else if (character === '"') {

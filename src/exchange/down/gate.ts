@@ -1,0 +1,43 @@
+// Fits the gate of core/release.ts with this exchange's wall and syntaxes.
+import type { Ledger } from "../../core/ledger.js";
+import type { Gate, Sending, Syntax } from "../../core/release.js";
+import { landCall, spellInAnswer } from "../../syntax/landing.js";
+import { Nesting } from "../../wire/json/nesting.js";
+import type { Policy } from "../policy.js";
+
+const MAX_URLS = 8;
+
+export function gateOf(policy: Policy, ledger: Ledger, isOpen: boolean, wasRead?: (line: string) => boolean): Gate {
+  const { wall } = policy;
+  // A long URL may hold one value many times over, and is read once for it.
+  let lastUrls = new Map<string, Map<string, Sending[]>>();
+  return {
+    ledger,
+    isOpen,
+    withheld: policy.config.wall.withheld,
+    land: (call, lookup, delivered) => landCall(call, lookup, { delivered, wasRead }),
+    wall: {
+      judge: (call, tickets) => wall.judge(call, tickets),
+      judgeUrl(url, tickets) {
+        if (lastUrls.size > MAX_URLS) lastUrls = new Map();
+        const byValue = lastUrls.get(url) ?? new Map<string, Sending[]>();
+        const key = tickets.map(({ placeholder }) => placeholder).join();
+        const sendings = byValue.get(key) ?? wall.judgeUrl(url, tickets);
+        lastUrls.set(url, byValue.set(key, sendings));
+        return sendings;
+      },
+    },
+  };
+}
+
+/** Text in which nothing is ever escaped. */
+export const RAW: Syntax = { write() {}, spell: ({ value }) => value };
+
+/** JSON source if `isCertain`. Otherwise a text that may turn out to be JSON, as a structured answer does. */
+export function jsonSyntax(isCertain: boolean): Syntax {
+  const nesting = new Nesting(isCertain);
+  return {
+    write: (text) => nesting.write(text),
+    spell: (issued) => nesting.escape(issued.value, (before) => spellInAnswer(issued, before)),
+  };
+}

@@ -1,0 +1,103 @@
+// Reads one frame into events. The dialect speaks for the members that it knows, and every other string that has a
+// placeholder becomes an event of unknown form, so that none is passed over.
+import { PREFIX } from "../../core/placeholder.js";
+import { stringsUnder } from "../../dialects/members.js";
+import { END, type Events, type ReplyEvent, type ReplyReader } from "../../dialects/reply.js";
+import { CoatcheckError } from "../../errors.js";
+import { SLICE, type Steps } from "../../steps.js";
+import type { Frame } from "../../wire/framing/frame.js";
+import { JsonNode } from "../../wire/json/node.js";
+import { JsonError, JsonReader } from "../../wire/json/reader.js";
+
+const DONE = Buffer.from("[DONE]");
+/** The part that holds what no dialect has spoken for. */
+export const REST = "rest";
+
+export interface Reading {
+  frame: Frame;
+  /** Its JSON, or that of a similar frame. */
+  root: JsonNode | undefined;
+  /** The frame is not JSON. Its one node has a character for each of its bytes. */
+  isText: boolean;
+  events: readonly ReplyEvent[];
+}
+
+/** What each frame of a reply is: a `whole` answer, an `error`'s body, one of a `stream`, or `text` with no structure. */
+export type FrameKind = "whole" | "error" | "stream" | "text";
+
+/** Undefined for bytes that are not JSON. */
+export function* jsonOf(data: Buffer): Steps<JsonNode | undefined> {
+  const reader = new JsonReader(data);
+  try {
+    for (;;) {
+      const root = reader.read(SLICE);
+      if (root) return root;
+      yield;
+    }
+  } catch (error) {
+    if (!(error instanceof JsonError)) throw error;
+    if (error.reason === "syntax") return undefined;
+    throw new CoatcheckError(
+      "provider",
+      "the provider's reply is too deep or too large to read. Ask for less at once.",
+    );
+  }
+}
+
+function nodesOf(event: ReplyEvent): (JsonNode | undefined)[] {
+  if (event.type === "call" || event.type === "toolName") return [event.name, event.group];
+  return "node" in event ? [event.node] : [];
+}
+
+const mayHoldPlaceholder = (node: JsonNode): boolean => {
+  const bytes = node.bytes.subarray(node.keyStart < 0 ? node.start : node.keyStart, node.end);
+  return bytes.includes(PREFIX) || bytes.includes("\\u00");
+};
+
+export class FrameReader {
+  readonly #reader: ReplyReader;
+  readonly #kind: FrameKind;
+  /** On a listed path, whatever the model wrote has been spoken for, and the rest is the provider's own. */
+  readonly #rest: "echo" | "unknown";
+
+  constructor(reader: ReplyReader, kind: FrameKind, isListed: boolean) {
+    this.#reader = reader;
+    this.#kind = kind;
+    this.#rest = isListed || kind === "error" ? "echo" : "unknown";
+  }
+
+  *read(frame: Frame): Steps<Reading> {
+    const { data, name } = frame;
+    const reader = this.#reader;
+    const events: ReplyEvent[] = [];
+    const isDone = this.#kind === "stream" && data.length === DONE.length && data.equals(DONE);
+    const root = data.length === 0 || isDone || this.#kind === "text" ? undefined : yield* jsonOf(data);
+    if (isDone) yield* collect(reader.done?.() ?? [], events);
+    else if (root) {
+      yield* collect(this.#kind === "stream" ? reader.frame(root, name) : reader.whole(root), events);
+      if (mayHoldPlaceholder(root)) yield* this.#collectRest(root, events);
+    } else if (data.length > 0) {
+      const node = new JsonNode(data, "string", 0, data.length);
+      node.decoded = data.toString("latin1");
+      const isPiece = this.#kind === "text" || this.#rest === "unknown";
+      events.push({ type: isPiece ? "delta" : "whole", part: REST, field: "", node, form: this.#rest });
+    }
+    if (isDone || this.#kind === "whole" || this.#kind === "error") events.push(END);
+    return { frame, root, isText: !root, events };
+  }
+
+  *#collectRest(root: JsonNode, events: ReplyEvent[]): Steps<void> {
+    const spokenFor = new Set<number | undefined>();
+    for (const event of events) for (const node of nodesOf(event)) spokenFor.add(node?.start);
+    const isPlain = (node: JsonNode): boolean => node.kind === "string" && !node.text?.includes(PREFIX);
+    const omits = (node: JsonNode): boolean => spokenFor.has(node.start) || isPlain(node);
+    const rest: ReplyEvent[] = [];
+    yield* collect(stringsUnder({ part: REST, omits }, "", root, this.#rest, []), rest);
+    for (const event of rest)
+      if (event.type === "whole" && event.form !== "kept" && !omits(event.node)) events.push(event);
+  }
+}
+
+function* collect(events: Events, into: ReplyEvent[]): Steps<void> {
+  for (const event of events) if (event && into.push(event) % 1024 === 0) yield;
+}

@@ -1,0 +1,138 @@
+// What is remembered of a reply: the pins that give the model its own words back, and the marks by which the reply is
+// recognised when it comes back in a history. The record hears of the released values at the same time.
+import type { Fingerprint } from "../../core/conversation.js";
+import { ReplyPins } from "../../core/reply-pins.js";
+import type { Steps } from "../../steps.js";
+import type { ReplyFacts } from "../position.js";
+import type { Turn } from "../turn.js";
+import type { Call } from "./call.js";
+import type { Field } from "./field.js";
+import { Prose } from "./prose.js";
+
+/** A reply is recognised by the first call and the first prose of any one of its choices. */
+interface Choice {
+  call: Call | undefined;
+  prose: Field[];
+}
+
+export class Remembered {
+  readonly #turn: Turn;
+  readonly #pins: ReplyPins;
+  readonly #choices = new Map<string, Choice>();
+  /** Fields that have grown since they were last pinned. */
+  readonly #unpinned = new Map<Field, Call | undefined>();
+  readonly #calls: Call[] = [];
+  #pinnedCalls = 0;
+  readonly #cutShort: string[] = [];
+  #isTaken = false;
+  id: string | undefined;
+  itemId: string | undefined;
+  hasSpoken = false;
+  /** With `audit.bodies`: what the model wrote, text by text. */
+  readonly transcript: { kind: string; name?: string; text: string }[] | undefined;
+
+  constructor(turn: Turn) {
+    const { isRemembered, account, replyTurn } = turn.position;
+    this.#turn = turn;
+    this.#pins = new ReplyPins(isRemembered ? account.digests : undefined, replyTurn);
+    this.transcript = turn.policy.config.audit.bodies ? [] : undefined;
+  }
+
+  choice(part: string): Choice {
+    const key = part.slice(0, part.indexOf("/") + 1);
+    const choice = this.#choices.get(key) ?? { call: undefined, prose: [] };
+    this.#choices.set(key, choice);
+    return choice;
+  }
+
+  addCall(part: string, call: Call): void {
+    this.choice(part).call ??= call;
+    this.#calls.push(call);
+  }
+
+  hasGrown(field: Field, call: Call | undefined): void {
+    field.given = undefined;
+    this.#unpinned.set(field, call);
+  }
+
+  /** A client that has left never gets a tail that was held back, and may keep what came before it. */
+  cutShort(field: Prose): void {
+    const wrote = field.withoutTail();
+    if (wrote) this.#cutShort.push(this.#pins.text(wrote, field.edits, false));
+  }
+
+  /** Pins every field that is decided to its end. */
+  *settle(): Steps<void> {
+    for (const [field, call] of this.#unpinned) {
+      if (field.decided < field.text.length) continue;
+      this.#unpinned.delete(field);
+      this.#settle(field, call);
+      yield;
+    }
+    for (const call of this.#calls.slice(this.#pinnedCalls)) this.#pinName(call);
+    this.#pinnedCalls = this.#calls.length;
+  }
+
+  /** The answers of a batch are not remembered, and there may be any number of them. */
+  nextAnswer(): void {
+    this.#choices.clear();
+    this.#calls.length = 0;
+    this.#pinnedCalls = 0;
+  }
+
+  /** What must be saved, if anything is new. */
+  take(): ReplyFacts | undefined {
+    const wrote = this.#pins.take();
+    if (!wrote && this.#isTaken) return undefined;
+    this.#isTaken = true;
+    const calls = this.#turn.position.isStateful
+      ? this.#calls.map(({ id, name, written = "" }) => ({ id, name, arguments: written }))
+      : undefined;
+    return { id: this.id, fingerprints: this.fingerprints(), wrote, calls };
+  }
+
+  /** One for each way in which a client may hold the reply. */
+  fingerprints(): Fingerprint[] {
+    const fingerprints: Fingerprint[] = [];
+    for (const { call, prose } of this.#choices.values()) {
+      const text = prose.find(({ given }) => given?.trim())?.given;
+      fingerprints.push({ callId: call?.id, callName: call?.produced && call.name, text });
+    }
+    for (const text of this.#cutShort) fingerprints.push({ text });
+    if (this.itemId) fingerprints.push({ itemId: this.itemId });
+    // A stateful reply with no output is a warm-up, and takes no turn. Any other counts, even if it is blank.
+    const counts = this.hasSpoken || (this.id !== undefined && !this.#turn.position.isStateful);
+    if (counts && this.#choices.size === 0) fingerprints.push({});
+    return fingerprints;
+  }
+
+  #settle(field: Field, call: Call | undefined): void {
+    const { report, position } = this.#turn;
+    const { form, text, edits } = field;
+    if (field.isObject) this.#pins.strings(text, edits);
+    else if (form !== "echo") field.given = this.#pins.text(text, edits, form !== "prose" && form !== "text");
+    if (field.isOwnText) {
+      const kind = call ? "call" : form === "prose" ? "text" : "other";
+      this.transcript?.push({ kind, name: call?.produced?.name, text });
+    }
+
+    const released = (field instanceof Prose && field.edited) || field;
+    for (const { placeholder, start } of released.edits) {
+      const issued = placeholder && position.account.ledger.get(placeholder);
+      if (issued)
+        report.noteValue("restored", issued, call ? `${call.name} ${call.id}` : "", () => ({
+          where: call ? `call ${report.safe(call.name)}` : "text",
+          context: report.contextIn(released.text, start, placeholder),
+        }));
+    }
+  }
+
+  /** A spelling that the provider would refuse is not kept; the pin then only overrides an older one. */
+  #pinName({ id, client, produced }: Call): void {
+    if (!client || !produced) return;
+    const { table } = this.#turn;
+    const isLegal = table.isLegal(produced.name) && (!produced.group || table.isLegal(produced.group));
+    if (client.name === produced.name) this.#pins.text(client.name, [], false);
+    this.#pins.name(id, client, isLegal ? produced : undefined);
+  }
+}
