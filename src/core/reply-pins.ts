@@ -4,11 +4,8 @@ import { holdsJson } from "../wire/json/nesting.js";
 import type { JsonNode } from "../wire/json/node.js";
 import { readJson } from "../wire/json/reader.js";
 import { StringCursor } from "../wire/json/string.js";
-import { type Digests, listed, nameKey, type Pin, type PinList, pack, textKey } from "./pins.js";
+import { type Digests, listed, MAX_NESTED_LEVELS, nameKey, type Pin, type PinList, pack, textKey } from "./pins.js";
 import { isStructural } from "./structural.js";
-
-/** Each level doubles the escapes, so real calls stay far below this. */
-export const MAX_NESTED_LEVELS = 16;
 
 export interface Spelling {
   name: string;

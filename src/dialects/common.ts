@@ -5,8 +5,6 @@ import type { JsonNode } from "../wire/json/node.js";
 import { escapeString } from "../wire/json/string.js";
 import type { AddText, Events, ReplyEvent, Tokens } from "./reply.js";
 
-export { definitionUnlessCalledFromCode } from "./request.js";
-
 export const jsonFrame = (name: string | undefined, data: unknown): Frame => newFrame(name, JSON.stringify(data));
 
 const USAGE_MEMBERS: Record<keyof Tokens, string[]> = {

@@ -5,11 +5,9 @@ import type { JsonNode } from "../wire/json/node.js";
 import type { ReplyReader } from "./reply.js";
 import type { RequestFormat } from "./request.js";
 
-export type { Role } from "./request.js";
-
 export type Provider = "anthropic" | "openai" | "gemini" | "bedrock";
 
-export interface Dialect extends RequestFormat, ErrorFormat {
+export interface Dialect extends ErrorFormat {
   name: string;
   provider?: Provider;
   /** Tested against the path without its query. */

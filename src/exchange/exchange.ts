@@ -9,8 +9,6 @@ import { prepareTurn } from "./stops/undo.js";
 import type { Answer, Outlet, Rerouted, Route, Send } from "./transport.js";
 import type { Turn } from "./turn.js";
 
-export { newReport };
-
 function abortWhenGone(outlet: Outlet, answer: Answer): void {
   // V8 puts a function that is written straight into a property in its old generation, where it would keep the whole
   // request alive until the next full collection.

@@ -59,6 +59,10 @@ export async function textRestorer(
 }
 
 /** The same, for the owner of a ledger that is open already. */
-export function restorerFor(policy: Policy, ledger: Ledger, format: Format): (piece: string, isLast: boolean) => string {
+export function restorerFor(
+  policy: Policy,
+  ledger: Ledger,
+  format: Format,
+): (piece: string, isLast: boolean) => string {
   return inPieces(new Restorer(gateOf(policy, ledger, true), "owner", format === "json" ? jsonSyntax(true) : RAW));
 }

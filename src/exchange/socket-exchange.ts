@@ -16,6 +16,7 @@ import type { Engine } from "./engine.js";
 import { failureOf } from "./failure.js";
 import { type Account, NOBODY } from "./memory.js";
 import { type Position, replyLogs } from "./position.js";
+import { withoutRecords } from "./provider-side/index.js";
 import { newReport, record } from "./record/recording.js";
 import type { Report } from "./record/report.js";
 import { prepareTurn } from "./stops/undo.js";
@@ -108,7 +109,7 @@ export class SocketExchange {
       if (position?.waiting) position.waiting = turn.position.waiting ?? position.waiting;
       report.row.ms.added += performance.now() - began;
       report.row.status = 200;
-      const up = this.#keep(whole(turn.body));
+      const up = this.#keep(whole(await withoutRecords(turn.body, this.#engine, route, turn)));
       if (role === "asks") {
         channel.waiting.push(turn);
         this.#lastTurn = turn;

@@ -5,6 +5,8 @@ import { inPieces } from "../../src/exchange/down/rewriter.js";
 
 /** Of `wall`, only `judgeUrl` is used. */
 export function restoreProse(ledger, wall, pieces: string[], syntax = jsonSyntax(false)): string {
-  const push = inPieces(new Restorer({ ledger, wall, isOpen: true, withheld: "stop", land: undefined }, "prose", syntax));
+  const push = inPieces(
+    new Restorer({ ledger, wall, isOpen: true, withheld: "stop", land: undefined }, "prose", syntax),
+  );
   return pieces.map((piece) => push(piece, false)).join("") + push("", true);
 }

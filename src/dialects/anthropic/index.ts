@@ -19,7 +19,6 @@ export const anthropicCalls: CallFormat = {
 };
 
 export const anthropic: Dialect = {
-  ...anthropicRequest,
   name: "anthropic",
   provider: "anthropic",
   path: /(?<!\/(?:completions|threads)\/[^/]+)\/messages(?:\/count_tokens)?$|\/publishers\/anthropic\/.*[rR]awPredict$/,

@@ -22,7 +22,6 @@ const converseCalls: CallFormat = {
 const FAMILIES = [anthropicCalls, chatCalls, converseCalls];
 
 export const converse: Dialect = {
-  ...converseRequest,
   name: "converse",
   provider: "bedrock",
   path: /\/model\/.+\/(?:converse|converse-stream|count-tokens)$/,
@@ -38,7 +37,6 @@ export const converse: Dialect = {
 
 export const invoke: Dialect = {
   ...converse,
-  ...invokeRequest,
   name: "invoke",
   path: /\/model\/.+\/(?:invoke|invoke-with-response-stream)$/,
   request: invokeRequest,

@@ -18,7 +18,6 @@ export const chatCalls: CallFormat = {
 };
 
 export const chat: Dialect = {
-  ...chatRequest,
   name: "chat",
   provider: "openai",
   path: /\/completions$|\/chat\/completions\/[^/]+(?:\/messages)?$/,

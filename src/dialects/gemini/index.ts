@@ -27,7 +27,6 @@ const calls: CallFormat = {
 };
 
 export const gemini: Dialect = {
-  ...geminiRequest,
   name: "gemini",
   provider: "gemini",
   path: /:(?:generateContent|streamGenerateContent|countTokens|computeTokens)$|\/cachedContents$/,

@@ -23,7 +23,6 @@ const calls: CallFormat = {
 };
 
 export const interactions: Dialect = {
-  ...interactionsRequest,
   name: "interactions",
   provider: "gemini",
   path: /\/interactions(?:\/[^/]+){0,2}$/,

@@ -6,7 +6,6 @@ import { ollamaReader } from "./events.js";
 import { ollamaRequest } from "./places.js";
 
 export const ollama: Dialect = {
-  ...ollamaRequest,
   name: "ollama",
   path: /\/api\/(?:chat|generate)$/,
   request: ollamaRequest,

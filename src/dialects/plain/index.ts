@@ -3,10 +3,9 @@ import { jsonFrame } from "../common.js";
 import type { Dialect } from "../dialect.js";
 import { errorBody } from "./errors.js";
 import { plainReader } from "./events.js";
-import { batchRequest, plainRequest } from "./places.js";
+import { plainRequest } from "./places.js";
 
 export const plain: Dialect = {
-  ...plainRequest,
   name: "plain",
   path: /^/,
   request: plainRequest,
@@ -17,8 +16,6 @@ export const plain: Dialect = {
 
 export const batch: Dialect = {
   ...plain,
-  ...batchRequest,
   name: "batch",
   path: /\/(?:batches|files|uploads\/[^/]+\/parts)$/,
-  request: batchRequest,
 };

@@ -41,7 +41,6 @@ const socket: SocketFormat = {
 };
 
 export const responses: Dialect = {
-  ...responsesRequest,
   name: "responses",
   provider: "openai",
   path: /\/responses(?:\/[^/]+){0,2}$/,
@@ -61,7 +60,6 @@ export const responses: Dialect = {
 
 export const conversations: Dialect = {
   ...responses,
-  ...conversationsRequest,
   name: "conversations",
   path: /\/conversations(?:\/[^/]+){0,3}$/,
   request: conversationsRequest,

@@ -77,13 +77,12 @@ export class Nesting {
     value: string,
     spell = (_before: string): string => (VALID_BODY.test(value) ? value : escapeString(value)),
   ): string {
-    if (!this.#isInString) return value;
-    const inner = this.#inner;
-    if (inner !== undefined && inner.#isInString) return escapeString(inner.escape(value, spell));
+    if (!this.isInString) return value;
+    if (this.#inner?.isInString) return escapeString(this.#inner.escape(value, spell));
     return this.#strict ? escapeString(value) : spell(this.#before);
   }
 
-  get #isInString(): boolean {
+  get isInString(): boolean {
     return this.alive && this.#inString;
   }
 
