@@ -6,6 +6,7 @@ import { type Gateway, startGateway } from "../server/gateway.js";
 import type { Overrides } from "../server/overrides.js";
 import { followConfig } from "../server/reload.js";
 import { linesOf } from "./lines.js";
+import { shrinkWhenIdle } from "./serve-idle.js";
 
 /** If nobody reads the output, lines are dropped past this; the record has them all. */
 const MAX_UNREAD_BYTES = 8 << 20;
@@ -80,6 +81,7 @@ export async function serve({ config: file, ...options }: ServeOptions): Promise
   );
   for (const message of early) say("warning", message);
   early = undefined;
+  shrinkWhenIdle(gateway);
   for (const risk of await gateway.engine.store.risks()) say("warning", `coatcheck: ${risk}`);
 
   const drainSeconds = (await stopped) === "SIGTERM" ? gateway.engine.policy.config.server.drainSeconds : 0;

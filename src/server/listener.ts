@@ -100,7 +100,12 @@ export async function listen(host: string, port: number, tls: Tls | undefined, h
         secure.createServer({ ...files, noDelay: true, ALPNProtocols: ["http/1.1", "h2"] }, route),
       )
     : createTcpServer({ noDelay: true }, route);
-  server.on("connection", (socket: Socket) => sockets.add(socket.once("close", () => sockets.delete(socket))));
+  // "listening" starts the HTTP server's regular look at slow connections, and `close` ends it. With no connection,
+  // that timer would wake the process for nothing.
+  server.on("connection", (socket: Socket) => {
+    if (sockets.add(socket).size === 1) http1.emit("listening");
+    socket.once("close", () => sockets.delete(socket) && sockets.size === 0 && http1.close());
+  });
   try {
     await once(server.listen({ host, port, backlog: BACKLOG }), "listening");
   } catch (error) {
@@ -110,8 +115,6 @@ export async function listen(host: string, port: number, tls: Tls | undefined, h
         : "Check --host and --port.";
     throw new CoatcheckError("config", `cannot listen on port ${port} (${codeOf(error)}). ${next}`);
   }
-  // This starts its watch over slow and idle connections.
-  http1.emit("listening");
 
   return {
     port: (server.address() as AddressInfo).port,
