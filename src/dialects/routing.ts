@@ -69,9 +69,6 @@ export function keyHeaderOf({ provider }: Dialect, headers: Headers): string {
   return provider === "anthropic" || headers["anthropic-version"] ? "x-api-key" : "authorization";
 }
 
-/** Whether the API of this request can be spoken over a WebSocket. */
-export const hasWebSocket = (dialect: Dialect): boolean => dialect.name === "responses";
-
 function vertexUrl(path: string): string | undefined {
   const location = /\/locations\/([^/:]+)/.exec(path)?.[1] ?? "global";
   if (location === "global") return VENDORS.get("vertex")?.url;

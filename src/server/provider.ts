@@ -1,7 +1,8 @@
 // Sends requests to providers, through the proxy that the environment names, and unpacks their replies.
+import { createRequire } from "node:module";
 import type { Readable, Transform } from "node:stream";
 import zlib from "node:zlib";
-import type { Dispatcher } from "undici";
+import type { Agent, Dispatcher, ProxyAgent } from "undici";
 import { CoatcheckError, codeOf } from "../errors.js";
 import type { Answer, Headers, Route, Send } from "../exchange/transport.js";
 import { lengthOf } from "../wire/json/edits.js";
@@ -169,6 +170,14 @@ interface Line {
   dispatcher: Dispatcher;
 }
 
+/** undici is loaded for the first request, and only the part that is needed: all of it takes 5 MB more. */
+function newDispatcher(proxy: string): Dispatcher {
+  const require = createRequire(import.meta.url);
+  const options = { connectTimeout: CONNECT_MS };
+  if (proxy) return new (require("undici").ProxyAgent as typeof ProxyAgent)({ ...options, uri: proxy });
+  return new (require("undici/lib/dispatcher/agent.js") as typeof Agent)(options);
+}
+
 export class Providers {
   readonly env: NodeJS.ProcessEnv;
   readonly aws: AwsIdentity;
@@ -186,13 +195,11 @@ export class Providers {
   sender({ upstream, method, query, headers }: Route, silenceSeconds: number, credentials?: AwsCredentials): Send {
     return (path, body) => {
       const outgoing = { base: upstream.url, target: path + query, method, headers, body };
-      const last = this.#last;
-      const line = last?.upstream.url === upstream.url && last.upstream.mode === upstream.mode ? last.line : undefined;
-      if (line && !credentials) return send(line, outgoing, silenceSeconds);
-      return Promise.all([
-        line ?? this.#lineTo(upstream),
-        credentials ? signAgain(outgoing, credentials, this.env) : headers,
-      ]).then(([found, signed]) => send(found, { ...outgoing, headers: signed }, silenceSeconds));
+      const line = this.#lineTo(upstream);
+      if (!credentials) return send(line, outgoing, silenceSeconds);
+      return signAgain(outgoing, credentials, this.env).then((signed) =>
+        send(line, { ...outgoing, headers: signed }, silenceSeconds),
+      );
     };
   }
 
@@ -200,13 +207,11 @@ export class Providers {
     await Promise.all([...this.#dispatchers.values()].map((dispatcher) => dispatcher.destroy()));
   }
 
-  async #lineTo(upstream: Route["upstream"]): Promise<Line> {
+  #lineTo(upstream: Route["upstream"]): Line {
+    const last = this.#last;
+    if (last?.upstream.url === upstream.url && last.upstream.mode === upstream.mode) return last.line;
     const proxy = proxyFor(upstream, this.env) ?? "";
-    // undici takes a while to load, so it waits for the first request.
-    const { Agent, ProxyAgent } = await import("undici");
-    const options = { connectTimeout: CONNECT_MS };
-    const dispatcher =
-      this.#dispatchers.get(proxy) ?? (proxy ? new ProxyAgent({ ...options, uri: proxy }) : new Agent(options));
+    const dispatcher = this.#dispatchers.get(proxy) ?? newDispatcher(proxy);
     this.#dispatchers.set(proxy, dispatcher);
     const { origin, pathname } = new URL(upstream.url);
     this.#last = { upstream, line: { origin, prefix: pathname === "/" ? "" : pathname, dispatcher } };

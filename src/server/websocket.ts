@@ -3,7 +3,6 @@ import { type IncomingMessage, STATUS_CODES } from "node:http";
 import type { Duplex } from "node:stream";
 import { WebSocket, WebSocketServer } from "ws";
 import { isSigV4 } from "../dialects/aws.js";
-import { hasWebSocket } from "../dialects/routing.js";
 import { asCoatcheckError, CoatcheckError } from "../errors.js";
 import { refusal as refusalFor } from "../exchange/failure.js";
 import { newReport } from "../exchange/record/recording.js";
@@ -228,8 +227,8 @@ export async function relaySocket(
   };
   try {
     if (refusal) throw refusal;
-    if (!hasWebSocket(route.dialect))
-      throw new CoatcheckError("unsupported", "only the Responses API can be used over WebSocket. Use HTTP.");
+    if (!route.dialect.socket)
+      throw new CoatcheckError("unsupported", "this API cannot be used over WebSocket. Use HTTP.");
     // The upstream is chosen now, and the model is named only in the frames.
     if (routesByModel(engine.policy.config)) return askForHttp(socket, "a request's model chooses its upstream here.");
     const departure = depart(engine, door.providers, arrival, destination);

@@ -8,11 +8,14 @@ export function damaged(what: string): CoatcheckError {
   );
 }
 
-export function damagedRecord(what: string): CoatcheckError {
-  return new CoatcheckError(
-    "store",
-    `the store is damaged (a record ${what}). Run "coatcheck doctor --repair" to set that record aside.`,
-  );
+/** The rest of the store works. */
+export class DamagedRecord extends CoatcheckError {
+  constructor(what: string) {
+    super(
+      "store",
+      `the store is damaged (a record ${what}). Run "coatcheck doctor --repair" to set that record aside.`,
+    );
+  }
 }
 
 export function tooNew(): CoatcheckError {

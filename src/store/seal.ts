@@ -1,7 +1,7 @@
 // AES-256-GCM. A sealed record is: version (1 byte), random nonce (12), ciphertext, tag (16).
 // Its place is authenticated with it, so a record that is copied to another caller or log does not open.
 import { type CipherGCM, createCipheriv, createDecipheriv, createHmac, type KeyObject, randomBytes } from "node:crypto";
-import { damagedRecord } from "./problems.js";
+import { DamagedRecord } from "./problems.js";
 
 export const KEY_BYTES = 32;
 
@@ -34,16 +34,16 @@ export function seal(key: KeyObject, place: string, text: string): Buffer {
 }
 
 export function unseal(key: KeyObject, place: string, sealed: Buffer): string {
-  if (sealed.length < BODY_START + TAG_BYTES) throw damagedRecord("is cut short");
+  if (sealed.length < BODY_START + TAG_BYTES) throw new DamagedRecord("is cut short");
   if (sealed[0] !== VERSION[0])
-    throw damagedRecord("has an unknown version; if a newer version of coatcheck wrote it, upgrade instead");
+    throw new DamagedRecord("has an unknown version; if a newer version of coatcheck wrote it, upgrade instead");
   const decipher = createDecipheriv("aes-256-gcm", key, sealed.subarray(VERSION.length, BODY_START));
   decipher.setAAD(Buffer.from(place)).setAuthTag(sealed.subarray(-TAG_BYTES));
   const clear = decipher.update(sealed.subarray(BODY_START, -TAG_BYTES));
   try {
     decipher.final();
   } catch {
-    throw damagedRecord("fails its integrity check");
+    throw new DamagedRecord("fails its integrity check");
   }
   return clear.toString();
 }
