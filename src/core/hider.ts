@@ -12,8 +12,9 @@ import { placeholdersIn } from "./placeholder.js";
 import type { Search } from "./roles.js";
 import { countWindows, inOrder, isOwned, outside, placed, type Window, windowOf } from "./spans.js";
 
-/** A rough cost of one hidden place, from its finding to its pin. */
-const HIT_BYTES = 300;
+/** A rough cost of one finding, and of one hidden place with its edit and its pin. */
+const FINDING_BYTES = 130;
+const HIT_BYTES = 240;
 
 /** Client text that already has a placeholder's shape. It is hidden too, so that it comes back as that text. */
 export const LITERAL: Traits = { rule: "placeholder-text", category: "custom" };
@@ -76,6 +77,8 @@ const claimOf = ({ start, end }: Span, traits: Traits, spreads = false, original
   original,
 });
 
+const hitOf = ({ start, end }: Span, issued: Issued): Hit => ({ start, end, text: issued.placeholder, issued });
+
 export class Hider {
   readonly #rules: Rules;
   readonly #ledger: Ledger;
@@ -104,48 +107,29 @@ export class Hider {
   }
 
   /** For each passage, what the detector finds in it, in order. */
-  *find(passages: readonly Passage[], budget = this.#budget): Steps<Finding[][]> {
+  *find(passages: readonly Passage[]): Steps<Finding[][]> {
     const all: Finding[][] = [];
     for (const passage of passages) {
+      const { text, search = "rules", calls } = passage;
       const findings: Finding[] = [];
-      const windows = (passage.search ?? "rules") === "rules" ? countWindows(passage.text) : 0;
-      for (let i = 0; i < windows; i++) {
-        const window = windowOf(passage.text, i);
-        for (let n = 0; n === 0 || n < (passage.calls?.length ?? 0); n++) {
-          const found = this.#findIn(window, passage, passage.calls?.[n]);
-          budget.draw(found.length * (HIT_BYTES / 2), "secrets");
+      for (let i = 0; search === "rules" && i < countWindows(text); i++) {
+        const window = windowOf(text, i);
+        for (let n = 0; n === 0 || n < (calls?.length ?? 0); n++) {
+          const found = this.#findIn(window, passage, calls?.[n]);
+          this.#budget.draw(found.length * FINDING_BYTES, "secrets");
           for (const finding of found) findings.push(finding);
           if (this.#work.isDue(window.text.length)) yield;
         }
       }
-      all.push((passage.calls?.length ?? 0) > 1 ? findings.sort(inOrder) : findings);
+      all.push(calls && calls.length > 1 ? findings.sort(inOrder) : findings);
     }
     return all;
   }
 
   /** Makes the findings known, from whatever source they come, and then covers all that is known. */
   *hide(passages: readonly Passage[], findings: readonly (readonly Finding[])[]): Steps<Hit[][]> {
-    yield* this.#makeRoom(passages, findings);
-    for (const [i, passage] of passages.entries())
-      for (const finding of findings[i] ?? []) {
-        const value = passage.text.slice(finding.start, finding.end);
-        if (!this.#isAllowed(value)) this.#learner.learn(value, finding, passage);
-        if (this.#work.isDue(value.length)) yield;
-      }
-
-    const claims = yield* this.#claims(passages, findings, this.#budget);
-    yield* this.#makeRoom(passages, claims);
-    const all: Hit[][] = [];
-    for (const [i, passage] of passages.entries()) {
-      const hits: Hit[] = [];
-      for (const claim of claims[i] as Claim[]) {
-        const issued = this.#issue(passage, claim);
-        hits.push({ start: claim.start, end: claim.end, text: issued.placeholder, issued });
-        if (this.#work.isDue(issued.value.length)) yield;
-      }
-      all.push(hits);
-    }
-    return all;
+    yield* this.#learn(passages, findings);
+    return yield* this.#cover(passages, findings);
   }
 
   /** The known values that stand in a text in the clear. */
@@ -164,14 +148,14 @@ export class Hider {
 
   /** The edits that make a text fit for the record. Nothing is issued or learned. */
   *masks(text: Text, member?: string): Steps<Edit[]> {
-    const passages = [{ text, member, fromModel: true }];
-    // The record is written whatever the exchange has cost.
-    const unlimited = new Budget();
-    const [claims = []] = yield* this.#claims(passages, yield* this.find(passages, unlimited), unlimited);
+    const passage = { text, member, fromModel: true };
     const edits: Edit[] = [];
-    for (const { start, end, traits } of claims) {
-      edits.push({ start, end, text: this.#ledger.placeholderOf(text.slice(start, end), traits) });
-      if (this.#work.isDue(end - start)) yield;
+    for (let i = 0; i < countWindows(text); i++) {
+      const window = windowOf(text, i);
+      const found = this.#findIn(window, passage, undefined);
+      for (const { start, end, traits } of this.#claimsIn(window, passage, found, edits.at(-1)?.end ?? 0))
+        edits.push({ start, end, text: this.#ledger.placeholderOf(text.slice(start, end), traits) });
+      if (this.#work.isDue(window.text.length)) yield;
     }
     return edits;
   }
@@ -186,64 +170,88 @@ export class Hider {
     return placed(outside(found, placeholdersIn(window.text)), window).filter((one) => isOwned(one, window));
   }
 
-  /** Refuses before anything is issued, since what a ledger has once learned stays in its index. */
-  *#makeRoom(passages: readonly Passage[], spans: readonly (readonly Span[])[]): Steps<void> {
+  *#learn(passages: readonly Passage[], findings: readonly (readonly Finding[])[]): Steps<void> {
     const fresh = new Set<string>();
-    for (const [i, { text }] of passages.entries())
-      for (const { start, end } of spans[i] ?? []) {
-        const value = text.slice(start, end);
-        if (this.#work.isDue(value.length)) yield;
-        if (this.#ledger.ofValue(value) || fresh.has(value) || this.#rules.allow.has(value)) continue;
-        this.#budget.draw(ENTRY_BYTES + 2 * value.length, "new secrets");
-        if (this.#ledger.size + fresh.add(value).size > this.#maxValues)
-          throw new CoatcheckError(
-            "busy",
-            `this caller would have more than ${this.#maxValues} stored values. Forget some with coatcheck secrets forget, or raise limits.valuesPerCaller.`,
-          );
-      }
+    for (const isCounted of [false, true])
+      for (let i = 0; i < passages.length; i++)
+        for (const finding of findings[i] ?? []) {
+          const passage = passages[i] as Passage;
+          const value = passage.text.slice(finding.start, finding.end);
+          if (this.#work.isDue(value.length)) yield;
+          if (this.#isAllowed(value)) continue;
+          if (isCounted) this.#learner.learn(value, finding, passage);
+          else this.#count(value, fresh);
+        }
   }
 
-  /** For each passage, everything to hide in it, in order and without overlaps. */
-  *#claims(passages: readonly Passage[], findings: readonly (readonly Finding[])[], budget: Budget): Steps<Claim[][]> {
-    const all: Claim[][] = [];
+  *#cover(passages: readonly Passage[], findings: readonly (readonly Finding[])[]): Steps<Hit[][]> {
+    const all: Hit[][] = [];
+    const fresh = new Set<string>();
+    /** What still has no placeholder, and where its hit belongs. */
+    const waiting: { claim: Claim; passage: Passage; hits: Hit[]; index: number }[] = [];
     for (const [i, passage] of passages.entries()) {
+      const { text, search } = passage;
       const found = findings[i] ?? [];
-      const kept: Claim[] = [];
-      const windows = passage.search === "nothing" ? 0 : countWindows(passage.text);
-      for (let n = 0, next = 0; n < windows; n++) {
-        const window = windowOf(passage.text, n);
-        const claims = placed(this.#sighted(window.text, true), window);
-        for (let one = found[next]; one && one.start < window.end; one = found[++next]) claims.push(claimOf(one, one));
-        for (const claim of this.#settled(claims, window, passage)) {
-          // The earlier and then the longer claim wins. What is left of a loser stays hidden.
-          const covered = kept.at(-1)?.end ?? 0;
-          if (claim.end <= covered) continue;
-          budget.draw(HIT_BYTES / 2, "secrets");
-          kept.push(claim.start >= covered ? claim : { ...claim, start: covered, spreads: false });
+      const hits: Hit[] = [];
+      for (let n = 0, next = 0, covered = 0; search !== "nothing" && n < countWindows(text); n++) {
+        const window = windowOf(text, n);
+        const first = next;
+        while ((found[next]?.start ?? Infinity) < window.end) next++;
+        for (const claim of this.#claimsIn(window, passage, found.slice(first, next), covered)) {
+          const value = text.slice(claim.start, claim.end);
+          covered = claim.end;
+          this.#budget.draw(HIT_BYTES, "secrets");
+          if (this.#count(value, fresh)) waiting.push({ claim, passage, hits, index: hits.length++ });
+          else hits.push(hitOf(claim, this.#ledger.issue(value, claim.traits, claim.spreads)));
         }
         if (this.#work.isDue(window.text.length)) yield;
       }
-      all.push(kept);
+      all.push(hits);
+    }
+    for (const { claim, passage, hits, index } of waiting) {
+      hits[index] = hitOf(claim, this.#issue(claim, passage));
+      if (this.#work.isDue(claim.end - claim.start)) yield;
     }
     return all;
   }
 
-  /** A window's claims in order, less what is allowed, and with regard to the text that has a placeholder's shape. */
-  #settled(claims: Claim[], window: Window, { text, fromModel, search }: Passage): Claim[] {
+  /**
+   * Adds a value to `fresh` if the ledger lacks it, and returns whether it does. New values are counted before any is
+   * issued, so that a request which is refused for them leaves nothing behind.
+   */
+  #count(value: string, fresh: Set<string>): boolean {
+    if (this.#ledger.ofValue(value)) return false;
+    if (!fresh.has(value)) this.#budget.draw(ENTRY_BYTES + 2 * value.length, "new secrets");
+    if (this.#ledger.size + fresh.add(value).size <= this.#maxValues) return true;
+    throw new CoatcheckError(
+      "busy",
+      `this caller would have more than ${this.#maxValues} stored values. Forget some with coatcheck secrets forget, or raise limits.valuesPerCaller.`,
+    );
+  }
+
+  /** Everything to hide that starts in a window, past the offset `covered`: in order, and without overlaps. */
+  #claimsIn(window: Window, { text, fromModel, search }: Passage, found: readonly Finding[], covered: number): Claim[] {
+    const sighted = placed(this.#sighted(window.text, true), window);
     const shaped = placed(placeholdersIn(window.text), window);
-    if (claims.length + shaped.length === 0) return claims;
+    if (sighted.length + shaped.length + found.length === 0) return sighted;
+    for (const finding of found) sighted.push(claimOf(finding, finding));
+    const claims = sighted.filter(({ start, end }) => !this.#isAllowed(text.slice(start, end)));
     const staying: Span[] = [];
     for (const span of shaped) {
-      const stays =
-        fromModel || search === "known-values" || this.#ledger.get(text.slice(span.start, span.end))?.handed;
-      if (stays) staying.push(span);
+      const isHanded = this.#ledger.get(text.slice(span.start, span.end))?.handed;
+      if (fromModel || isHanded || search === "known-values") staying.push(span);
       else claims.push(claimOf(span, LITERAL));
     }
-    const wanted = claims.filter((claim) => {
-      if (!isOwned(claim, window)) return false;
-      return claim.traits === LITERAL || !this.#isAllowed(text.slice(claim.start, claim.end));
-    });
-    return outside(wanted.sort(inOrder), staying);
+
+    // The earlier and then the longer claim wins. What is left of a loser stays hidden.
+    const kept: Claim[] = [];
+    let end = covered;
+    for (const claim of claims.sort(inOrder)) {
+      if (claim.end <= end || !isOwned(claim, window)) continue;
+      kept.push(claim.start >= end ? claim : { ...claim, start: end, spreads: false });
+      end = claim.end;
+    }
+    return outside(kept, staying);
   }
 
   #sighted(text: string, withShort: boolean): Claim[] {
@@ -261,9 +269,8 @@ export class Hider {
     return claims;
   }
 
-  #issue(passage: Passage, claim: Claim): Issued {
+  #issue(claim: Claim, passage: Passage): Issued {
     const value = passage.text.slice(claim.start, claim.end);
-    if (this.#ledger.ofValue(value)) return this.#ledger.issue(value, claim.traits, claim.spreads);
     const of = claim.original === undefined ? undefined : this.#ledger.ofValue(claim.original)?.placeholder;
     const issued = this.#ledger.issue(value, claim.traits, claim.spreads, of);
     this.#learner.noteOrigin(issued, claim, passage);

@@ -9,6 +9,7 @@ import type { Search } from "./roles.js";
 export const PREAMBLE = -1;
 /** JSON inside strings is read this many levels deep. Each level doubles the escapes, so real calls stay far below. */
 export const MAX_NESTED_LEVELS = 16;
+const MAX_SPARSE_EDITS = 4096;
 const DIGEST_LENGTH = 22;
 /** A rough cost of one pin beside its text. */
 const PIN_BYTES = 120;
@@ -22,10 +23,18 @@ export type Pin = Packed[];
 /** Keys with their pins. A bare key, the usual case, is a pin with no edits. */
 export type PinList = (string | [string, Pin])[];
 
+/**
+ * A pin with very many edits, in a form that is quick to write and read: its key, its different replacements, and for
+ * each edit its distance from the last one, its length, and the index of its replacement.
+ */
+type DensePin = [key: string, texts: string[], numbers: number[]];
+
 /** One record of a conversation's log. */
 export interface PinRecord {
   /** What went up, by key. The first record to pin a key wins, unless a later one begins the conversation anew. */
   sent?: PinList;
+  /** More of the same. */
+  dense?: DensePin[];
   /** What the model wrote, by key. A later reply for the same turn wins. */
   wrote?: PinList;
   /** The turn that `wrote` belongs to. */
@@ -43,6 +52,7 @@ export function joined(earlier: PinRecord | undefined, later: PinRecord): PinRec
   if (!earlier) return later;
   return {
     sent: [...(earlier.sent ?? []), ...(later.sent ?? [])],
+    dense: [...(earlier.dense ?? []), ...(later.dense ?? [])],
     short: [...(earlier.short ?? []), ...(later.short ?? [])],
     exposed: [...(earlier.exposed ?? []), ...(later.exposed ?? [])],
     request: later.request ?? earlier.request,
@@ -59,6 +69,38 @@ export function pack(edits: readonly Edit[]): Packed {
 
 export function listed(key: string, pin: Pin): PinList[number] {
   return pin.length === 1 && pin[0]?.length === 0 ? key : [key, pin];
+}
+
+/** The pins of what is new in one request. */
+export class NewPins {
+  readonly sent: PinList = [];
+  readonly dense: DensePin[] = [];
+
+  add(key: string, edits: readonly Edit[]): void {
+    if (edits.length <= MAX_SPARSE_EDITS) {
+      this.sent.push(listed(key, [pack(edits)]));
+      return;
+    }
+    const indexes = new Map<string, number>();
+    const numbers: number[] = [];
+    let last = 0;
+    for (const { start, end, text } of edits) {
+      if (!indexes.has(text)) indexes.set(text, indexes.size);
+      numbers.push(start - last, end - start, indexes.get(text) as number);
+      last = end;
+    }
+    this.dense.push([key, [...indexes.keys()], numbers]);
+  }
+}
+
+function expanded([key, texts, numbers]: DensePin): [string, Pin] {
+  const packed: Packed = [];
+  for (let i = 0, last = 0; i < numbers.length; i += 3) {
+    const start = last + (numbers[i] as number);
+    last = start + (numbers[i + 1] as number);
+    packed.push(start, last, texts[numbers[i + 2] as number] as string);
+  }
+  return [key, [packed]];
 }
 
 function addPins(list: PinList, pins: Map<string, Pin>, replaces: boolean): void {
@@ -131,7 +173,9 @@ export class Pins {
   bytes = 0;
 
   /** `size` is the length of the record as stored. */
-  apply({ sent = [], wrote = [], turn, short = [], exposed = [], request }: PinRecord, size: number): void {
+  apply(record: PinRecord, size: number): void {
+    const { dense = [], wrote = [], turn, short = [], exposed = [], request } = record;
+    const sent = (record.sent ?? []).concat(dense.map(expanded));
     const before = this.sent.size + this.wrote.size;
     // Only a first reply is saved together with what was sent. Two conversations that begin alike share a log.
     const beginsAnew = this.known && turn !== undefined && sent.length > 0;
@@ -143,6 +187,7 @@ export class Pins {
     if (request) this.requests.push(request);
     if (turn !== undefined) this.replaced.push(beginsAnew ? PREAMBLE : turn);
     this.bytes += size + PIN_BYTES * (1 + this.sent.size + this.wrote.size - before);
+    for (const [, , numbers] of dense) this.bytes += 8 * numbers.length;
     this.known = true;
   }
 }

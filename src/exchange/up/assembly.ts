@@ -1,6 +1,6 @@
 // Puts a request's wire form together, once it is decided what to hide: those edits, tool names, the model's name, and
 // the notice about placeholders.
-import { listed, NOTICE_KEY, type PinList, pack } from "../../core/pins.js";
+import { NewPins, NOTICE_KEY } from "../../core/pins.js";
 import type { Span } from "../../detect/types.js";
 import { type Steps, Work } from "../../steps.js";
 import { type Edit, spliceInPieces } from "../../wire/json/edits.js";
@@ -29,24 +29,23 @@ export interface Section extends Span {
 export interface Assembled extends Pick<Turn, "path" | "body" | "table" | "clientModel"> {
   /** One for each part. */
   sections: Section[];
-  /** The pins of what is new in the request. */
-  sent: PinList;
+  pins: NewPins;
 }
 
 function* sectionsOf(
   job: Job,
   parts: readonly OutlinePart[],
   hiding: Hiding,
-  { pins }: Past,
-): Steps<Pick<Assembled, "sections" | "sent">> {
-  const spellings = pins.known ? new Spellings(job.request.account.digests, pins) : undefined;
+  past: Past,
+): Steps<Pick<Assembled, "sections" | "pins">> {
+  const spellings = past.pins.known ? new Spellings(job.request.account.digests, past.pins) : undefined;
   const sections: Section[] = [];
-  const sent: PinList = [];
+  const pins = new NewPins();
   const work = new Work();
   for (const [i, part] of parts.entries()) {
     const found = hiding.found[i];
     const composed = found?.slots.length ? yield* compose(found.slots, hiding.edits) : undefined;
-    for (const pin of composed?.pins ?? []) sent.push(pin);
+    for (const { key, edits } of composed?.nested ?? []) pins.add(key, edits);
     const sites: NameSite[] = [];
     for (const site of part.sites) {
       sites.push(spellings?.recalled(site, part.turn ?? 0) ?? site);
@@ -56,10 +55,10 @@ function* sectionsOf(
     if (work.isDue()) yield;
   }
   for (const [i, { key }] of hiding.texts.entries()) {
-    if (key !== undefined) sent.push(listed(key, [pack(hiding.edits[i] as Edit[])]));
-    if (work.isDue()) yield;
+    if (key !== undefined) pins.add(key, hiding.edits[i] as Edit[]);
+    if (work.isDue(hiding.edits[i]?.length)) yield;
   }
-  return { sections, sent };
+  return { sections, pins };
 }
 
 /** A conversation keeps the system text that it began with, whatever the setting is now. */
@@ -81,7 +80,7 @@ export interface AssemblyInput {
 export function* assemble(job: Job, { body, past, parts, hiding, decided }: AssemblyInput): Steps<Assembled> {
   const { request, format, report } = job;
   const { config } = job.policy;
-  const { sections, sent } = yield* sectionsOf(job, parts, hiding, past);
+  const { sections, pins } = yield* sectionsOf(job, parts, hiding, past);
   const hidden: Edit[] = [];
   const sites: NameSite[] = [];
   let texts = 0;
@@ -115,7 +114,7 @@ export function* assemble(job: Job, { body, past, parts, hiding, decided }: Asse
   const edits = hidden.concat(named.filter((edit) => isUntouched(edit, hidden)));
   const notice = noticeOf(job, body, past);
   if (notice) edits.push(notice);
-  if (notice && !past.pins.known) sent.push(NOTICE_KEY);
+  if (notice && !past.pins.known) pins.add(NOTICE_KEY, []);
   const pieces = yield* spliceInPieces(job.bytes, edits);
-  return { path, body: pieces, table, clientModel: isMapped ? model : undefined, sections, sent };
+  return { path, body: pieces, table, clientModel: isMapped ? model : undefined, sections, pins };
 }

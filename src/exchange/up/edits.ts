@@ -1,5 +1,4 @@
 // Turns the edits of decoded texts back into edits of the request's bytes, one layer of encoding at a time.
-import { listed, type PinList, pack } from "../../core/pins.js";
 import type { Slot } from "../../core/texts.js";
 import { SLICE, type Steps, Work } from "../../steps.js";
 import { type Edit, spliceText } from "../../wire/json/edits.js";
@@ -65,13 +64,13 @@ export const encodeEdits = ({ bytes, start, end }: JsonNode, edits: readonly Edi
 export interface Composed {
   /** In order. */
   edits: Edit[];
-  /** Of the strings that hold JSON, each as a whole. */
-  pins: PinList;
+  /** The edits of each string that holds JSON, which is pinned as a whole too. */
+  nested: { key: string; edits: Edit[] }[];
 }
 
 /** `decided` has the edits of each new text. */
 export function* compose(slots: readonly Slot[], decided: readonly (readonly Edit[])[]): Steps<Composed> {
-  const composed: Composed = { edits: [], pins: [] };
+  const composed: Composed = { edits: [], nested: [] };
   const work = new Work();
   for (const slot of slots) {
     if (work.isDue()) yield;
@@ -82,8 +81,8 @@ export function* compose(slots: readonly Slot[], decided: readonly (readonly Edi
         yield* translate(inner.edits, decoding(slot.bytes), asItIs, edits);
         yield* encodeEdits(slot.node, edits, composed.edits);
       }
-      for (const pin of inner.pins) composed.pins.push(pin);
-      if (slot.key) composed.pins.push(listed(slot.key, [pack(edits)]));
+      for (const one of inner.nested) composed.nested.push(one);
+      if (slot.key) composed.nested.push({ key: slot.key, edits });
       continue;
     }
     const edits = slot.kind === "pinned" ? slot.edits : (decided[slot.index] as Edit[]);

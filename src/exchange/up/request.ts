@@ -6,7 +6,7 @@
 import { setImmediate } from "node:timers/promises";
 import { Hider } from "../../core/hider.js";
 import type { Issued, LedgerRecord } from "../../core/ledger.js";
-import { joined, type PinList, type PinRecord } from "../../core/pins.js";
+import { joined, type NewPins, type PinRecord } from "../../core/pins.js";
 import { Plugins } from "../../plugins/plugins.js";
 import { runPaced } from "../../steps.js";
 import { NOBODY, VALUES_LOG, type Write } from "../memory.js";
@@ -66,20 +66,14 @@ export async function rewrite(job: Job, task: Task): Promise<{ turn: Turn; secti
     await save(job, hiding.values, []);
     throw hiding.refusal;
   }
-  const {
-    sections,
-    sent,
-    path,
-    table,
-    clientModel,
-    body: wire,
-  } = await runPaced(assemble(job, { body, past, parts, hiding, decided }));
+  const assembled = await runPaced(assemble(job, { body, past, parts, hiding, decided }));
+  const { sections, path, table, clientModel, body: wire } = assembled;
 
   const mayHaveExposed =
     pins.known && (mode === "hide" || mode === "block") && !(task.isSearched && ledger.learned === learned);
   const exposed = mayHaveExposed ? await runPaced(findExposed(job, wire, past, hider)) : [];
 
-  const record = recordOf(sent, hider.foundShort, exposed, { id: report.row.id, turn: replyTurn });
+  const record = recordOf(assembled.pins, hider.foundShort, exposed, { id: report.row.id, turn: replyTurn });
   const isHuge = job.bytes.length > HUGE_BYTES;
   if (isHuge) await setImmediate();
   const writes = record && logs.length > 0 ? pinWrites(logs, record) : [];
@@ -125,13 +119,14 @@ export async function rewrite(job: Job, task: Task): Promise<{ turn: Turn; secti
 
 /** What a request adds to its conversation's log, if anything. */
 function recordOf(
-  sent: PinList,
+  { sent, dense }: NewPins,
   short: readonly string[],
   exposed: readonly Issued[],
   request: PinRecord["request"],
 ): PinRecord | undefined {
-  if (sent.length + short.length + exposed.length === 0) return undefined;
-  const record: PinRecord = sent.length > 0 ? { sent, request } : {};
+  if (sent.length + dense.length + short.length + exposed.length === 0) return undefined;
+  const record: PinRecord = sent.length + dense.length > 0 ? { sent, request } : {};
+  if (dense.length > 0) record.dense = dense;
   if (short.length > 0) record.short = [...short];
   if (exposed.length > 0) record.exposed = exposed.map(({ placeholder }) => placeholder);
   return record;
