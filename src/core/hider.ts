@@ -29,7 +29,6 @@ export interface Rules {
   allow: ReadonlySet<string>;
   /** The gateway's own keys. No text changes what is known of them. */
   own?: ReadonlyMap<string, Traits>;
-  wall?: unknown;
 }
 
 export interface Passage {

@@ -14,8 +14,9 @@ import { type Digests, MAX_NESTED_LEVELS, type PinLookup, sentKey, textKey } fro
 import { type Role, SCANNED, type Search, treatmentOf } from "./roles.js";
 import { isStructural } from "./structural.js";
 
-/** A rough cost of one string that needs a pin or has edits, beside its text. */
+/** Rough costs, beside the text itself: of a new text with its pin, of each place where it stands, and of an edit. */
 const TEXT_BYTES = 400;
+const SLOT_BYTES = 80;
 const EDIT_BYTES = 200;
 /** A plugin may edit what stands under these names, as well as prose. */
 const PROSE_MEMBERS = /^(?:text|content|output|system|instructions|system_instruction|input|prompt)$/;
@@ -154,6 +155,7 @@ export class Texts {
       if (type) continue;
 
       const isLong = node.end - node.start > SLICE;
+      if (!isLong) this.#budget.draw(node.end - node.start, "text");
       let text = isLong ? yield* decodeInSteps(node, this.#budget) : (node.text as string);
       if (!isLong && isStructural(text.slice(0))) continue;
       if (level < MAX_NESTED_LEVELS && holdsJson(node.key, list.key) && /^\s*[{[]/.test(text.slice(0, SLICE)))
@@ -185,8 +187,8 @@ export class Texts {
         return;
       }
     }
-    this.#budget.draw(TEXT_BYTES, "texts");
     let index = key === undefined ? undefined : this.#indexByKey.get(key);
+    this.#budget.draw(index === undefined ? TEXT_BYTES + SLOT_BYTES : SLOT_BYTES, "texts");
     if (index === undefined) {
       const mayBeProse = !outer && !encoded && !fromModel && search === "rules";
       const isProse = mayBeProse && (part.roles.get(node) === "prose" || PROSE_MEMBERS.test(node.key));

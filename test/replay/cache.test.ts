@@ -1,6 +1,7 @@
-// Stepping over what the last request held, against reading all of it.
+// The cache against the plain path: the same requests must go up as the same bytes.
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
+import { JsonReader } from "../../src/wire/json/reader.js";
 import { APIS, call, model, result, text, user } from "../support/apis/index.js";
 import { ASK, json, placeholdersIn, requestOf, startScene } from "../support/transcript.js";
 import { githubToken } from "../support/values.js";
@@ -14,7 +15,9 @@ const change = fc.record({
   stops: sometimes(fc.array(fc.nat(2), { maxLength: 2 })),
   historyAt: sometimes(fc.nat(4)),
   isIndented: sometimes(fc.boolean()),
-  dropsTurn: fc.boolean(),
+  /** The client asks for the same turn again, changes an earlier message, goes back, or speaks before the model has. */
+  step: fc.oneof({ arbitrary: fc.constant("on"), weight: 5 }, fc.constantFrom("retry", "edit", "rewind", "add")),
+  at: fc.nat(12),
 });
 
 /** Two stores have two sets of placeholders, so they are numbered as they appear. */
@@ -27,7 +30,7 @@ async function play(scene, api, changes, values: string[], opening: string) {
   const state = { tools: TOOLS, stops: [0], historyAt: 0, isIndented: false };
   const history = [user(opening)];
   const seen: string[] = [];
-  for (const [n, { dropsTurn, ...changed }] of changes.entries()) {
+  for (const [n, { step, at, ...changed }] of changes.entries()) {
     for (const [key, value] of Object.entries(changed)) state[key] = value ?? state[key];
     const ask = { ...ASK, tools: state.tools, stream: false };
     const { [api.history]: entries, ...preamble } = requestOf(api, history, ask);
@@ -38,34 +41,52 @@ async function play(scene, api, changes, values: string[], opening: string) {
       caller: opening,
       answer: (request, response) => {
         const [name] = api.offered(JSON.parse(request.text));
-        json(api.whole([text("Reading."), call(name, { n }, `call_${n}`)], `reply_${n}`))(request, response);
+        json(
+          api.whole([text(`I made up ${values[3]}.`), call(name, { n, key: values[3] }, `call_${n}`)], `reply_${n}`),
+        )(request, response);
       },
     });
     expect(reply.status).toBe(200);
-    for (const value of values) expect(reply.seen.text).not.toContain(value);
+    for (const value of values.slice(0, 3)) expect(reply.seen.text).not.toContain(value);
     seen.push(reply.seen.text, reply.text);
     const parts = api.readWhole(JSON.parse(reply.text));
-    if (!dropsTurn) history.push(model(...parts), result(state.tools[0], values[n % 3], parts.at(-1).id));
+    if (step !== "retry") history.push(model(...parts), result(state.tools[0], values[n % 4], parts.at(-1).id));
+    const index = Math.min(2 * at + 2, history.length - 1);
+    if (step === "edit" && history[index].role === "tool") history[index] = { ...history[index], text: values[1] };
+    if (step === "rewind") history.length = index + 1;
+    if (step === "add") history.splice(index + 1, 0, user(`Or ${values[2]}.`));
   }
   return numbered(seen);
 }
 
-const SETTINGS = [{}, { secrets: { notice: true }, tools: { strict: true, repair: true } }];
+const SETTINGS = [{}, { secrets: { notice: true }, tools: { namespace: "work" } }];
 
 test.each(APIS.flatMap((api) => SETTINGS.map((config) => ({ api, config }))))(
-  "$api.name, $config: a request goes up the same with the last one at hand and without",
+  "$api.name, $config: a request goes up the same with the cache and without",
   async ({ api, config }) => {
     const [quick, plain] = [await startScene(config), await startScene(config)];
     const memo = vi.spyOn(quick.gateway.engine.memory.memos, "get");
     plain.gateway.engine.memory.memos = undefined;
+    const skipTo = vi.spyOn(JsonReader.prototype, "skipTo").mockClear();
     let count = 0;
-    const property = fc.asyncProperty(fc.array(change, { minLength: 4, maxLength: 7 }), async (changes) => {
-      const [values, opening] = [[githubToken(), githubToken(), githubToken()], `talk${count++}`];
+    const property = fc.asyncProperty(fc.array(change, { minLength: 7, maxLength: 10 }), async (changes) => {
+      const [values, opening] = [Array.from({ length: 4 }, () => githubToken()), `talk${count++}`];
       expect(await play(quick, api, changes, values, opening)).toEqual(
         await play(plain, api, changes, values, opening),
       );
     });
-    await fc.assert(property, { seed: Number(process.env.SEED ?? 3), numRuns: Number(process.env.RUNS ?? 6) });
+    await fc.assert(property, { seed: Number(process.env.SEED ?? 3), numRuns: Number(process.env.RUNS ?? 3) });
     expect(memo.mock.results.some(({ value }) => value?.members.length > 0)).toBe(true);
+    expect(skipTo).toHaveBeenCalled();
   },
 );
+
+test("a list that only looks like the history is read whole", async () => {
+  const [scene, token] = [await startScene(), githubToken()];
+  const turns = (count) =>
+    Array.from({ length: count }, (_, i) => ({ role: i % 2 ? "model" : "user", parts: [{ text: `${i} ${token}` }] }));
+  const path = "/v1beta/models/m:generateContent";
+  for (const count of [7, 9]) await scene.send(path, { contents: turns(count) });
+  const { seen } = await scene.send(path, { labels: { contents: turns(9) }, contents: turns(11) });
+  expect(placeholdersIn(seen.text)).toHaveLength(20);
+});

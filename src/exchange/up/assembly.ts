@@ -9,7 +9,7 @@ import type { Body } from "./body.js";
 import { compose } from "./edits.js";
 import type { Hiding } from "./hiding.js";
 import type { Job } from "./job.js";
-import { mapModel } from "./models.js";
+import { mappedModel } from "./models.js";
 import { isUntouched, type NameSite, nameTableOf, renamings, Spellings } from "./naming.js";
 import type { OutlinePart } from "./outline.js";
 import type { Past } from "./recall.js";
@@ -101,13 +101,11 @@ export function* assemble(job: Job, { body, past, parts, hiding, decided }: Asse
   for (const { name, group } of table.offered) {
     const wire = table.wireName(name, group);
     if (wire !== name) report.note("renamed", name, () => ({ from: report.safe(name), to: report.safe(wire) }));
+    if (work.isDue(name.length)) yield;
   }
-  const { path, model, isMapped } = mapModel(
-    config.models,
-    request,
-    body.kind === "files" ? undefined : body.root,
-    named,
-  );
+  const root = body.kind === "files" ? undefined : body.root;
+  const { path, model, isMapped, edit: modelEdit } = mappedModel(config.models, request, root);
+  if (modelEdit) named.push(modelEdit);
   report.row.model = model;
   report.row.texts = { scanned: hiding.texts.length, pinned: Math.max(0, texts - hiding.texts.length) };
 

@@ -11,7 +11,7 @@ import type { JsonNode } from "../../wire/json/node.js";
 import { finishReading, JsonError, JsonReader, MAX_DEPTH, MAX_VALUES, readInSteps } from "../../wire/json/reader.js";
 
 /** A rough cost of one document beside its values. */
-const DOCUMENT_BYTES = 800;
+const DOCUMENT_BYTES = 100;
 
 export interface Source {
   bytes: Buffer;

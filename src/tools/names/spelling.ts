@@ -1,6 +1,6 @@
 // Wire spellings for one set of names. They are legal, distinct, and independent of the order of the names; a name's
 // spelling changes only when another name arrives that has a better claim to it.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 
 export interface NameRule {
   /** One legal first character. */
@@ -103,8 +103,9 @@ export class Spellings {
 
   #withDigest(name: string): string {
     const room = Math.min(this.#maxLength, MAX_MADE_UP_LENGTH) - DIGEST_LENGTH - 1;
+    // No rule forbids a later letter or digit, so only other characters are looked at.
     const clean = (text: string): string =>
-      text.replace(/./gs, (c) => (this.#allows(c.charCodeAt(0), 2) ? c : c === "." ? "__" : "_"));
+      text.replace(/[^a-z\d]/gi, (c) => (this.#allows(c.charCodeAt(0), 2) ? c : c === "." ? "__" : "_"));
     const short = name.length > 2 * room ? name.slice(0, room) + name.slice(-room) : name;
     let stem = this.#prefixed(/[a-z0-9]/i.test(short) ? clean(short) : "tool");
     if (!this.#allows(stem.charCodeAt(0), 1)) stem = `tool_${stem}`;
@@ -113,7 +114,7 @@ export class Spellings {
     if (stem.length > room) stem = stem.slice(0, room - tail) + stem.slice(stem.length - tail);
 
     for (let attempt = 0; ; attempt++) {
-      const digest = createHash("sha256").update(`${attempt}:${name}`, "utf16le").digest("hex");
+      const digest = hash("sha256", Buffer.from(`${attempt}:${name}`, "utf16le"));
       const wire = `${stem}_${digest.slice(0, DIGEST_LENGTH)}`;
       if (!this.toClient.has(wire)) return wire;
     }
