@@ -35,8 +35,6 @@ export function logNames(
 export const replyLogName = (digests: Digests, upstream: string, id: string): string =>
   digests.of(`${upstream}\nreply\n${id}`);
 
-export type Gist = Fingerprint;
-
 /** A call that a result may answer. Some APIs give it no id. */
 export interface AnsweredCall extends Call {
   id?: string;

@@ -7,8 +7,6 @@ import type { JsonNode } from "../wire/json/node.js";
 import type { Paths, PathTable } from "../wire/json/paths.js";
 import { escapeString } from "../wire/json/string.js";
 
-export type { Role };
-
 /** Where a tool is named: offered, offered under a name that must stay, mentioned, called, or answered. */
 export type NamePlace = "definition" | "fixed" | "reference" | "call" | "result";
 

@@ -10,7 +10,6 @@ import type { Account } from "./memory.js";
 import type { Policy } from "./policy.js";
 import type { Position } from "./position.js";
 import type { Report } from "./record/report.js";
-import type { Thread } from "./thread.js";
 
 export interface Request {
   account: Account;
@@ -40,7 +39,6 @@ export interface Turn {
   path: string;
   /** In pieces; none for an empty body. */
   body: readonly Buffer[];
-  thread: Thread;
   position: Position;
   /** Whether this line went up in a text that the model did not write. The first call reads the request again. */
   wasRead(line: string): boolean;

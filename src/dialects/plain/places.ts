@@ -113,5 +113,3 @@ export const plainRequest: RequestFormat = {
   speaker: () => "other",
   modelInPath: /\/models\/([^/:]+):/d,
 };
-
-export const batchRequest = plainRequest;

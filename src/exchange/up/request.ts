@@ -106,7 +106,6 @@ export async function rewrite(job: Job, task: Task): Promise<{ turn: Turn; secti
     path,
     body: wire,
     position,
-    thread: position,
     wasRead,
     table,
     clientModel,

@@ -31,8 +31,6 @@ export class JsonNode {
   declare key: string;
   declare keyStart: number;
   declare keyEnd: number;
-  /** Free for whoever walks the tree. */
-  declare tag: string | undefined;
   declare decoded: string | undefined;
 
   constructor(bytes: Buffer, kind: JsonKind, start: number, end: number) {
@@ -44,7 +42,6 @@ export class JsonNode {
     this.key = "";
     this.keyStart = -1;
     this.keyEnd = -1;
-    this.tag = undefined;
     this.decoded = undefined;
   }
 
