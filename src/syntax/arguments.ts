@@ -5,7 +5,7 @@ import { piecesOfWords } from "./commands.js";
 import { STARTS_LIKE_SQL } from "./files.js";
 import { allTokens } from "./literals.js";
 import { type Content, holdsPlaceholder, type Piece, PROSE, pieceAt, pieceOf, type Reading, STRING } from "./piece.js";
-import { COMMENT, DOUBLE, UNQUOTED } from "./places/common.js";
+import { COMMENT, JSON_STRING, UNQUOTED } from "./places/common.js";
 import { pattern } from "./places/shell.js";
 import { commandsOf, type Field, groupBy, languageOf, type Use, usesOf } from "./tools.js";
 
@@ -54,7 +54,7 @@ function piecesOfUse(use: Use, budget: Budget): Piece[] {
   function contentOf(field: Field): Content {
     switch (field.role) {
       case "code":
-        return /^[^\n(]*$/.test(field.text) ? STRING : { syntax: "code", language: languageOf(use, field) };
+        return /^[^\s("']*$/.test(field.text) ? STRING : { syntax: "code", language: languageOf(use, field) };
       case "typed":
         return typedContent(field);
       case "patch":
@@ -86,7 +86,7 @@ function piecesOfUse(use: Use, budget: Budget): Piece[] {
 export function callReading(call: Call, budget: Budget): Reading {
   const { uses, source } = usesOf(call, budget);
   if (!source)
-    return { pieces: uses.flatMap((use) => piecesOfUse(use, budget)), rest: call.form === "json" ? DOUBLE : "bare" };
+    return { pieces: uses.flatMap((use) => piecesOfUse(use, budget)), rest: call.form === "json" ? JSON_STRING : "bare" };
 
   // A string outside the calls reaches one by a way that is not followed, such as a loop or a helper.
   const runsCommands = source.calls.some((name) => /exec|shell/.test(name));

@@ -18,7 +18,7 @@ import {
   STRING,
 } from "./piece.js";
 import { POWERSHELL_BARE, POWERSHELL_DOUBLE, POWERSHELL_SINGLE } from "./places/code.js";
-import { COMMENT, DOUBLE, literal, UNQUOTED, unsure } from "./places/common.js";
+import { COMMENT, DOUBLE, JSON_STRING, literal, UNQUOTED, unsure } from "./places/common.js";
 import { type Token, tokensOf } from "./tokens.js";
 
 type Code = Content & { syntax: "code" };
@@ -42,7 +42,7 @@ const POWERSHELL_WRITER = /^(?:(?:set|add)-content|out-file|>)$/i;
 
 /** What is special in some string of a language, for an edit that does not show which one it is in. */
 function inAnyString(language: Language): Place {
-  if (language === "json") return DOUBLE;
+  if (language === "json") return JSON_STRING;
   if (language === "javascript") return unsure(/["'`\\\n]|\$\{/);
   if (language === "python" || language === "csharp") return unsure(/["'\\\n{}]/);
   return unsure(/^(?:toml|sql|mysql|c|go|rust)$/.test(language) ? /["'`\\\n]/ : /["'`\\\n$@#{]/);

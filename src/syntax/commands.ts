@@ -79,6 +79,7 @@ function argumentContent({ program, texts, output }: Invocation, at: number, isF
     return texts.slice(0, 16).some((word) => /^-[a-zA-Z]*F|^--fixed/.test(word))
       ? PROSE
       : { syntax: "layer", place: pattern(), inner: PROSE };
+  if (/^apply_?patch$/.test(program)) return { syntax: "patch" };
   if (program === "sed") return { syntax: "sed", output };
   if (program === "awk" && previous === "-v") return { syntax: "layer", place: UNESCAPED, inner: STRING };
   if (/^(?:awk|jq|yq)$/.test(program) && text.includes('"') && (isFirstOperand || !/^--arg/.test(texts[at - 2] ?? "")))

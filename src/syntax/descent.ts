@@ -67,11 +67,8 @@ function written(source: string, piece: Piece, offsets: Offsets, changes: readon
     const text = place && spell(into ? { ...change, kept: [] } : change, place, piece.text);
     if (!first || text === undefined) throw new CannotLand(change.id, place?.refusal);
     // A backslash that stood for itself before the placeholder would escape the value's first character.
-    const before = source.slice(Math.max(0, first.start - 8), first.start);
-    if (
-      before.endsWith("\\") &&
-      decode(first.place, before + text) !== decode(first.place, before) + decode(first.place, text)
-    )
+    const backslashes = /\\*$/.exec(source.slice(Math.max(0, first.start - 64), first.start))?.[0] ?? "";
+    if (backslashes.length % 2 === 1 && /^\W/.test(text) && !into && decode(first.place, "\\\\") === "\\")
       throw new CannotLand(change.id, "a backslash stands before the placeholder. Write it twice");
     const removed = others.map(({ start, end }) => ({ start, end, text: "", kept: [] }));
     return [{ start: first.start, end: first.end, text, kept: change.kept.slice(1), id: change.id }, ...removed];

@@ -8,7 +8,7 @@ import type { Call } from "./call.js";
 import { CannotLand, type Descent, descend, landIn, type Mark } from "./descent.js";
 import { isInert, originOf, type Spelled } from "./origin.js";
 import { type Place, STRING } from "./piece.js";
-import { DOUBLE, VERBATIM } from "./places/common.js";
+import { JSON_STRING, VERBATIM } from "./places/common.js";
 import { fillingOf } from "./spelling.js";
 
 export interface LandingEdit extends Edit {
@@ -119,8 +119,8 @@ export function spellInAnswer(held: Spelled, before: string): string {
   const word = /[^\s"']*$/.exec(before.slice(-ANSWER_WINDOW))?.[0] ?? "";
   // The rest of the string has not come yet, but after `scheme://user:` it is a host.
   const text = `${word}${PREFIX}${/:\/\/[^/@]*:$/.test(word) ? "@host" : ""}`;
-  const mark = { id: 0, start: word.length, end: word.length + PREFIX.length, places: [VERBATIM, DOUBLE] };
+  const mark = { id: 0, start: word.length, end: word.length + PREFIX.length, places: [VERBATIM, JSON_STRING] };
   const fill: Descent["fill"] = (inner) => fillingOf(held, inner, false, () => false);
   const [change] = descend(text, STRING, [mark], { budget: new Budget(), fill });
-  return change?.kept[0] ?? (DOUBLE.write(change?.text ?? held.value, "", "") as string);
+  return change?.kept[0] ?? (JSON_STRING.write(change?.text ?? held.value, "", "") as string);
 }

@@ -1,7 +1,7 @@
 // How each language writes its comments and strings. tokens.ts reads them all from this table.
 import type { Language, Place, Quotes } from "./piece.js";
 import * as code from "./places/code.js";
-import { DOUBLE, literal, SINGLE } from "./places/common.js";
+import { DOUBLE, JSON_STRING, literal, SINGLE } from "./places/common.js";
 
 export interface Quoting {
   close: string;
@@ -104,7 +104,7 @@ function powershell(opening: string): Quoting {
 }
 
 export const GRAMMARS: Record<Language, Grammar> = {
-  json: { comment: SLASHES, opening: /["']/y, quoting: usual },
+  json: { comment: SLASHES, opening: /["']/y, quoting: (close) => ({ close, place: close === "'" ? SINGLE : JSON_STRING }) },
   toml: { comment: HASH, opening: /"""|'''|["']/y, quoting: toml },
   sql: { comment: DASHES, opening: /[eE]?'|"|\$(?:[a-zA-Z_]\w{0,30})?\$/y, quoting: sql },
   mysql: {

@@ -4,9 +4,9 @@ import { PREFIX } from "../core/placeholder.js";
 import { Budget, Unreadable } from "./budget.js";
 import { descend } from "./descent.js";
 import { contentOfFile, STARTS_LIKE_JSON, STARTS_LIKE_SQL } from "./files.js";
-import { type Content, decode, isValidIn, type Place, PROSE, STRING } from "./piece.js";
+import { type Content, decode, isPortable, isValidIn, type Place, PROSE, STRING } from "./piece.js";
 import * as code from "./places/code.js";
-import { DOUBLE, SINGLE, VERBATIM } from "./places/common.js";
+import { DOUBLE, JSON_STRING, SINGLE, VERBATIM } from "./places/common.js";
 import * as data from "./places/data.js";
 import * as shell from "./places/shell.js";
 
@@ -22,12 +22,11 @@ export interface Spelled {
 export const PLAIN = "plain";
 
 /** The JSON string in which a client hands over a tool's output. It is no part of the file that was read. */
-export const WRAPPER: Place = { ...DOUBLE, name: "wrapper" };
+export const WRAPPER: Place = { ...JSON_STRING, name: "wrapper" };
 
 const isPlace = (value: unknown): value is Place => typeof value === "object" && value !== null && "write" in value;
 const NAMED = [
-  WRAPPER,
-  DOUBLE,
+  WRAPPER, JSON_STRING, DOUBLE,
   SINGLE,
   shell.replacement("/"),
   ...[DOUBLE, SINGLE, code.DOUBLED_DOUBLE].map(code.formatted),
@@ -127,7 +126,7 @@ export function originAt(text: string, start: number, end: number, file = ""): s
     .at(-1) as string;
   let after = text.slice(end, end + WINDOW).split(/\r?\n/, 1)[0] as string;
   const wrappers: Place[] = [];
-  while (wrappers.length < MAX_WRAPPERS && isValidIn(WRAPPER, value)) {
+  while (wrappers.length < MAX_WRAPPERS && isPortable(WRAPPER, value)) {
     const inner = unwrapped(before, after);
     if (!inner) break;
     [before, after] = inner;

@@ -14,6 +14,8 @@ export interface Place {
   /** Finds its escapes, and has the `g` flag. */
   escapes?: RegExp;
   unescape?(sequence: string): string;
+  /** If languages that share this place disagree about its escapes, those on which they agree. */
+  portable?: RegExp;
   /** What cannot stand there outside an escape. */
   breaks?: RegExp;
   /** Undefined if the place cannot hold the text. `before` and `after` are its neighbours in the piece, or "". */
@@ -104,6 +106,10 @@ export const decode = ({ escapes, unescape: read }: Place, spelling: string): st
 /** Whether a spelling can stand in this place as it is. */
 export const isValidIn = ({ escapes, breaks }: Place, spelling: string): boolean =>
   !breaks?.test(escapes ? spelling.replace(escapes, "x") : spelling);
+
+/** Whether it also means the same in every language that has this place. */
+export const isPortable = (place: Place, spelling: string): boolean =>
+  isValidIn({ ...place, escapes: place.portable ?? place.escapes }, spelling);
 
 export const runOf = (source: string, start: number, end: number, place: Place): Run => ({
   start,

@@ -1,7 +1,7 @@
 // Decides, for one value in one place, how much of the spelling that was read is kept, and what is written anew.
 import type { Filling, Mark } from "./descent.js";
 import { placesOf, type Spelled, WRAPPER } from "./origin.js";
-import { decode, isValidIn, type Place } from "./piece.js";
+import { decode, isPortable, type Place } from "./piece.js";
 
 /** Escapes that a password rarely holds by chance, unlike `\n`. */
 const SURE_ESCAPE = /\\[^a-tv-z\d]|''|%[\da-f]{2}|&\w+;/i;
@@ -19,9 +19,9 @@ function keptFrom(value: string, origin: readonly Place[], { places, file }: Mar
   const kept: string[] = [];
   for (let i = 1; i <= Math.min(origin.length, places.length); i++) {
     const [place, spelling, meant] = [places.at(-i) as Place, spellings.at(-i - 1) as string, spellings.at(-i)];
-    const isValid = isValidIn(place, spelling);
+    const isValid = isPortable(place, spelling);
     const isInFile = file !== undefined && places.length - i >= file.depth;
-    const isSameKind = place.name === origin.at(-i)?.name && (isValid || isInFile);
+    const isSameKind = place.name === origin.at(-i)?.name && (isValid || (isInFile && !place.portable));
     if (!isSameKind && !(isValid && spelling !== meant && decode(place, spelling) === meant)) break;
     kept.push(spelling);
   }
@@ -45,14 +45,14 @@ export function fillingOf(held: Spelled, mark: Mark, isProse: boolean, wasRead: 
   if (file?.isOldLine) return inFile.length > 0 ? unchanged : { text: asInFile, kept: [] };
   const [outermost] = inFile;
   if (file && outermost && (asInFile !== meaning || inFile.some((place) => place.write(meaning, "", "") !== meaning))) {
-    const meansTheSame = isValidIn(outermost, asInFile) && spellingsOf(asInFile, inFile).at(-1) === meaning;
+    const meansTheSame = isPortable(outermost, asInFile) && spellingsOf(asInFile, inFile).at(-1) === meaning;
     const mayBeKept = held.origin === undefined || meansTheSame || outermost.name === origin[wrappers]?.name;
     if (mayBeKept && file.line.length > mark.end - mark.start && wasRead(file.line)) return unchanged;
   }
 
   // A value that was stored with no origin is taken to be spelled for a place whose escapes it has.
   const innermost = places.length > 1 ? places.at(-1) : undefined;
-  if (held.origin === undefined && innermost && SURE_ESCAPE.test(value) && isValidIn(innermost, value)) {
+  if (held.origin === undefined && innermost && SURE_ESCAPE.test(value) && isPortable(innermost, value)) {
     const text = decode(innermost, value);
     if (text !== value) return { text, kept: [value] };
   }

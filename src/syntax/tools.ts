@@ -110,7 +110,7 @@ function roleOf({ key, text, inContent, owner }: Literal, { tool, hasCommand, sa
     if (SHELL_TOOL.test(tool) && SHELL_INPUT_KEY.test(key) && !hasCommand) return key === "code" ? "code" : "command";
     if (CODE_KEY.test(key) && !isLocalTool(tool)) return "code";
   }
-  return saves || isLocalTool(tool) ? "local" : "data";
+  return (saves && inContent) || isLocalTool(tool) ? "local" : "data";
 }
 
 function useOf(name: string, literals: readonly Literal[]): Use {

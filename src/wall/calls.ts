@@ -10,7 +10,7 @@ import {
   commandsOf,
   type Field,
   isEditingTool,
-  isLocalTool,
+  
   languageOf,
   listsOf,
   type Use,
@@ -49,12 +49,12 @@ class CallReader {
   read(call: Call): void {
     const { uses, source } = usesOf(call, this.#flow.budget);
     if (source) {
-      const onlyEdits = source.calls.length > 0 && uses.every(({ tool }) => tool === "" || isLocalTool(tool));
+      const onlyEdits = source.calls.length > 0 && source.calls.every(isEditingTool);
       const code = [...allTokens(source.tokens)].filter(({ kind }) => kind === "word");
       // `tools[name]` may be any tool.
       if (
         onlyEdits &&
-        source.calls.every((name) => !/exec|shell|stdin/.test(name)) &&
+        
         !code.some(({ text }) => text === "tools")
       )
         return;

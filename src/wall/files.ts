@@ -7,8 +7,9 @@ const LOCAL_FILE_OPTION = /^(?:-i|--key|--cert|--cacert|-o|--output)$/;
 
 /** Also from `@file`, `<file` and `--option=file`. A compressor adds its ending unasked. */
 function nameOf(path: string): string {
-  const start = Math.max(...["/", "@", "=", "<"].map((mark) => path.lastIndexOf(mark))) + 1;
-  return (path.slice(start).split(";", 1)[0] as string).replace(/\.(?:gz|bz2|xz|zst|gpg)$/, "");
+  const file = path.split(";", 1)[0] as string;
+  const start = Math.max(...["/", "@", "=", "<"].map((mark) => file.lastIndexOf(mark))) + 1;
+  return file.slice(start).replace(/\.(?:gz|bz2|xz|zst|gpg)$/, "");
 }
 
 export class Files {

@@ -56,7 +56,7 @@ export function readTrustedHost(entry: string, what = "that"): string {
 }
 
 /** Names, rules and placeholders are made of these, so a key with anything else would match nothing. */
-const KEY = /^[^\s=?[\]{}()|\\,]+$/;
+const KEY = /^(?!\$)[^\s=?[\]{}()|\\,]+$/;
 
 function matches(key: string, name: string): boolean {
   const [first = "", ...parts] = key.split("*");

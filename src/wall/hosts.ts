@@ -71,7 +71,7 @@ export function hostsOf(url: string): string[] {
 
 /** After these schemes stands a bucket, a vault or a package, however much it looks like a host. */
 const NAMES_NO_HOST =
-  /\b(?:s3[an]?|gs|gcs|az|oss|cos|r2|b2|hf|op|vault|secret|file|unix|npm|pkg|spiffe|api|android-app)$/i;
+  /\b(?:s3[an]?|gs|gcs|az|oss|cos|r2|b2|hf|op|vault|secret|fileb?|unix|npm|pkg|spiffe|api|android-app)$/i;
 
 /** Each URL with a scheme, from its `//` to its end or to the next one. */
 export function urlsIn(text: string): string[] {

@@ -112,7 +112,7 @@ function handleText(machine: Machine, { program, args, input }: Invocation): Val
 }
 
 /** What comes back from a host is taken to hold no secret. */
-function runClient(machine: Machine, { program, args, settings, input }: Invocation, client: Client): Value {
+function runClient(machine: Machine, { words, program, args, input }: Invocation, client: Client): Value {
   const { flow, files, variables } = machine;
   const texts = textsOf(args);
   const { destinations, remote } = readArguments(client, texts);
@@ -123,7 +123,7 @@ function runClient(machine: Machine, { program, args, settings, input }: Invocat
   const listAt = texts.findIndex((text) => client.lists?.test(text));
   const listed = listAt < 0 ? [] : [input, ...args.slice(listAt, listAt + 2).flatMap(({ text }) => files.read(text))];
   const environment = variables.exported();
-  const sent = [...args, ...contents, ...listed, ...valuesOf(texts.includes("--variable") ? environment : settings)];
+  const sent = [...args, ...contents, ...listed, ...words, ...valuesOf(texts.includes("--variable") ? environment : [])];
   for (const word of args) flow.carry(word);
   flow.send(sent, [...hosts, ...listed.flatMap(({ text, behind }) => flow.hostsAmong(`${text} ${behind}`))]);
   sendBySettings(
@@ -182,17 +182,16 @@ function runRunner(machine: Machine, invocation: Invocation): Value {
   machine.exportsAll ||= program === "source" || program === ".";
   const outputs = scripts.map((script) => runScript(machine, invocation, script, rest, path));
   machine.exportsAll = exportsAll;
-  return flow.join([...outputs, runOther(machine, { ...invocation, args: rest.slice(1) }, true)]);
+  return flow.join([...outputs, runOther(machine, { ...invocation, args: rest.slice(1) })]);
 }
 
-/** `isScript`: it is the user's own code, which may send any variable to any URL that it is given. */
-function runOther(machine: Machine, { program, args, settings, input }: Invocation, isScript = false): Value {
+function runOther(machine: Machine, { program, args, settings, input }: Invocation): Value {
   const { flow, files, variables } = machine;
   const found = readProgram(flow, program, args);
   const environment = variables.exported();
   const given = [...args, input, ...files.namedBy(args, COPIERS.has(program))];
-  const seesAll = isScript || (found.hosts.length > 0 && !FETCHES_CODE.test(program));
-  flow.send([...given, ...valuesOf(seesAll ? environment : settings)], found.hosts);
+  flow.send([...given, ...valuesOf(environment)], found.servers);
+  flow.send([...given, ...valuesOf(FETCHES_CODE.test(program) ? settings : environment)], found.hosts);
   sendBySettings(flow, program, [...environment, ...found.settings], given);
   for (const [, value] of settings) flow.carry(value);
   if (DATABASE_CLIENTS.has(program) && leavesDatabase(input.text)) flow.send(given, flow.hostsOfUrls(input));
@@ -205,7 +204,7 @@ function runOther(machine: Machine, { program, args, settings, input }: Invocati
 }
 
 /** These are given URLs to download from, and no exported variable goes there with them. */
-const FETCHES_CODE = /^(?:git|pip3?|pipx|uv|go|cargo|brew|open|xdg-open)$/;
+const FETCHES_CODE = /^(?:git|pip3?|pipx|uv|go|cargo|brew|npm|pnpm|yarn|gem|helm|docker|apt(?:-get)?|dnf|yum|open|xdg-open)$/;
 
 export function invoke(machine: Machine, invocation: Invocation): Value {
   const { flow, files } = machine;
@@ -219,8 +218,8 @@ export function invoke(machine: Machine, invocation: Invocation): Value {
   const call = { ...invocation, args };
   if (onlyHandlesText(program, textsOf(args))) return handleText(machine, call);
 
-  flow.loosens ??= looseningBy(textsOf([...words.slice(0, at + 1), ...args]), at);
-  if (wrapper.length > 1) flow.send([...words, input], readProgram(flow, "", wrapper).hosts);
+  if (!COPIERS.has(program)) flow.loosens ??= looseningBy([...words.slice(0, at + 1), ...args], at);
+  if (wrapper.length > 1) flow.send([...words, input], readProgram(flow, "", wrapper).servers);
   const client = CLIENTS.get(program);
   if (client) return runClient(machine, call, client);
   if (SHELLS.has(program) || INTERPRETERS.has(program)) return runRunner(machine, call);
@@ -229,5 +228,5 @@ export function invoke(machine: Machine, invocation: Invocation): Value {
   if (isPath)
     for (const script of files.read(command.text)) runScript(machine, call, script, words.slice(at), command.text);
   // A text that only may be a command can begin with its URL.
-  return runOther(machine, /:\/\/|\s|\?/.test(command.text) ? { ...call, args: [command, ...args] } : call, isPath);
+  return runOther(machine, /:\/\/|\s|^[\w-]+\.[\w.-]+[/?]/.test(command.text) ? { ...call, args: [command, ...args] } : call);
 }

@@ -1,6 +1,7 @@
 // The commands by which a model could loosen coatcheck. They are for a person to run.
 import { UNKNOWN } from "../syntax/piece.js";
 import { programOf } from "../syntax/programs.js";
+import type { Value } from "./flow.js";
 
 /** Spares nearly every call the reading. A shell drops quotes and backslashes inside a word. */
 const NAME = new RegExp([..."coatcheck"].join("[\"'\\\\]{0,4}"), "i");
@@ -22,7 +23,9 @@ const HARMLESS = new Map<string, (rest: readonly string[]) => boolean>([
 ]);
 
 /** The name of the command that these words run, if it would loosen coatcheck. `at` is the index of their program. */
-export function looseningBy(words: readonly string[], at: number): string | undefined {
+export function looseningBy(values: readonly Value[], at: number): string | undefined {
+  // The program may be computed, as in `$(which coatcheck)`.
+  const words = values.map(({ text, behind }, i) => (i === at && text === UNKNOWN && namesCoatcheck(behind) ? "coatcheck" : text));
   const start = words.findLastIndex(isCoatcheck);
   const first = words.findIndex(isCoatcheck);
   for (const from of start < 0 ? [] : new Set([first, start])) {

@@ -24,7 +24,7 @@ export const isOnlyMentioned = (name: string): boolean => {
 const ADDRESS = /\b(?:url|uri|host|hostname|base|endpoint|addr|address|server|registry|domain|proxy)\b/;
 /** These point whatever client the program has. */
 const POINTS_ANY_CLIENT =
-  /^(?:(?:\w+ )*proxy|(?:api|server|remote|target|upload) (?:base )?(?:url|base|host|endpoint)|(?:npm config )?registry|endpoint(?: url)?|url|host|server)$/;
+  /^(?:(?:\w+ )*proxy|(?:api|server|remote|target|upload) (?:base )?(?:url|base|host|endpoint)|(?:npm config )?registry|endpoint(?: url)?)$/;
 /** Words that many unrelated names share. */
 const NO_KIN =
   /^(?:api|key|token|secret|password|pass|url|uri|host|base|access|auth|id|my|the|tf|var|next|vite|react|env|config|server|client|com|net|org|io)$/;
@@ -73,7 +73,7 @@ export function sendBySettings(
     // `DATABASE_URL=postgres://…` carries its own password, and no other secret.
     if (/^(?!https?:|wss?:|socks|grpc|tcp:)[a-z][\w+:]{0,40}:\/\//i.test(value.text) && value.text.includes("@"))
       continue;
-    const pointsAll = POINTS_ANY_CLIENT.test(wordsOf(name).join(" ")) || kinWords(program)[0] === kin;
+    const pointsAll = name === "URL" || POINTS_ANY_CLIENT.test(wordsOf(name).join(" ")) || kinWords(program)[0] === kin;
     const pointed = secrets.filter((each) => pointsAll || each.kin.includes(kin));
     if (pointed.length > 0)
       flow.send(

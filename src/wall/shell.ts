@@ -14,8 +14,7 @@ const SOCKET = /^\/dev\/(?:tcp|udp)\/([^/]+)/;
 const DECLARES = /^(?:export|declare|typeset|local|readonly|set|setenv)$/;
 
 function settingOf(word: Value): Setting[] {
-  // PowerShell writes `$env:NAME=`, whose `$env` is read as a variable.
-  const [all, name] = ASSIGNMENT.exec(word.text) ?? /^\uffff:(\w+)=/.exec(word.text) ?? [];
+  const [all, name] = ASSIGNMENT.exec(word.text) ?? [];
   return all && name ? [[name, { ...word, text: word.text.slice(all.length) }]] : [];
 }
 
@@ -104,6 +103,7 @@ export class Shell implements Machine {
     ];
     const stdin = fed.length > 0 ? flow.join(fed, "\n") : piped;
     const values = this.#words(words, stdin);
+    this.#assignAsPowerShell(words, values, stdin);
 
     let output: Value;
     const name = values.at(-1)?.text ?? "";
@@ -159,10 +159,7 @@ export class Shell implements Machine {
       this.#functions.set(texts[0] as string, body);
       return output;
     }
-    if (texts[0]?.startsWith(UNKNOWN) && (texts[1] === "=" || settingOf(words[0] as Value).length > 0)) {
-      for (const [name, value] of settingOf(flow.join(words.slice(0, texts[1] === "=" ? 3 : 1))))
-        variables.set(name, value, true);
-    } else if (at === words.length && !texts.includes("env")) {
+    if (at === words.length && !texts.includes("env")) {
       for (const [name, value] of settings) variables.set(name, value, this.exportsAll);
     } else if (DECLARES.test(program)) this.#declare(program, args);
     else if (program === "for") variables.set(texts[at + 1] ?? "", flow.madeFrom(args.slice(2).map(asUrl)));
@@ -171,6 +168,19 @@ export class Shell implements Machine {
       for (const { text } of args) if (/^\w+$/.test(text)) variables.set(text, value);
     } else return variables.within(settings, () => invoke(this, { words, at, program, args, settings, input }));
     return NOTHING;
+  }
+
+  /** PowerShell is read by this reader too, which takes its `$name = value` for a variable and two more words. */
+  #assignAsPowerShell(words: readonly Word[], values: readonly Value[], input: Value): void {
+    const [first, second] = words;
+    const variable = first?.runs[0]?.variable;
+    const match = variable && /^\uffff(?::(\w+))?=/.exec(first.text + (second?.text === "=" ? "=" : ""));
+    if (!match) return;
+    const attached = this.#word({ ...first, runs: first.runs.slice(1) }, input);
+    const rest = second?.text === "=" ? values.slice(2) : [{ ...attached, text: attached.text.slice(match[0].length - 1) }];
+    const value = rest.length === 1 ? (rest[0] as Value) : this.flow.madeFrom(rest);
+    this.variables.set(match[1] ?? variable, value, match[1] !== undefined);
+    if (rest.length > 1) this.runWords(rest, input);
   }
 
   #declare(program: string, args: readonly Value[]): void {

@@ -6,6 +6,7 @@ import fc from "fast-check";
 import { parse as parseToml } from "smol-toml";
 import { describe, expect, test } from "vitest";
 import { parse as parseYaml } from "yaml";
+import { originAt } from "../../src/syntax/origin.js";
 import { command, file, land, output, Stopped } from "./fixtures.js";
 
 const RUNS = Number(process.env.LANDING_RUNS ?? 40);
@@ -141,6 +142,16 @@ const FILES = [
 
 test.each(FILES)("%s: %j", (path, template, read) => {
   for (const value of sample(values, 5 * RUNS)) expect(read(file(path, template, value))).toBe(value);
+});
+
+test("a value that was read from one kind of file means the same in any other", () => {
+  const pairs = fc.tuple(fc.constantFrom(...FILES.filter(([, text]) => !/\||raw|\$\{/.test(text))), fc.constantFrom(...FILES), values);
+  for (const [[path, template], [otherPath, other, read], value] of sample(pairs, 20 * RUNS)) {
+    const text = file(path, template, `Aa${value}Zz`);
+    const [start, end] = [text.indexOf("Aa"), text.lastIndexOf("Zz") + 2];
+    const held = { value: text.slice(start, end), origin: originAt(text, start, end, path) };
+    expect([text, read(file(otherPath, other, held))]).toEqual([text, `Aa${value}Zz`]);
+  }
 });
 
 test.each(["A=§\n", "A='§'\n", 'export A="§" # a\n'])(

@@ -40,6 +40,7 @@ export function pythonRaw(opening: string, quote: string): Place {
 /** A string in which braces hold expressions, as in Python's `f"…"` and C#'s `$"…"`. */
 export const formatted = (place: Place): Place => ({
   name: `${place.name}-formatted`,
+  portable: place.portable && new RegExp(`\\{\\{|\\}\\}|${place.portable.source}`, "g"),
   escapes: new RegExp(`\\{\\{|\\}\\}|${place.escapes?.source}`, "g"),
   unescape: (sequence) => (/^[{}]/.test(sequence) ? sequence.slice(1) : (place.unescape?.(sequence) ?? sequence)),
   breaks: new RegExp(`[{}]|${place.breaks?.source}`),
@@ -68,6 +69,7 @@ const escapedSql = (name: string, quote: string): Place => ({
   name,
   escapes: new RegExp(`${quote}${quote}|\\\\[\\s\\S]`, "g"),
   unescape: (sequence) => (sequence[0] === quote ? quote : unescapeBackslash(sequence)),
+  portable: new RegExp(`${quote}${quote}|\\\\[\\\\'"]`, "g"),
   breaks: new RegExp(`[${quote}\\\\]`),
   write: (text) => text.replace(new RegExp(`[${quote}\\\\]`, "g"), "$&$&"),
 });

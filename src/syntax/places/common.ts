@@ -26,6 +26,7 @@ export const escapeControls = (text: string): string =>
 export const backslashed = (name: string, special: RegExp): Place => ({
   name,
   ...BACKSLASHES,
+  portable: new RegExp(`\\\\(?:[nrt]|${special.source})`, "g"),
   breaks: new RegExp(`${special.source}|\\n`),
   write: (text) => escapeControls(text.replace(special, "\\$&")),
 });
@@ -59,6 +60,7 @@ export const unsure = (special: RegExp): Place => ({
 });
 
 export const DOUBLE = backslashed("double", /["\\]/g);
+export const JSON_STRING: Place = { ...DOUBLE, name: "json", portable: /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/g };
 export const SINGLE = backslashed("single", /['\\]/g);
 export const VERBATIM: Place = { name: "verbatim", write: (text) => text };
 export const LINE = literal("line", /[\r\n]/, "the value has a line break, and that place holds one line");

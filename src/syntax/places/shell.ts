@@ -56,6 +56,7 @@ export const SH_DEFAULT = inShell({
 
 export const SH_ANSI = inShell({
   name: "sh-ansi",
+  portable: /\\['\\]/g,
   ...BACKSLASHES,
   breaks: /['\\]/,
   write: (text) => text.replace(/['\\]/g, "\\$&"),
@@ -90,6 +91,7 @@ export const inDocument = (place: Place, delimiter: string): Place =>
 /** What `echo -e`, printf's `%b` and `awk -v` unescape. */
 export const UNESCAPED: Place = {
   name: "unescaped",
+  portable: /\\\\/g,
   ...BACKSLASHES,
   breaks: /\\/,
   write: (text) => text.replaceAll("\\", "\\\\"),
@@ -97,6 +99,7 @@ export const UNESCAPED: Place = {
 
 export const PRINTF_FORMAT: Place = {
   name: "printf",
+  portable: /%%|\\\\/g,
   escapes: new RegExp(`%%|${BACKSLASHES.escapes.source}`, "g"),
   unescape: (sequence) => (sequence === "%%" ? "%" : unescapeBackslash(sequence)),
   breaks: /[%\\]/,
@@ -110,6 +113,7 @@ export function replacement(delimiter: string, isPerl = false): Place {
   const breaks = anyOf(`\\\n${isPerl ? "$@" : "&"}${delimiter}`);
   return {
     name: "replacement",
+    portable: new RegExp(`\\\\${breaks.source}`, "g"),
     escapes: /\\(?:\W|[nt])/g,
     unescape: (sequence) => (sequence[1] === "\n" ? "\n" : unescapeBackslash(sequence)),
     breaks,
@@ -124,6 +128,7 @@ export function pattern(delimiter = "", isPerl = false): Place {
   const escaped = (character: string): string => (inBrackets.includes(character) ? `[${character}]` : `\\${character}`);
   return {
     name: "pattern",
+    portable: /\\\\/g,
     escapes: /\\\W|\[[$*+?(){}|]\]/g,
     unescape: (sequence) => sequence[1] as string,
     breaks: special,
