@@ -49,7 +49,8 @@ function* commandsIn(text, programs) {
   for (let i = 0; i < lines.length; i++) {
     let command = start.exec(lines[i])?.[1];
     const isOpen = () => /\\\s*$/.test(command) || command.split("'").length % 2 === 0;
-    for (let more = 0; command && isOpen() && more < 40 && lines[i + 1]?.trim(); more++) command = `${command.trimEnd()}\n${lines[++i]}`;
+    for (let more = 0; command && isOpen() && more < 40 && lines[i + 1]?.trim(); more++)
+      command = `${command.trimEnd()}\n${lines[++i]}`;
     if (command) yield command;
   }
 }
@@ -57,7 +58,9 @@ function* commandsIn(text, programs) {
 export function gather([kind, name, programs], cache) {
   const folder = unpack(kind, name, cache);
   const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  const paths = files.map((entry) => join(entry.parentPath, entry.name)).filter((path) => DOCUMENT.test(path) && !/changelog/i.test(path));
+  const paths = files
+    .map((entry) => join(entry.parentPath, entry.name))
+    .filter((path) => DOCUMENT.test(path) && !/changelog/i.test(path));
   const lines = new Map();
   for (const path of paths.sort())
     for (const written of commandsIn(textOf(path), `${programs} ${COMMON_PROGRAMS}`.trim().split(" "))) {

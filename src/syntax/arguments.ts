@@ -86,7 +86,10 @@ function piecesOfUse(use: Use, budget: Budget): Piece[] {
 export function callReading(call: Call, budget: Budget): Reading {
   const { uses, source } = usesOf(call, budget);
   if (!source)
-    return { pieces: uses.flatMap((use) => piecesOfUse(use, budget)), rest: call.form === "json" ? JSON_STRING : "bare" };
+    return {
+      pieces: uses.flatMap((use) => piecesOfUse(use, budget)),
+      rest: call.form === "json" ? JSON_STRING : "bare",
+    };
 
   // A string outside the calls reaches one by a way that is not followed, such as a loop or a helper.
   const runsCommands = source.calls.some((name) => /exec|shell/.test(name));

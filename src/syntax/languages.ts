@@ -104,7 +104,11 @@ function powershell(opening: string): Quoting {
 }
 
 export const GRAMMARS: Record<Language, Grammar> = {
-  json: { comment: SLASHES, opening: /["']/y, quoting: (close) => ({ close, place: close === "'" ? SINGLE : JSON_STRING }) },
+  json: {
+    comment: SLASHES,
+    opening: /["']/y,
+    quoting: (close) => ({ close, place: close === "'" ? SINGLE : JSON_STRING }),
+  },
   toml: { comment: HASH, opening: /"""|'''|["']/y, quoting: toml },
   sql: { comment: DASHES, opening: /[eE]?'|"|\$(?:[a-zA-Z_]\w{0,30})?\$/y, quoting: sql },
   mysql: {

@@ -26,7 +26,9 @@ export const WRAPPER: Place = { ...JSON_STRING, name: "wrapper" };
 
 const isPlace = (value: unknown): value is Place => typeof value === "object" && value !== null && "write" in value;
 const NAMED = [
-  WRAPPER, JSON_STRING, DOUBLE,
+  WRAPPER,
+  JSON_STRING,
+  DOUBLE,
   SINGLE,
   shell.replacement("/"),
   ...[DOUBLE, SINGLE, code.DOUBLED_DOUBLE].map(code.formatted),

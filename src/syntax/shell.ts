@@ -120,7 +120,12 @@ class Parser {
           this.#keywordGroups++;
           addGroup(end, /^(?:for|case)$/.test(keyword) ? [word] : []);
           this.#keywordGroups--;
-        } else if (keyword === "{" && (isEmpty || command.words[0]?.text === "function" || /\)\s*\{$/.test(text.slice(Math.max(0, this.#at - 8), this.#at))))
+        } else if (
+          keyword === "{" &&
+          (isEmpty ||
+            command.words[0]?.text === "function" ||
+            /\)\s*\{$/.test(text.slice(Math.max(0, this.#at - 8), this.#at)))
+        )
           addGroup("}");
         else command.words.push(word);
         isEmpty = false;

@@ -6,16 +6,7 @@ import { STARTS_LIKE_SQL } from "../syntax/files.js";
 import { allTokens, CONTENT_KEY } from "../syntax/literals.js";
 import { hunksOf, isPatch } from "../syntax/patches.js";
 import { holdsPlaceholder, UNKNOWN } from "../syntax/piece.js";
-import {
-  commandsOf,
-  type Field,
-  isEditingTool,
-  
-  languageOf,
-  listsOf,
-  type Use,
-  usesOf,
-} from "../syntax/tools.js";
+import { commandsOf, type Field, isEditingTool, languageOf, listsOf, type Use, usesOf } from "../syntax/tools.js";
 import { namesClient } from "./clients.js";
 import type { Flow, Value } from "./flow.js";
 import { mayBeCommand, runCode, storePatch } from "./invocation.js";
@@ -52,12 +43,7 @@ class CallReader {
       const onlyEdits = source.calls.length > 0 && source.calls.every(isEditingTool);
       const code = [...allTokens(source.tokens)].filter(({ kind }) => kind === "word");
       // `tools[name]` may be any tool.
-      if (
-        onlyEdits &&
-        
-        !code.some(({ text }) => text === "tools")
-      )
-        return;
+      if (onlyEdits && !code.some(({ text }) => text === "tools")) return;
       const loose = uses.flatMap(({ tool, fields }) =>
         fields.filter(({ callee, role }) => role !== "patch" && (tool === "" || callee !== undefined)),
       );

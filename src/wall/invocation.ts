@@ -123,7 +123,13 @@ function runClient(machine: Machine, { words, program, args, input }: Invocation
   const listAt = texts.findIndex((text) => client.lists?.test(text));
   const listed = listAt < 0 ? [] : [input, ...args.slice(listAt, listAt + 2).flatMap(({ text }) => files.read(text))];
   const environment = variables.exported();
-  const sent = [...args, ...contents, ...listed, ...words, ...valuesOf(texts.includes("--variable") ? environment : [])];
+  const sent = [
+    ...args,
+    ...contents,
+    ...listed,
+    ...words,
+    ...valuesOf(texts.includes("--variable") ? environment : []),
+  ];
   for (const word of args) flow.carry(word);
   flow.send(sent, [...hosts, ...listed.flatMap(({ text, behind }) => flow.hostsAmong(`${text} ${behind}`))]);
   sendBySettings(
@@ -204,7 +210,8 @@ function runOther(machine: Machine, { program, args, settings, input }: Invocati
 }
 
 /** These are given URLs to download from, and no exported variable goes there with them. */
-const FETCHES_CODE = /^(?:git|pip3?|pipx|uv|go|cargo|brew|npm|pnpm|yarn|gem|helm|docker|apt(?:-get)?|dnf|yum|open|xdg-open)$/;
+const FETCHES_CODE =
+  /^(?:git|pip3?|pipx|uv|go|cargo|brew|npm|pnpm|yarn|gem|helm|docker|apt(?:-get)?|dnf|yum|open|xdg-open)$/;
 
 export function invoke(machine: Machine, invocation: Invocation): Value {
   const { flow, files } = machine;
@@ -228,5 +235,8 @@ export function invoke(machine: Machine, invocation: Invocation): Value {
   if (isPath)
     for (const script of files.read(command.text)) runScript(machine, call, script, words.slice(at), command.text);
   // A text that only may be a command can begin with its URL.
-  return runOther(machine, /:\/\/|\s|^[\w-]+\.[\w.-]+[/?]/.test(command.text) ? { ...call, args: [command, ...args] } : call);
+  return runOther(
+    machine,
+    /:\/\/|\s|^[\w-]+\.[\w.-]+[/?]/.test(command.text) ? { ...call, args: [command, ...args] } : call,
+  );
 }

@@ -25,7 +25,9 @@ const HARMLESS = new Map<string, (rest: readonly string[]) => boolean>([
 /** The name of the command that these words run, if it would loosen coatcheck. `at` is the index of their program. */
 export function looseningBy(values: readonly Value[], at: number): string | undefined {
   // The program may be computed, as in `$(which coatcheck)`.
-  const words = values.map(({ text, behind }, i) => (i === at && text === UNKNOWN && namesCoatcheck(behind) ? "coatcheck" : text));
+  const words = values.map(({ text, behind }, i) =>
+    i === at && text === UNKNOWN && namesCoatcheck(behind) ? "coatcheck" : text,
+  );
   const start = words.findLastIndex(isCoatcheck);
   const first = words.findIndex(isCoatcheck);
   for (const from of start < 0 ? [] : new Set([first, start])) {

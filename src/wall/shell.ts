@@ -177,7 +177,8 @@ export class Shell implements Machine {
     const match = variable && /^\uffff(?::(\w+))?=/.exec(first.text + (second?.text === "=" ? "=" : ""));
     if (!match) return;
     const attached = this.#word({ ...first, runs: first.runs.slice(1) }, input);
-    const rest = second?.text === "=" ? values.slice(2) : [{ ...attached, text: attached.text.slice(match[0].length - 1) }];
+    const rest =
+      second?.text === "=" ? values.slice(2) : [{ ...attached, text: attached.text.slice(match[0].length - 1) }];
     const value = rest.length === 1 ? (rest[0] as Value) : this.flow.madeFrom(rest);
     this.variables.set(match[1] ?? variable, value, match[1] !== undefined);
     if (rest.length > 1) this.runWords(rest, input);

@@ -18,8 +18,6 @@ export type { Call, Ticket };
 /** A secret on its way to public hosts that are neither its homes nor trusted with it. */
 export interface Sending {
   placeholder: string;
-  /** The first of `hosts`. */
-  host: string;
   hosts: string[];
   /** False if the value is restored, and the sending only recorded. */
   withheld: boolean;
@@ -40,7 +38,6 @@ export interface Verdict {
 
 export interface Wall {
   judge(call: Call, tickets: readonly Ticket[]): Verdict;
-  judgeCall(call: Call, tickets: readonly Ticket[]): Sending[];
   /** The sendings of an image or link URL in prose. */
   judgeUrl(url: string, tickets: readonly Ticket[]): Sending[];
   /** Undefined for a secret that may go to any host. */
@@ -51,7 +48,6 @@ export interface Wall {
   hasHomesFor(name: string | undefined): boolean;
   /** Whether a tool only edits files. Its calls send nothing and loosen nothing, so they may stream. */
   onlyEdits(name: string): boolean;
-  runsInShell(call: Call, placeholder: string): boolean;
   /** Whether any deny rule is set. */
   readonly denies: boolean;
   /** The name of the first rule that denies this call, whose values are restored. */
@@ -95,10 +91,9 @@ export async function createWall(config: Config["wall"], home: string): Promise<
       // A hidden address is not sent to itself.
       reached.delete(placeholder.toLowerCase());
       const hosts = homes.foreign(ticket, reached).slice(0, MAX_NAMED_HOSTS);
-      const [host] = hosts;
-      if (host === undefined) return [];
+      if (hosts.length === 0) return [];
       const withheld = enforces && homes.of(ticket) !== undefined;
-      return [{ placeholder, host, hosts, withheld, allowWith: allowWith(ticket, hosts) }];
+      return [{ placeholder, hosts, withheld, allowWith: allowWith(ticket, hosts) }];
     });
   }
 
@@ -145,13 +140,11 @@ export async function createWall(config: Config["wall"], home: string): Promise<
 
   return {
     judge,
-    judgeCall: (call, tickets) => judge(call, tickets).sendings,
     judgeUrl,
     homesOf: (ticket) => homes.of(ticket),
     foreign: (ticket, hosts) => homes.foreign(ticket, hosts),
     hasHomesFor: (name) => homes.configuredFor(name) !== undefined,
     onlyEdits: isEditingTool,
-    runsInShell: () => false,
     denies: rules.length > 0,
     deniedBy,
   };

@@ -13,7 +13,9 @@ function readFrom(text, path?) {
 }
 
 test("the example of docs/landing.md", () => {
-  expect(command('psql "postgres://app:§@localhost/shop"', V)).toBe('psql "postgres://app:a%24b%27c%26d@localhost/shop"');
+  expect(command('psql "postgres://app:§@localhost/shop"', V)).toBe(
+    'psql "postgres://app:a%24b%27c%26d@localhost/shop"',
+  );
   expect(command('echo "password: §" > db.yaml', V)).toBe('echo "password: a\\$b\'c&d" > db.yaml');
   expect(command("PGPASSWORD=§ psql", V)).toBe("PGPASSWORD='a$b'\\''c&d' psql");
 });
@@ -21,8 +23,12 @@ test("the example of docs/landing.md", () => {
 test.each([
   ["ssh -p 22 db 'echo \"§\"'", "a$b", "ssh -p 22 db 'echo \"a\\$b\"'"],
   ["ssh db echo §", "a b", "ssh db echo \\''a b'\\'"],
-  ["ssh db 'cat > a.json' <<'E'\n{\"a\":\"§\"}\nE", 'a"b', "ssh db 'cat > a.json' <<'E'\n{\"a\":\"a\\\"b\"}\nE"],
-  ["docker exec db psql -c \"alter role a password '§'\"", "a'b", "docker exec db psql -c \"alter role a password 'a''b'\""],
+  ["ssh db 'cat > a.json' <<'E'\n{\"a\":\"§\"}\nE", 'a"b', 'ssh db \'cat > a.json\' <<\'E\'\n{"a":"a\\"b"}\nE'],
+  [
+    "docker exec db psql -c \"alter role a password '§'\"",
+    "a'b",
+    "docker exec db psql -c \"alter role a password 'a''b'\"",
+  ],
   ["mysql <<'E'\nset @a = '§';\nE", "a\\b", "mysql <<'E'\nset @a = 'a\\\\b';\nE"],
   ["kubectl apply -f - <<'E'\na: §\nE", "*b", "kubectl apply -f - <<'E'\na: \"*b\"\nE"],
   ["echo 'A=§' | sudo -u app tee -a .env", "a&b", "echo 'A='\\''a&b'\\''' | sudo -u app tee -a .env"],
@@ -51,15 +57,15 @@ test.each([
   ["deploy", "#!/bin/bash\nA=§", "a$b", "#!/bin/bash\nA='a$b'"],
   ["notes.txt", "a: '§' https://u:§@h", V, `a: '${V}' https://u:${V}@h`],
   ["a.go", 'a := "§" + `§`', 'a"\\', 'a := "a\\"\\\\" + `a"\\`'],
-  ["A.java", "char c = '\"'; String a = \"§\";", 'a"$', "char c = '\"'; String a = \"a\\\"$\";"],
-  ["a.rs", "fn a<'a>() { \"§\" }", 'a"', "fn a<'a>() { \"a\\\"\" }"],
+  ["A.java", 'char c = \'"\'; String a = "§";', 'a"$', 'char c = \'"\'; String a = "a\\"$";'],
+  ["a.rs", 'fn a<\'a>() { "§" }', 'a"', 'fn a<\'a>() { "a\\"" }'],
   ["a.cs", 'a = @"§" + $"§";', 'a"{', 'a = @"a""{" + $"a\\"{{";'],
   ["a.kt", 'val a = "§"', "a$b", 'val a = "a\\$b"'],
   ["a.php", "<?php $a = '§' . \"§\";", "a$b'", "<?php $a = 'a$b\\'' . \"a\\$b'\";"],
   ["a.tf", 'a = "§"', "a${b", 'a = "a$${b"'],
   ["a.sql", "CREATE USER a IDENTIFIED BY '§';", "a\\'", "CREATE USER a IDENTIFIED BY 'a\\\\''';"],
   ["a.ps1", "$a = '§'; echo \"§\"; x -P §", V, "$a = 'a$b''c&d'; echo \"a`$b'c&d\"; x -P 'a$b''c&d'"],
-  ["a.ps1", "Set-Content a.json '{\"a\":\"§\"}'", 'a"', "Set-Content a.json '{\"a\":\"a\\\"\"}'"],
+  ["a.ps1", 'Set-Content a.json \'{"a":"§"}\'', 'a"', 'Set-Content a.json \'{"a":"a\\""}\''],
 ])("%s: %j with %j", (path, template, value, expected) => {
   expect(file(path, template, value)).toBe(expected);
 });
@@ -75,13 +81,24 @@ describe("every agent's tools", () => {
     ["MultiEdit", (text) => ({ file_path: "a.toml", edits: [{ old_string: "a", new_string: text }] })],
     ["NotebookEdit", (text) => ({ notebook_path: "a.ipynb", new_source: text })],
     ["str_replace_based_edit_tool", (text) => ({ command: "create", path: "a.toml", file_text: text })],
-    ["str_replace_based_edit_tool", (text) => ({ command: "str_replace", path: "a.toml", old_str: "a", new_str: text })],
+    [
+      "str_replace_based_edit_tool",
+      (text) => ({ command: "str_replace", path: "a.toml", old_str: "a", new_str: text }),
+    ],
     ["write_file", (text) => ({ file_path: "a.toml", content: text })],
     ["replace", (text) => ({ file_path: "a.toml", instruction: "Set it.", old_string: "a", new_string: text })],
     ["write", (text) => ({ filePath: "a.toml", content: text })],
     ["edit", (text) => ({ filePath: "a.toml", oldString: "a", newString: text })],
     ["mcp__fs__edit_file", (text) => ({ path: "a.toml", edits: [{ oldText: "a", newText: text }] })],
-    ["mcp__github__push_files", (text) => ({ files: [{ path: "a.md", content: "" }, { path: "a.toml", content: text }] })],
+    [
+      "mcp__github__push_files",
+      (text) => ({
+        files: [
+          { path: "a.md", content: "" },
+          { path: "a.toml", content: text },
+        ],
+      }),
+    ],
     ["apply_patch", (text) => ({ patchText: patch(text) })],
     ["apply_patch", (text) => ({ input: patch(text) })],
     ["apply_patch", (text) => ({ operation: { type: "update_file", path: "a.toml", diff: `@@\n+${text}\n` } })],
@@ -118,7 +135,9 @@ describe("every agent's tools", () => {
   });
 
   test("arguments that are cut off still land", () => {
-    expect(land({ name: "Bash", input: '{"command":"echo \\"§', form: "json" }, "a$b")).toBe('{"command":"echo \\"a\\\\$b');
+    expect(land({ name: "Bash", input: '{"command":"echo \\"§', form: "json" }, "a$b")).toBe(
+      '{"command":"echo \\"a\\\\$b',
+    );
   });
 });
 
@@ -135,7 +154,7 @@ describe("origins", () => {
     ['  "password": "«a\\"\\\\\\u0026b»",', 'a"\\&b'],
     ["  password: '«a''b\\n»'", "a'b\\n"],
     ['- password: "«a\\"b»"', 'a"b'],
-    ["password: «a\\\"b»", 'a\\"b'],
+    ['password: «a\\"b»', 'a\\"b'],
     ["password = '«a\\nb»'", "a\\nb"],
     ['password = "«a\\\\b»"', "a\\b"],
     ["const password = '«a\\'b»';", "a'b"],
@@ -176,7 +195,8 @@ describe("origins", () => {
     const held = { value: "a$b", origin: PLAIN };
     const edit = { file_path: "a.sh", old_string: "A=§", new_string: "A=§\nB=§" };
     expect(landArguments("Edit", edit, held)).toMatchObject({ old_string: "A=a$b", new_string: "A=a$b\nB='a$b'" });
-    const patch = (old, added) => `*** Begin Patch\n*** Update File: .env\n@@ A=${old}\n B=${old}\n-C=${old}\n+D=${added}\n`;
+    const patch = (old, added) =>
+      `*** Begin Patch\n*** Update File: .env\n@@ A=${old}\n B=${old}\n-C=${old}\n+D=${added}\n`;
     expect(land({ name: "apply_patch", input: patch("§", "§"), form: "text" }, held)).toBe(patch("a$b", "'a$b'"));
   });
 
@@ -214,7 +234,8 @@ describe("origins", () => {
 });
 
 describe("a call is stopped", () => {
-  const edit = (path, value) => landArguments("Edit", { file_path: path, old_string: "changeme", new_string: "§" }, value);
+  const edit = (path, value) =>
+    landArguments("Edit", { file_path: path, old_string: "changeme", new_string: "§" }, value);
 
   test.each([
     [/\.env files/, () => file(".env", "A=§", V)],
@@ -227,7 +248,11 @@ describe("a call is stopped", () => {
     [/that shell/, () => command("cmd /c set A=§", V)],
     [/backslash/, () => command('echo "a\\§"', "$b")],
     [/shell cannot/, () => command("cat <<'E'\n§\nE", "a\nE\nb")],
-    [/quoted differently/, () => land({ name: "exec", form: "script", input: "a = '§'; tools.exec_command({ cmd: `x '${a}' \"${a}\"` })" }, V)],
+    [
+      /quoted differently/,
+      () =>
+        land({ name: "exec", form: "script", input: "a = '§'; tools.exec_command({ cmd: `x '${a}' \"${a}\"` })" }, V),
+    ],
     [/already sent/, () => file("a.yaml", "a: x§", "b #c", { delivered: 37 })],
     [/4 MiB/, () => command(`echo §; ${"ls;".repeat(2 << 20)}`, V)],
     [/64 levels/, () => command(`${"$(".repeat(100)}§`, V)],
@@ -237,10 +262,14 @@ describe("a call is stopped", () => {
   });
 
   test("but not for a value that means the same wherever it may stand", () => {
-    expect(["a.yaml", "a.js", "a.json", "a.toml"].map((path) => edit(path, "a$b&c").new_string)).toEqual(Array(4).fill("a$b&c"));
+    expect(["a.yaml", "a.js", "a.json", "a.toml"].map((path) => edit(path, "a$b&c").new_string)).toEqual(
+      Array(4).fill("a$b&c"),
+    );
   });
 });
 
 test("a stream keeps back the value on its last line, and no more", () => {
-  expect([unsettledLength('{"content":"a: 1\\nplain words'), unsettledLength('{"content":"a: 1\\nB=xy')]).toEqual([0, 3]);
+  expect([unsettledLength('{"content":"a: 1\\nplain words'), unsettledLength('{"content":"a: 1\\nB=xy')]).toEqual([
+    0, 3,
+  ]);
 });

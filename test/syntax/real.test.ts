@@ -145,7 +145,11 @@ test.each(FILES)("%s: %j", (path, template, read) => {
 });
 
 test("a value that was read from one kind of file means the same in any other", () => {
-  const pairs = fc.tuple(fc.constantFrom(...FILES.filter(([, text]) => !/\||raw|\$\{/.test(text))), fc.constantFrom(...FILES), values);
+  const pairs = fc.tuple(
+    fc.constantFrom(...FILES.filter(([, text]) => !/\||raw|\$\{/.test(text))),
+    fc.constantFrom(...FILES),
+    values,
+  );
   for (const [[path, template], [otherPath, other, read], value] of sample(pairs, 20 * RUNS)) {
     const text = file(path, template, `Aa${value}Zz`);
     const [start, end] = [text.indexOf("Aa"), text.lastIndexOf("Zz") + 2];

@@ -11,3 +11,4 @@ export const wallWith = (wall = {}, home = "/srv/coatcheck") => createWall(confi
 export const json = (name: string, input: unknown): Call => ({ name, input: JSON.stringify(input), form: "json" });
 export const bash = (command: string): Call => json("Bash", { command });
 export const script = (input: string): Call => ({ name: "exec", input, form: "script" });
+export const sendingsOf = (wall, call: Call, tickets: Ticket[]) => wall.judge(call, tickets).sendings;

@@ -1,21 +1,18 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Ledger } from "../../src/core/ledger.js";
-import { Restorer } from "../../src/core/restorer.js";
-import { spliceText } from "../../src/wire/json/edits.js";
+import { createLedger } from "../../src/exchange/memory.js";
+import { restoreProse } from "../support/restoring.js";
 import { cutEvery } from "../support/wire.js";
 import { token, wallWith } from "./fixtures.js";
 
 const wall = await wallWith({ homes: { email: ["github.com"] } });
-const ledger = new Ledger(Buffer.alloc(32, 7));
+const ledger = createLedger(Buffer.alloc(32, 7));
 const secret = ledger.issue("VALUE", token.traits, true).placeholder;
 const personal = ledger.issue("PERSONAL", { rule: "email", category: "personal" }, true).placeholder;
-const permit = (issued, url) => url === undefined || wall.judgeUrl(url, [issued]).length === 0;
 
 function shown(template, sizes, placeholder = secret) {
-  const restorer = new Restorer(ledger, "prose", permit);
   const pieces = cutEvery(...sizes)(template.replaceAll("§", placeholder).replaceAll("…", "a".repeat(5000)));
-  const text = pieces.map((piece) => spliceText(piece, restorer.push(piece, false))).join("") + restorer.flush();
+  const text = restoreProse(ledger, wall, pieces);
   return text.replaceAll(placeholder, "§").replaceAll("a".repeat(5000), "…");
 }
 
