@@ -6,6 +6,7 @@ import type { Engine } from "../engine.js";
 import type { Account } from "../memory.js";
 import type { Route } from "../transport.js";
 import type { Turn } from "../turn.js";
+import { cleanLabels } from "./clean-labels.js";
 import { credentialsOf, textWithout } from "./credentials.js";
 import { keptBodies, type Streamed } from "./kept-bodies.js";
 import { Report } from "./report.js";
@@ -23,7 +24,8 @@ export function newReport(engine: Engine, route: Route, account: Account): Repor
     path,
     mode: upstream.mode,
   };
-  return new Report(identity, (text) => new Hider(engine.policy.rules, account.ledger).mask(text));
+  const mask = (text: string): string => new Hider(engine.policy.rules, account.ledger).mask(text);
+  return new Report(identity, mask, () => cleanLabels(engine.policy.rules, account.ledger));
 }
 
 /** Writes the row, and the bodies if they are kept. `wrote` is a whole answer, or a streamed one. */

@@ -39,6 +39,8 @@ const USAGE = new Map<string, keyof typeof USAGE_MEMBERS>(
 /** A string that shares no memory with the request it was cut from. */
 const copy = (text: string): string => Buffer.from(text).toString();
 
+const round = (ms: number): number => Math.round(ms * 100) / 100;
+
 /** The text around one of its edits, with all of them applied. */
 export function contextOf(text: Text, edits: readonly Edit[], index: number): string {
   const { start, end } = edits[index] as Edit;
@@ -75,13 +77,15 @@ export interface Stop {
 export class Report {
   readonly row: RequestRow;
   readonly #began = performance.now();
+  readonly #cleanLabels: () => Set<string>;
   /** By type and subject. Most requests have none. */
   #events: Map<string, AuditEvent> | undefined;
   #brief = 0;
   /** Replaced by one that knows the caller's values, once they are loaded. */
   mask: (text: string) => string;
 
-  constructor(identity: Identity, mask: (text: string) => string) {
+  constructor(identity: Identity, mask: (text: string) => string, cleanLabels = (): Set<string> => new Set()) {
+    this.#cleanLabels = cleanLabels;
     this.mask = mask;
     const time = Date.now();
     this.row = {
@@ -105,8 +109,11 @@ export class Report {
   }
 
   safe(label: string): string {
-    const masked = this.mask(label.slice(0, MARGIN));
-    return masked.length > MAX_LABEL ? copy(masked.slice(0, MAX_LABEL)) : masked;
+    const clean = this.#cleanLabels();
+    if (clean.has(label)) return label;
+    const masked = copy(this.mask(label.slice(0, MARGIN)).slice(0, MAX_LABEL));
+    if (masked === label) clean.add(masked);
+    return masked;
   }
 
   /** The model's own text around a placeholder. */
@@ -242,7 +249,6 @@ export class Report {
 
   finish(): RequestRow {
     const { row } = this;
-    const round = (ms: number): number => Math.round(ms * 100) / 100;
     row.ms = { total: round(performance.now() - this.#began), added: round(row.ms.added), store: round(row.ms.store) };
     row.path = this.safe(row.path);
     row.agent = AGENT.exec(this.safe(row.agent))?.[0].trim() ?? "";
