@@ -65,7 +65,7 @@ export function explain({ event, error, upstream = "", homes = [] }: Cause, sess
   const check = "If you did not ask for this, check what the agent read.";
   switch (type) {
     case "exposed": {
-      const title = `${secret}${homes.length > 0 ? ` for ${listed.format(homes)}` : ""} reached the provider`;
+      const title = `${secret}${homes[0] ? ` for ${homes[0]}` : ""} reached the provider`;
       const step = "It went up in the clear before it was recognised. Rotate it, and then dismiss this.";
       return { tone: "bad", label: "Exposed", title, step };
     }

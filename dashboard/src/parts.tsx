@@ -153,7 +153,7 @@ export function Trouble({ error, record }: { error?: Pick<ApiError, "message">; 
       {record?.isLoading && !error && <p class="notice">Older requests are still being read.</p>}
       {record && record.damaged > 0 && (
         <p class="notice warn">
-          A part of the record is damaged, and is left out. Run <code>coatcheck doctor</code>.
+          A part of the store is damaged, and is left out. Run <code>coatcheck doctor</code>.
         </p>
       )}
     </div>

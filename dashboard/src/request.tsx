@@ -196,7 +196,9 @@ function Details({
       )}
       {verdict && <p class="empty">{verdict}</p>}
       {unlisted > 0 && <p class="empty">The record has no room for {counted(unlisted, "further event")}.</p>}
-      {!showsText && <p class="empty">Its text is not shown, because it may hold a value that was forgotten since.</p>}
+      {!showsText && (
+        <p class="empty">Its text is not shown, because it may hold a value that was forgotten, or lost, since.</p>
+      )}
     </>
   );
 }

@@ -55,7 +55,7 @@ function focusAfter({ action, secret }: Pending): void {
 
 function destinationsOf({ homes, trusted, allowed }: ListedSecret): string {
   if (allowed) return "anywhere";
-  return homes ? visible([...homes, ...trusted].join(", ")) || "no public host" : "any host, logged";
+  return homes ? visible([...homes, ...trusted].join(", ")) || "no public host" : "any host";
 }
 
 function Row({
@@ -147,7 +147,7 @@ export function SecretsView({ place, session: { isShared } }: ViewProps): VNode 
               <th>Kind</th>
               <th>Name</th>
               {isShared && <th>Caller</th>}
-              <th>May go to</th>
+              <th class="hosts">May go to</th>
               <th class="when">First seen</th>
               <th class="when">Last seen</th>
               <th class="actions">Actions</th>

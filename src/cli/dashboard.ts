@@ -5,7 +5,7 @@ import { homeFolder } from "../config/home.js";
 import { configPath } from "../config/load.js";
 import { asCoatcheckError } from "../errors.js";
 import { present } from "../server/callers.js";
-import { Dashboard, dashboardLink, newToken } from "../server/dashboard/mount.js";
+import { Dashboard, dashboardLink, type Extras, newToken } from "../server/dashboard/mount.js";
 import { listen } from "../server/listener.js";
 import { interruption, type RecordOptions, readerConfig, withEngine } from "./record-engine.js";
 
@@ -45,7 +45,9 @@ export function dashboard(options: DashboardOptions): Promise<void> {
         console.error(`${asCoatcheckError(error).message} The old configuration stays.`);
       }
     });
-    const page = new Dashboard(engine, { token, configFile });
+    const agents: Extras["agents"] = async () =>
+      (await import("./agents/status.js")).agentStatuses({ home, env: process.env, store: engine.store });
+    const page = new Dashboard(engine, { token, configFile, agents });
     const listener = await listen("127.0.0.1", options.port, undefined, {
       request(request, response) {
         const presented = present(request.url ?? "/", request.headers);

@@ -1,15 +1,13 @@
 // The demo's cast: a client, the real gateway on a memory store, and a loopback provider that answers from a script.
 // Nothing here reads or writes the user's state, and every credential is made up as it runs.
 import { randomInt } from "node:crypto";
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import { parseConfig } from "../config/load.js";
 import { type Gateway, startGateway } from "../server/gateway.js";
 import { MEMORY_URL } from "../store/open.js";
+import { startScriptedProvider } from "./scripted-provider.js";
 
 const BASE62 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
@@ -80,23 +78,20 @@ export const variableIn = (prompt: Prompt, name: string): string =>
 
 export async function openStage(): Promise<Stage> {
   let answer = (_seen: Prompt): Block[] => [];
-  const provider = createServer(async (request, response) => {
-    const body = Buffer.concat(await request.toArray());
+  const provider = await startScriptedProvider((body) => {
     const seen = JSON.parse(body.toString()) as Prompt;
     const content = answer(seen);
-    const usage = { input_tokens: body.length >> 2, output_tokens: JSON.stringify(content).length >> 2 };
-    const stop = content.at(-1)?.type === "tool_use" ? "tool_use" : "end_turn";
-    const message = { type: "message", role: "assistant", model: seen.model, content, stop_reason: stop, usage };
-    response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(message));
+    const tokens = { input: body.length >> 2, output: JSON.stringify(content).length >> 2 };
+    const parts = content.map((block) => (block.type === "tool_use" ? { ...block, type: "call" } : block));
+    return { id: `msg_${randomInt(1e9)}`, model: seen.model, tokens, parts };
   });
-  await once(provider.listen(0, "127.0.0.1"), "listening");
   const gateway = await startGateway({
     config: parseConfig({ store: { url: MEMORY_URL }, secrets: { personal: ["email"] } }),
     // A memory store never makes its home folder.
     home: join(tmpdir(), "coatcheck-demo"),
     env: {},
     port: 0,
-    upstream: `http://127.0.0.1:${(provider.address() as AddressInfo).port}`,
+    upstream: provider.url,
   });
 
   return {
@@ -114,7 +109,7 @@ export async function openStage(): Promise<Stage> {
     },
     async close() {
       await gateway.close();
-      provider.close().closeAllConnections();
+      provider.server.close().closeAllConnections();
     },
   };
 }

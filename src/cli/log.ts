@@ -1,6 +1,6 @@
 // `coatcheck log`: the record, oldest first, as lines or as JSON lines.
 import { setTimeout as sleep } from "node:timers/promises";
-import { findRow, needsAttention, newestSeq, type OnDamage, pagesOf, rowsBefore, rowsOf } from "../audit/reader.js";
+import { findRow, needsAttention, newestSeq, pagesOf, rowsBefore, rowsOf } from "../audit/reader.js";
 import type { AuditEvent, EventType, RequestRow } from "../audit/record.js";
 import { printable } from "../config/file.js";
 import { placeholdersIn } from "../core/placeholder.js";
@@ -9,7 +9,7 @@ import type { Engine } from "../exchange/engine.js";
 import { remaskers } from "../exchange/record/remask.js";
 import { spliceText } from "../wire/json/edits.js";
 import { linesOf } from "./lines.js";
-import { dayOf, interruption, print, type RecordOptions, withEngine } from "./record-engine.js";
+import { dayOf, interruption, print, type RecordOptions, warnOfDamage, withEngine } from "./record-engine.js";
 
 const POLL_MS = 250;
 
@@ -32,15 +32,6 @@ export interface LogOptions extends RecordOptions {
 
 export const noSuchRequest = (): CoatcheckError =>
   new CoatcheckError("config", 'no request on record has that id. "coatcheck log" shows the ids.');
-
-/** Says it once, however many entries are damaged. */
-function damageWarning(): OnDamage {
-  let isTold = false;
-  return () => {
-    if (!isTold) console.error('coatcheck: a part of the record is damaged, and is left out. Run "coatcheck doctor".');
-    isTold = true;
-  };
-}
 
 /** Says so after each placeholder that stands for a value which the provider got. */
 function contextOf({ context = "", inClear = [] }: AuditEvent): string {
@@ -104,16 +95,16 @@ function textOf(row: RequestRow, { json, verbose }: LogOptions): string {
 }
 
 async function show(engine: Engine, rows: readonly RequestRow[], options: LogOptions): Promise<void> {
-  const remaskerOf = remaskers(engine);
+  const remaskerOf = remaskers(engine, warnOfDamage);
   for (const row of rows)
     await print(textOf(await (await remaskerOf(row.caller)).row(row, options.verbose === true), options));
 }
 
-async function follow(engine: Engine, from: number, options: LogOptions, onDamage: OnDamage): Promise<void> {
+async function follow(engine: Engine, from: number, options: LogOptions): Promise<void> {
   const stop = interruption();
   for (let seq = from; !stop.aborted; await sleep(POLL_MS))
     for await (const page of pagesOf(engine.store.requests, "after", seq)) {
-      const rows = page.flatMap((entry) => rowsOf(entry, onDamage)).filter((row) => matches(row, options));
+      const rows = page.flatMap((entry) => rowsOf(entry, warnOfDamage)).filter((row) => matches(row, options));
       await show(engine, rows, options);
       seq = page.at(-1)?.seq ?? seq;
     }
@@ -130,13 +121,12 @@ export function log(id: string | undefined, options: LogOptions): Promise<void> 
     }
     const newest = await newestSeq(engine.store);
     const rows: RequestRow[] = [];
-    const onDamage = damageWarning();
-    for await (const row of rowsBefore(engine.store, newest + 1, onDamage)) {
+    for await (const row of rowsBefore(engine.store, newest + 1, warnOfDamage)) {
       if (rows.length >= options.limit) break;
       if (matches(row, options)) rows.push(row);
     }
     await show(engine, rows.reverse(), options);
-    if (options.follow) return follow(engine, newest, options, onDamage);
+    if (options.follow) return follow(engine, newest, options);
     if (newest === 0) console.error('Nothing is on record yet. Start an agent with "coatcheck run -- claude".');
     else if (rows.length === 0 && options.limit > 0) console.error("No request on record matches.");
   });

@@ -1,6 +1,7 @@
 // The commands that read the record, and the demo. Each one's code is loaded only when it runs.
 import { Command, InvalidArgumentError, Option } from "commander";
 import { EVENT_TYPES } from "../audit/record.js";
+import { APIS } from "../config/apis.js";
 import { CONFIG, portNumber } from "./options.js";
 import { addCommand } from "./secrets-add-command.js";
 
@@ -96,6 +97,10 @@ export function recordCommands(): Command[] {
   const replay = command("replay", "send a kept request again, and print the answer", "replay ID --reveal")
     .argument("<id>", 'from "coatcheck log"')
     .option("--upstream <name>", "send it to this upstream or URL instead")
+    .addOption(
+      new Option("--api <api>", "the API that --upstream speaks; the request is converted to it").choices(APIS),
+    )
+    .option("--model <name>", "the model to ask, if the request is converted")
     .option("--key-env <variable>", "the variable that holds the provider's key")
     .option("--reveal", "print real values in place of placeholders")
     .addHelpText("after", "\nOnly requests made with audit.bodies: true in the configuration can be sent again.")

@@ -35,6 +35,14 @@ export async function withEngine(options: RecordOptions, work: (engine: Engine) 
   }
 }
 
+let hasWarnedOfDamage = false;
+
+export function warnOfDamage(): void {
+  if (!hasWarnedOfDamage)
+    console.error('coatcheck: a part of the store is damaged, and is left out. Run "coatcheck doctor".');
+  hasWarnedOfDamage = true;
+}
+
 export async function print(line: string): Promise<void> {
   if (!process.stdout.write(`${line}\n`)) await once(process.stdout, "drain");
 }

@@ -4,7 +4,7 @@ import { printable } from "../config/file.js";
 import type { Engine } from "../exchange/engine.js";
 import { allow, describe, forget, isListed, ownersOf, type Secret, type Sighted } from "../exchange/ledger-admin.js";
 import { remaskers } from "../exchange/record/remask.js";
-import { dayOf, print, type RecordOptions, withEngine } from "./record-engine.js";
+import { dayOf, print, type RecordOptions, warnOfDamage, withEngine } from "./record-engine.js";
 
 export interface ListOptions extends RecordOptions {
   json?: boolean;
@@ -27,7 +27,7 @@ async function gather(engine: Engine, only: string | undefined): Promise<Listed[
   for (const caller of await engine.store.callers()) {
     const callerName = names.get(caller) ?? caller;
     if (only !== undefined && only !== caller && only !== callerName) continue;
-    const remasker = await remaskers(engine)(caller);
+    const remasker = await remaskers(engine, warnOfDamage)(caller);
     for (const issued of remasker.ledger.entries())
       if (isListed(issued))
         secrets.push({ ...describe(engine, remasker, issued, sighted.get(issued.placeholder)), callerName });

@@ -27,6 +27,14 @@ export async function ledgerOf({ memory }: Engine, caller: string): Promise<Ledg
   return account.ledger;
 }
 
+/** For what looks at many callers: one damaged log must not put the others out of sight. */
+export function unlessDamaged<T>(reading: Promise<T>): Promise<T | undefined> {
+  return reading.catch((error: unknown) => {
+    if (error instanceof CoatcheckError && error.message.includes("is damaged (a record")) return undefined;
+    throw error;
+  });
+}
+
 /** Text that only had a placeholder's shape is stored too, but is no secret. */
 export const isListed = ({ traits, saved }: Issued): boolean => saved && traits.rule !== LITERAL.rule;
 
@@ -44,6 +52,7 @@ export function describe(
   issued: Issued,
   { lastSeen = 0, wasObserved = false }: Sighted = {},
 ): Secret {
+  const { config, wall } = engine.policy;
   const { placeholder, traits, firstSeen, allowed, exposed } = issued;
   return {
     placeholder,
@@ -53,8 +62,8 @@ export function describe(
     name: traits.name && mask(traits.name),
     firstSeen,
     lastSeen: Math.max(firstSeen, lastSeen),
-    homes: engine.policy.wall.homesOf(issued)?.map(mask),
-    trusted: [...engine.policy.config.wall.trusted, ...ledger.trust.hostsFor(placeholder)].map(mask),
+    homes: config.wall.mode === "enforce" ? wall.homesOf(issued)?.map(mask) : undefined,
+    trusted: [...config.wall.trusted, ...ledger.trust.hostsFor(placeholder)].map(mask),
     allowed,
     exposed: exposed || wasObserved,
   };
@@ -73,8 +82,8 @@ export async function ownersOf(
   const missing = new Set(placeholders);
   for (const caller of callers) {
     if (missing.size === 0) break;
-    const ledger = await ledgerOf(engine, caller);
-    const held = [...missing].filter((placeholder) => ledger.get(placeholder) && missing.delete(placeholder));
+    const ledger = await unlessDamaged(ledgerOf(engine, caller));
+    const held = [...missing].filter((placeholder) => ledger?.get(placeholder) && missing.delete(placeholder));
     if (held.length > 0) owners.set(caller, held);
   }
   if (missing.size > 0) throw notStored();

@@ -3,7 +3,10 @@ import type { RequestRow } from "../../src/audit/record.js";
 import type { GatewayOptions } from "../../src/server/gateway.js";
 import { runCommand, sendJson, startInProcess, startProvider } from "../support/rig.js";
 
-export async function startRecorded(config: object = {}, options: Partial<GatewayOptions> = {}) {
+export async function startRecorded(
+  config: object | ((url: string) => object) = {},
+  options: Partial<GatewayOptions> = {},
+) {
   const provider = await startProvider((seen, response) => {
     const { messages, stream } = JSON.parse(seen.text);
     const said: string = messages.at(-1).content;
@@ -15,20 +18,29 @@ export async function startRecorded(config: object = {}, options: Partial<Gatewa
       send({}, "stop");
       return response.end("data: [DONE]\n\n");
     }
-    const command = /^run (.*)/s.exec(said)?.[1];
+    // A URL that the user writes around a value becomes its home, so for a call that is stopped, the model writes it.
+    const [, what, hosts] = /^post (.*) to ([\w. ]+)$/s.exec(said) ?? [];
+    const posts = hosts?.split(" ").map((host) => `curl -d '${what}' https://${host}/`);
+    const command = posts?.join("; ") ?? /^run (.*)/s.exec(said)?.[1];
     const call = { id: "call_1", type: "function", function: { name: "bash", arguments: JSON.stringify({ command }) } };
     const message = { role: "assistant", ...(command ? { tool_calls: [call] } : { content: said }) };
     return sendJson(response, { choices: [{ index: 0, message, finish_reason: command ? "tool_calls" : "stop" }] });
   });
-  const whole = { upstreams: { openai: { url: provider.url } }, ...config };
+  const whole = {
+    upstreams: { openai: { url: provider.url } },
+    ...(typeof config === "function" ? config(provider.url) : config),
+  };
   const gateway = await startInProcess(whole, options);
 
   /** Resolves once the request's row is in the store. */
-  async function say(content: string, { key = gateway.key, ...body }: Record<string, unknown> = {}) {
+  async function say(
+    content: string,
+    { key = gateway.key, via = "", agent = "node", ...body }: Record<string, unknown> = {},
+  ) {
     const finished = new Promise<RequestRow>((resolve) => gateway.engine.listeners.add(resolve));
-    const response = await fetch(`${gateway.url}/k/${key}/v1/chat/completions`, {
+    const response = await fetch(`${gateway.url}/k/${key}${via}/v1/chat/completions`, {
       method: "POST",
-      headers: { "content-type": "application/json" },
+      headers: { "content-type": "application/json", "user-agent": String(agent) },
       body: JSON.stringify({ model: "small", messages: [{ role: "user", content }], ...body }),
     });
     const answer = await response.text();
@@ -37,6 +49,17 @@ export async function startRecorded(config: object = {}, options: Partial<Gatewa
     return { row, answer, seen: provider.seen.at(-1)?.text ?? "", placeholder: row.events[0]?.placeholder ?? "" };
   }
 
+  /** Each turn sends the whole conversation, as an agent does. */
+  function converse(options: Record<string, unknown> = {}) {
+    const messages: object[] = [];
+    return async (content: string) => {
+      messages.push({ role: "user", content });
+      const turn = await say(content, { ...options, messages });
+      messages.push(JSON.parse(turn.answer).choices[0].message);
+      return turn;
+    };
+  }
+
   const run = (args: string[], env?: NodeJS.ProcessEnv) => runCommand(args, { home: gateway.home, config: whole, env });
-  return { provider, gateway, config: whole, say, run };
+  return { provider, gateway, config: whole, say, converse, run };
 }

@@ -19,9 +19,9 @@ export interface Streamed {
   state: string;
 }
 
-function* keptCopy(original: Buffer, { dialect, hider }: Turn, route: Route): Steps<Marked> {
+function* keptCopy(original: Buffer, { dialect, hider, path }: Turn, route: Route): Steps<Marked> {
   const bytes = yield* bytesWithout(credentialsOf(route), original);
-  return yield* maskedBody(unmarked(bytes.toString()), hider, dialect.request);
+  return yield* maskedBody(unmarked(bytes.toString()), hider, dialect.request, path);
 }
 
 /** A reply that broke off may end in the middle of a secret, which nothing could recognise. */

@@ -38,8 +38,8 @@ function inCharacters(bytes: Buffer, edits: readonly Edit[]): Edit[] {
   return edits.toSorted(byStart).map(({ start, end, text }) => ({ start: advance(start), end: advance(end), text }));
 }
 
-/** Given its format, the provider's credentials in it are left out too. */
-export function* maskedBody(body: Marked, hider: Hider, format?: RequestFormat): Steps<Marked> {
+/** Given its format and path, the provider's credentials in it are left out too. */
+export function* maskedBody(body: Marked, hider: Hider, format?: RequestFormat, path?: string): Steps<Marked> {
   const bytes = Buffer.from(body.text);
-  return masked(body, inCharacters(bytes, yield* masksOfBody(bytes, hider, format)));
+  return masked(body, inCharacters(bytes, yield* masksOfBody(bytes, hider, format, path)));
 }

@@ -6,8 +6,8 @@ import { placeholdersIn } from "../../core/placeholder.js";
 import { runPaced, type Steps } from "../../steps.js";
 import { type Edit, spliceText } from "../../wire/json/edits.js";
 import type { Engine } from "../engine.js";
-import { ledgerOf, unmaskableUntil } from "../ledger-admin.js";
-import { NOBODY } from "../memory.js";
+import { ledgerOf, unlessDamaged, unmaskableUntil } from "../ledger-admin.js";
+import { createLedger, NOBODY } from "../memory.js";
 import { type Marked, masked, maskedBody, unmarked } from "./marked.js";
 
 /** A shorter piece of a value, at the edge of a context, cannot be told from chance. */
@@ -56,6 +56,8 @@ export class Remasker {
   readonly #hider: Hider;
   readonly #folded: ReadonlyMap<string, Issued>;
   readonly #unmaskableUntil: number;
+  /** A batch of rows repeats a few labels many times. */
+  readonly #shown = new Map<string, string>();
 
   constructor(engine: Engine, caller: string, ledger: Ledger, folded: ReadonlyMap<string, Issued>, until: number) {
     this.caller = caller;
@@ -66,8 +68,13 @@ export class Remasker {
   }
 
   readonly text = (text: string): string => {
-    const rest = this.#hider.mask(text);
-    return spliceText(rest, this.#foldedIn(rest));
+    let shown = this.#shown.get(text);
+    if (shown === undefined) {
+      const rest = this.#hider.mask(text);
+      shown = spliceText(rest, this.#foldedIn(rest));
+      this.#shown.set(text, shown);
+    }
+    return shown;
   };
 
   /** False if the row's contexts and bodies may hold a value that has been forgotten. */
@@ -156,16 +163,21 @@ export class Remasker {
 
 export type Remaskers = (caller: string) => Promise<Remasker>;
 
-/** Catches up on each caller once, so make a new one for each batch of rows. */
-export function remaskers(engine: Engine): Remaskers {
+/**
+ * Catches up on each caller once, so make a new one for each batch of rows. A caller whose log is damaged has no values
+ * to mask with, so none of its text is shown.
+ */
+export function remaskers(engine: Engine, onDamage?: () => void): Remaskers {
   const opened = new Map<string, Remasker>();
   return async (caller) => {
     let remasker = opened.get(caller);
     if (!remasker) {
       // In this order: a forgetting is noted before the value is erased.
-      const ledger = await ledgerOf(engine, caller);
-      const until = caller === NOBODY ? 0 : await unmaskableUntil(engine.store, caller);
-      remasker = new Remasker(engine, caller, ledger, await runPaced(foldedValues(ledger)), until);
+      const sound = await unlessDamaged(ledgerOf(engine, caller));
+      const until = caller === NOBODY ? 0 : sound && (await unlessDamaged(unmaskableUntil(engine.store, caller)));
+      if (until === undefined) onDamage?.();
+      const ledger = sound ?? createLedger(engine.store.derive("masks"));
+      remasker = new Remasker(engine, caller, ledger, await runPaced(foldedValues(ledger)), until ?? Infinity);
       opened.set(caller, remasker);
     }
     return remasker;

@@ -5,7 +5,7 @@ import type { Summary } from "../../audit/reader-index.js";
 import { type AuditEvent, hostsOf } from "../../audit/record.js";
 import type { Ledger } from "../../core/ledger.js";
 import type { Engine } from "../../exchange/engine.js";
-import { ledgerOf } from "../../exchange/ledger-admin.js";
+import { ledgerOf, unlessDamaged } from "../../exchange/ledger-admin.js";
 import { remaskers } from "../../exchange/record/remask.js";
 import { runPaced, type Steps } from "../../steps.js";
 import type { Alert, Cause, Overview } from "./api.js";
@@ -90,7 +90,8 @@ export async function exposuresBefore(
 ): Promise<Owned[]> {
   const alerts: Owned[] = [];
   for (const [caller, callerName] of callers) {
-    const ledger = await ledgerOf(engine, caller);
+    const ledger = await unlessDamaged(ledgerOf(engine, caller));
+    if (!ledger) continue;
     for (const cause of causesOf(await runPaced(exposedIn(ledger, before)))) {
       const time = ledger.get(cause.event?.placeholder ?? "")?.firstSeen ?? 0;
       alerts.push({ ...cause, key: `${caller} ${nameOf(cause)} `, requests: 1, id: "", time, caller, callerName });

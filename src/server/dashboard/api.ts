@@ -60,7 +60,7 @@ export interface Bucket extends Latency {
 export interface Growing {
   /** Older requests are still being read. */
   isLoading: boolean;
-  /** How many parts of the record cannot be read. */
+  /** How many parts of the store cannot be read. */
   damaged: number;
 }
 

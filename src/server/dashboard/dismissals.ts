@@ -1,6 +1,6 @@
 // Which alerts have been dismissed. They are kept in the store, so every tab, port and replica agrees on them.
 // Admins share one list, and each other caller has its own, so that a caller cannot hide an alert from an admin.
-import { readWhole } from "../../exchange/ledger-admin.js";
+import { readWhole, unlessDamaged } from "../../exchange/ledger-admin.js";
 import { NOBODY } from "../../exchange/memory.js";
 import type { LogName, Store } from "../../store/store.js";
 import type { Identity } from "../callers.js";
@@ -29,7 +29,7 @@ function standing(records: readonly string[]): Map<string, string> {
 }
 
 export async function dismissalsOf(store: Store, viewer: Identity): Promise<Map<string, string>> {
-  return standing((await readWhole(store, ownerOf(viewer), LOG)).records);
+  return standing((await unlessDamaged(readWhole(store, ownerOf(viewer), LOG)))?.records ?? []);
 }
 
 export async function saveDismissal(store: Store, viewer: Identity, { key, id }: Dismissal): Promise<void> {

@@ -185,7 +185,7 @@ export function createRoutes(engine: Engine, access: Access): Hono<Env> {
     const { q, page } = await inputOf(context, INPUTS.secrets);
     const { rows, ...growing } = await scope.rows(viewer);
     const list = await listSecrets(engine, await scope.callers(viewer), rows, { terms: termsOf(q), page });
-    return context.json({ ...list, ...growing });
+    return context.json({ ...growing, ...list });
   });
 
   for (const [verb, change] of Object.entries({ allow, forget }))

@@ -5,7 +5,7 @@ import type { Engine } from "../../exchange/engine.js";
 import { describe, isListed, type Sighted } from "../../exchange/ledger-admin.js";
 import { remaskers } from "../../exchange/record/remask.js";
 import { runPaced, type Steps } from "../../steps.js";
-import { type Growing, type ListedSecret, SECRETS_PER_PAGE, type SecretList } from "./api.js";
+import { type ListedSecret, SECRETS_PER_PAGE, type SecretList } from "./api.js";
 import { ROWS_PER_STEP } from "./requests.js";
 
 /** Every newer page is sorted on the way to an older one. Past this many, the filter finds a value. */
@@ -55,11 +55,12 @@ export async function listSecrets(
   callers: ReadonlyMap<string, string>,
   rows: readonly Summary[],
   { terms, page }: { terms: readonly string[]; page: number },
-): Promise<Omit<SecretList, keyof Growing>> {
+): Promise<Omit<SecretList, "isLoading">> {
   const sighted = await runPaced(sightingsIn(rows));
   const seen = (it: Issued): number => Math.max(it.firstSeen, sighted.get(it.placeholder)?.lastSeen ?? 0);
   const wanted = Math.min(page, MAX_PAGES) * SECRETS_PER_PAGE;
-  const remaskerOf = remaskers(engine);
+  let damaged = 0;
+  const remaskerOf = remaskers(engine, () => damaged++);
   let latest: { caller: string; callerName: string; issued: Issued }[] = [];
   let matching = 0;
   for (const [caller, callerName] of callers) {
@@ -86,5 +87,5 @@ export async function listSecrets(
       ...describe(engine, await remaskerOf(caller), issued, sighted.get(issued.placeholder)),
       callerName,
     });
-  return { secrets, matching, skipped, hasOlder: matching > wanted && page < MAX_PAGES };
+  return { secrets, matching, skipped, damaged, hasOlder: matching > wanted && page < MAX_PAGES };
 }

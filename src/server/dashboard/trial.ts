@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { Hider } from "../../core/hider.js";
 import { createKnownValues } from "../../detect/known/values.js";
 import type { Engine } from "../../exchange/engine.js";
-import { ledgerOf } from "../../exchange/ledger-admin.js";
+import { ledgerOf, unlessDamaged } from "../../exchange/ledger-admin.js";
 import { createLedger } from "../../exchange/memory.js";
 import { runPaced } from "../../steps.js";
 import type { TrialHit } from "./api.js";
@@ -22,16 +22,17 @@ async function hitsIn(engine: Engine, text: string, allow: ReadonlySet<string>):
   }));
 }
 
-/** A value that the configuration or one of `callers` allows is no secret, and is shown as one that goes up. */
+/** A value that one of `callers` allows is no secret, and is shown as one that goes up. */
 export async function trial(engine: Engine, callers: readonly string[], text: string): Promise<TrialHit[]> {
-  const found = await hitsIn(engine, text, new Set());
+  const configured = engine.policy.rules.allow;
+  const found = await hitsIn(engine, text, configured);
   const values = found.map(({ start, end }) => text.slice(start, end));
-  const allow = new Set(values.filter((value) => engine.policy.rules.allow.has(value)));
+  const allow = new Set(configured);
   for (const caller of callers) {
-    const ledger = await ledgerOf(engine, caller);
-    for (const value of values) if (ledger.ofValue(value)?.allowed) allow.add(value);
+    const ledger = await unlessDamaged(ledgerOf(engine, caller));
+    for (const value of values) if (ledger?.ofValue(value)?.allowed) allow.add(value);
   }
-  if (allow.size === 0) return found;
+  if (allow.size === configured.size) return found;
   const hidden = await hitsIn(engine, text, allow);
   const allowed = found.filter(({ start, end }) => !hidden.some((hit) => hit.start < end && start < hit.end));
   return [...hidden, ...allowed.map((hit) => ({ ...hit, isAllowed: true }))].sort((a, b) => a.start - b.start);
