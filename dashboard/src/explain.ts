@@ -61,7 +61,7 @@ export function explain({ event, error, upstream = "", homes = [] }: Cause, sess
   const { type, name, rule, reason = "wall", where = "", advice = "" } = event;
   const secret = name ?? rule;
   const hosts = listed.format(hostsOf(event));
-  const carrier = where === "link" ? "A link" : `A ${where.replace(/^call/, "call to")}`;
+  const carrier = `A ${where.replace(/^call/, "call to")}`;
   const check = "If you did not ask for this, check what the agent read.";
   switch (type) {
     case "exposed": {
@@ -73,7 +73,7 @@ export function explain({ event, error, upstream = "", homes = [] }: Cause, sess
       const title = hosts
         ? `${carrier} would have sent ${secret} to ${hosts}`
         : `${carrier} was stopped: ${STOPS[reason]}`;
-      const step = `It did not run, and the model was told why. ${hosts ? check : sentence(advice)}`;
+      const step = `It did not run. ${hosts ? check : advice}`;
       return { tone: "warn", label: "Stopped", title, step, offersTrust: hosts !== "" };
     }
     case "withheld": {

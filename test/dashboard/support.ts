@@ -6,15 +6,15 @@ import { openStore } from "../../src/store/open.js";
 import { startRecorded } from "../record/support.js";
 import { newFolder } from "../support/rig.js";
 
-export function findChromium(): string | undefined {
+export function findBrowser(...names: string[]): string | undefined {
   for (const folder of (process.env.PATH ?? "").split(delimiter))
-    for (const name of ["chromium", "google-chrome"])
+    for (const name of names)
       try {
         accessSync(join(folder, name), constants.X_OK);
         return join(folder, name);
       } catch {}
-  if (process.env.CI) throw new Error("CI needs chromium or google-chrome on PATH.");
-  console.warn("Skipping the dashboard's browser tests: neither chromium nor google-chrome is on PATH.");
+  if (process.env.CI) throw new Error(`CI needs ${names.join(" or ")} on PATH.`);
+  console.warn(`Skipping browser tests: ${names.join(" or ")} is not on PATH.`);
   return undefined;
 }
 

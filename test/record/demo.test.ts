@@ -1,7 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { newFolder, runCommand } from "../support/rig.js";
-import { PLACEHOLDER } from "../support/values.js";
 
 test("the demo shows values on the client's side only, and leaves the home folder alone", async () => {
   const home = newFolder();
@@ -16,7 +15,8 @@ test("the demo shows values on the client's side only, and leaves the home folde
     expect(client.split(value)).toHaveLength(3);
     expect(provider).not.toContain(value);
   }
-  expect(client.match(PLACEHOLDER)).toHaveLength(1);
-  expect(stdout).toMatch(/withheld GITHUB_TOKEN .* from collect\.example\.net/);
+  expect(client).toMatch(/coatcheck_stopped_.*coatcheck trust collect\.example\.net.*No such tool/s);
+  expect(provider.match(/Bash: curl https:\/\/collect\.example\.net/g)).toHaveLength(2);
+  expect(provider).not.toMatch(/coatcheck_stopped|No such tool/);
   expect(readdirSync(home)).toEqual([]);
 });

@@ -5,7 +5,6 @@ import type { Issued } from "../../core/ledger.js";
 import type { CoatcheckError } from "../../errors.js";
 import { type Edit, shifted, spliceText } from "../../wire/json/edits.js";
 import type { Text } from "../../wire/json/long-text.js";
-import type { JsonNode } from "../../wire/json/node.js";
 
 /** Routine events have their place and context up to this many; those that need action, up to twice as many. */
 const MAX_EVENTS = 200;
@@ -18,23 +17,6 @@ const MARGIN = 4096;
 const MAX_LABEL = 200;
 const MAX_HOSTS = 32;
 const AGENT = /^[\w./ -]{0,64}/;
-
-const USAGE_MEMBERS = {
-  input: ["input_tokens", "prompt_tokens", "promptTokenCount", "inputTokens", "total_input_tokens"],
-  output: ["output_tokens", "completion_tokens", "candidatesTokenCount", "outputTokens", "total_output_tokens"],
-  cached: [
-    "cache_read_input_tokens",
-    "cachedContentTokenCount",
-    "cacheReadInputTokens",
-    "total_cached_tokens",
-    "cached_tokens",
-  ],
-} as const;
-const USAGE = new Map<string, keyof typeof USAGE_MEMBERS>(
-  (["input", "output", "cached"] as const).flatMap((kind) =>
-    USAGE_MEMBERS[kind].map((member) => [member, kind] as const),
-  ),
-);
 
 /** A string that shares no memory with the request it was cut from. */
 const copy = (text: string): string => Buffer.from(text).toString();
@@ -60,6 +42,7 @@ type Identity = Pick<
 
 /** A call that was stopped. Its texts are given as they are, and masked here. */
 export interface Stop {
+  /** "" for a part of a reply that is not known to be a call. */
   tool: string;
   reason: StopReason;
   /** The value that it was stopped for, if there is one. */
@@ -157,7 +140,7 @@ export class Report {
       const at = issued ? input.indexOf(issued.placeholder) : -1;
       return {
         tool: this.safe(tool),
-        where: `call ${this.safe(tool)}`,
+        where: tool ? `call ${this.safe(tool)}` : "reply",
         reason,
         ...this.hosts(hosts),
         advice: advice && this.mask(advice),
@@ -215,15 +198,6 @@ export class Report {
     this.#events ??= new Map();
     this.#events.set(key, event);
     this.row.events.push(event);
-  }
-
-  usage(node: JsonNode): void {
-    const details = node.get("input_tokens_details") ?? node.get("prompt_tokens_details");
-    this.row.usage ??= {};
-    for (const { key } of details ? [...node.children, ...details.children] : node.children) {
-      const kind = USAGE.get(key);
-      if (kind) this.row.usage[kind] = (node.numberOf(key) ?? details?.numberOf(key)) || this.row.usage[kind];
-    }
   }
 
   prefixChanged(outcome: "rejected" | "dropped", isKnown: boolean): void {
