@@ -1,4 +1,5 @@
 // Where AWS serves models, and what a SigV4 signature says about where its request was meant to go.
+import type { Api } from "../config/apis.js";
 
 type Headers = Readonly<Record<string, unknown>>;
 
@@ -20,6 +21,8 @@ const OTHER_DOMAINS: readonly [start: string, domain: string][] = [
 /** The variables that hold credentials, and the one that holds an API key for Bedrock. */
 export const AWS_SECRET_VARIABLES = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 export const AWS_KEY_VARIABLE = "AWS_BEARER_TOKEN_BEDROCK";
+
+export const isAwsApi = (api: Api | undefined): boolean => api === "bedrock";
 
 export interface Scope {
   /** Undefined if the client did not sign the request. */

@@ -38,9 +38,14 @@ export const beginsLikeApi = (path: string): boolean => /^\/v\d/.test(path) || A
 /** Many providers' paths begin with /api, so it says nothing about whose they are. */
 export const beginsLikeAnyApi = (path: string): boolean => beginsLikeApi(path) || firstSegment(path) === "api";
 
-/** Azure's paths begin with /openai too, where that is no upstream's name. */
-export const isForAzure = (path: string, query: string, headers: Headers): boolean =>
-  path.startsWith("/openai/deployments/") || headers["api-key"] !== undefined || /[?&]api-version=/.test(query);
+/** Whether a request that seems to be for this vendor is for Azure, whose paths begin with /openai too. */
+export function isForAzure(
+  name: string,
+  { path, query, headers }: { path: string; query: string; headers: Headers },
+): boolean {
+  if (name !== "openai") return false;
+  return path.startsWith("/openai/deployments/") || headers["api-key"] !== undefined || /[?&]api-version=/.test(query);
+}
 
 /** AWS's own paths may begin with /anthropic or /openai, and what is signed for AWS is for neither of those. */
 export const namesVendor = (segment: string, headers: Headers): boolean =>

@@ -78,10 +78,6 @@ export function withProviderKey(given: Headers, keyHeader: string | undefined, d
   return headers;
 }
 
-export function addProviderKey({ headers, keyHeader }: Presented, dialect: Dialect, key: string): void {
-  Object.assign(headers, withProviderKey(headers, keyHeader, dialect, key));
-}
-
 /** Every credential that a request holds, each once. */
 function credentialOf(headers: Headers, query: string): string {
   // A signature differs each time; the access key's id does not.

@@ -2,7 +2,7 @@
 // HTTP, WebSocket, the library's fetch and replay all come through here.
 import type { ModelEntry } from "../config/keys/upstreams.js";
 import { needsConversion, providerHeaders } from "../dialects/apis.js";
-import { AWS_KEY_VARIABLE, isSigV4, scopeOf } from "../dialects/aws.js";
+import { AWS_KEY_VARIABLE, isAwsApi, isSigV4, scopeOf } from "../dialects/aws.js";
 import { isBoundToVendor, PROTOCOL_HEADERS, pathOfApiAfter } from "../dialects/routing.js";
 import { CoatcheckError } from "../errors.js";
 import type { Engine } from "../exchange/engine.js";
@@ -99,7 +99,7 @@ export function depart(
   const asked = { dialect: to.dialect, path: to.clientPath, headers: arrival.headers };
   const isConverted = api !== undefined && to.apis.every((spoken) => needsConversion(asked, spoken));
   const isForAnother = isConverted || to.isDiverted === true;
-  const isForAws = isForAnother && api === "bedrock";
+  const isForAws = isForAnother && isAwsApi(api);
   const variable = to.apiKeyEnv ?? (isForAws && env[AWS_KEY_VARIABLE] ? AWS_KEY_VARIABLE : undefined);
   // A program that uses the library holds the key for the provider that it asks.
   const hasOwnKey = variable !== undefined && (isForAnother || arrival.transport !== "library");

@@ -3,8 +3,6 @@ import { CoatcheckError } from "../errors.js";
 import type { Headers } from "../exchange/transport.js";
 import { isLoopback } from "./loopback.js";
 
-export { isLoopback };
-
 export function checkOrigin(headers: Headers, allowedHosts: readonly string[]): void {
   const authority = String(headers[":authority"] ?? headers.host ?? "").toLowerCase();
   const host = authority.replace(/:\d*$/, "");

@@ -80,17 +80,17 @@ export function destinationAt(config: Config, name: string, url: string, clientP
 export function destinationByPath(
   config: Config,
   only: string | undefined,
-  { path, query, headers, key }: Address,
+  address: Address,
   env: NodeJS.ProcessEnv,
 ): Destination {
+  const { path, headers, key } = address;
   const first = routing.firstSegment(path);
   const rest = path.slice(first.length + 1) || "/";
   const isConfigured = configured(config, first) !== undefined;
   if (only !== undefined) {
     const isName = isConfigured || USUAL_VENDORS.has(first);
     // The URLs that coatcheck hands out come with a key. In any other, the first segment is the provider's own.
-    const isHandedOut =
-      isName && key !== undefined && !(first === "openai" && routing.isForAzure(path, query, headers));
+    const isHandedOut = isName && key !== undefined && !routing.isForAzure(first, address);
     return destinationAt(config, ONLY_UPSTREAM, only, isHandedOut ? rest : path);
   }
 
@@ -102,7 +102,7 @@ export function destinationByPath(
   const url = configured(config, name)?.url ?? routing.builtInUrl(name, clientPath, headers, env);
   const found = destinationAt(config, name, url ?? "", clientPath);
   if (url === undefined) found.refusal = unknownRegion();
-  else if (!entry && routing.isForAzure(path, query, headers) && name === "openai")
+  else if (!entry && routing.isForAzure(name, address))
     found.refusal = nowhere("the request is for an Azure endpoint, which is not among the upstreams");
   else if (!isName && !USUAL_VENDORS.has(first) && !(entry ? isPlausible(path, rest) : routing.isPathOf(name, path)))
     found.refusal = unknownPath();
@@ -112,14 +112,6 @@ export function destinationByPath(
 /** A provider of the user's own may have any path, but an unknown word before an API's path is a mistyped name. */
 const isPlausible = (path: string, rest: string): boolean =>
   routing.beginsLikeAnyApi(path) || !routing.beginsLikeAnyApi(rest);
-
-export const destinationOf = (
-  config: Config,
-  only: string | undefined,
-  path: string,
-  headers: Headers,
-  env: NodeJS.ProcessEnv,
-): Destination => destinationByPath(config, only, { path, query: "", headers }, env);
 
 /** Where the request goes instead, if its model's entry names an upstream. */
 export function destinationByModel(

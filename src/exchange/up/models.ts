@@ -30,10 +30,3 @@ export function mappedModel(models: Models, { dialect, path }: Request, root: Js
     edit: node && forBody ? setString(node, forBody) : undefined,
   };
 }
-
-export function mapModel(models: Models, request: Request, root: JsonNode | undefined, edits: Edit[]): MappedModel {
-  const mapped = mappedModel(models, request, root);
-  const { edit } = mapped;
-  if (edit && !edits.some(({ start, end }) => start < edit.end && end > edit.start)) edits.push(edit);
-  return mapped;
-}
