@@ -1,5 +1,5 @@
 // The definition of `coatcheck scan`. Its code is loaded only when it runs.
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { CONFIG } from "./options.js";
 
 const HELP = `
@@ -14,6 +14,7 @@ export function scanCommand(): Command {
     .argument("[file...]")
     .option("--findings", "list what was found, with rule, line and column")
     .option("--json", "list it as JSON")
+    .addOption(new Option("--explain", "say why each value was hidden, or a candidate was not").conflicts("json"))
     .option(...CONFIG)
     .addHelpText("after", HELP)
     .action(async (files, options) => {

@@ -1,44 +1,73 @@
 // The detector: the built-in rules, the user's rules and personal data, less what the configuration lets through.
 import type { Config } from "../config/schema.js";
 import { CoatcheckError } from "../errors.js";
-import { linesOf, matchAt } from "./characters.js";
-import { readCookies } from "./cookies.js";
-import { judge } from "./judge.js";
+import { linesOf } from "./characters.js";
+import { readCookies } from "./find/cookies.js";
+import { readHalves } from "./find/halves.js";
+import { type Judged, type Reading, take } from "./find/offer.js";
+import { type Asked, askedBy, askedByPath, readAnswer } from "./find/output.js";
+import { search, searchView } from "./find/search.js";
+import { withSurroundings } from "./homes.js";
+import { marksSecret, senseOf } from "./judge/names.js";
 import { merge } from "./merge.js";
-import { marksSecret, senseOf } from "./names.js";
 import { GENERAL_RULES } from "./rules.js";
-import { search } from "./search.js";
-import { FORMATS } from "./tokens.js";
 import type { Context, Detector, Finding } from "./types.js";
-import { hostsAround } from "./urls.js";
-import { isRandom } from "./words.js";
+import { FORMATS } from "./vendors/index.js";
+import { withoutNoise } from "./views.js";
+
+export { fileOf } from "./find/output.js";
 
 type Finder = (text: string, member?: string) => Finding[];
 
-/** No built-in rule finds anything in a shorter text. */
-const MIN_TEXT = 8;
+export interface Explaining extends Detector {
+  /** Every candidate of the built-in rules with its evidence, whether it was taken for a secret or not. */
+  explain(text: string, context: Context): Judged[];
+}
 
 /** Asynchronous only to load the libraries that the configuration calls for. */
-export async function createDetector(secrets: Config["secrets"]): Promise<Detector> {
+export async function createDetector(secrets: Config["secrets"]): Promise<Explaining> {
   const disabled = disabledRules(secrets);
   const finders: Finder[] = [];
   if (secrets.rules.length > 0) finders.push(...(await import("./custom.js")).customFinders(secrets.rules));
   for (const kind of new Set(secrets.personal))
-    finders.push(await (await import("./personal.js")).personalFinder(kind));
+    finders.push(await (await import("./find/personal.js")).personalFinder(kind));
 
-  function find(text: string, context?: Context | string): Finding[] {
-    const member = typeof context === "string" ? context : context?.member;
-    let found = text.length < MIN_TEXT ? [] : search(text);
-    if (member !== undefined) readMember(text, member, found);
-    for (const finder of finders) found = found.concat(finder(text, labelOf(member)));
+  function find(text: string, given: Context | string = {}): Finding[] {
+    const context = typeof given === "string" ? { member: given } : given;
+    let found: Finding[] = read(text, context).found;
+    for (const finder of finders) found = found.concat(finder(text, labelOf(context.member)));
     if (found.length === 0) return found;
-    const wanted = found.filter(({ rule }) => !disabled.has(rule));
-    const merged = merge(text, wanted.filter(outside(text, secrets.allow)));
-    return merged.map((finding) => withSurroundings(text, finding));
+    const wanted = found.filter(({ rule }) => !disabled.has(rule)).filter(outside(text, secrets.allow));
+    return merge(text, wanted).map((finding) => withSurroundings(text, finding));
+  }
+
+  function explain(text: string, context: Context): Judged[] {
+    const passed: Judged[] = [];
+    return read(text, context, passed).found.concat(passed);
   }
 
   const marksPersonal = secrets.personal.includes("phone") || secrets.personal.includes("national-id");
-  return { find, marks: (member) => marksSecret(member) || (marksPersonal && labelOf(member) !== undefined) };
+  return { find, explain, marks: (member) => marksSecret(member) || (marksPersonal && labelOf(member) !== undefined) };
+}
+
+const NOTHING: Asked = { kind: "unknown" };
+/** No rule that goes by the text alone finds anything in a shorter one. */
+const MIN_TEXT = 8;
+
+/** Runs the built-in rules on a text as a person would see it. */
+function read(text: string, { member, call, file }: Context, passed?: Judged[]): Reading {
+  const { kind, claim } = file !== undefined ? askedByPath(file) : call ? askedBy(call) : NOTHING;
+  function readAll(reading: Reading): void {
+    if (reading.text.length >= MIN_TEXT) search(reading);
+    if (member !== undefined) readMember(reading, member);
+    if (claim) readAnswer(reading, claim);
+    if (reading.found.length > 0) readHalves(reading);
+  }
+  const reading: Reading = { text, kind, found: [], passed };
+  const clean = withoutNoise(text);
+  if (clean) searchView(reading, clean, readAll);
+  else readAll(reading);
+  return reading;
 }
 
 /** A member's name, if it says that plain digits are personal. */
@@ -47,17 +76,14 @@ const labelOf = (member = ""): string | undefined =>
     ? member
     : undefined;
 
-function readMember(text: string, name: string, found: Finding[]): void {
+function readMember(reading: Reading, name: string): void {
+  const { text } = reading;
   const sense = senseOf(name);
-  if (sense === undefined || sense === "hint") return;
-  if (/cookie$/i.test(name) && readCookies(text, 0, found)) return;
+  if (!sense || !marksSecret(name) || (/cookie$/i.test(name) && readCookies(reading, 0))) return;
   const lines = linesOf(text, { start: 0, end: text.length });
   // Several lines with spaces in them are a document, which the other readers deal with.
   if (lines.length > 1 && (sense !== "password" || /[ \t=:]/.test(text.trim()))) return;
-  for (const line of lines) {
-    const secret = judge(text, line, { name, sense }, "literal");
-    if (secret) found.push(secret);
-  }
+  for (const line of lines) take({ ...reading, name, sense, before: "" }, line, "quoted");
 }
 
 /** A test for findings that are not part of an allowed value, as the password of an allowed URL is. */
@@ -70,25 +96,6 @@ function outside(text: string, allowed: string[]): (finding: Finding) => boolean
         text.slice(Math.max(0, end - value.length), start + value.length).includes(value),
     );
 }
-
-const ASSIGNED_NAME =
-  /(?<=(?<![\w.\\-])([A-Za-z_][\w.-]{0,63})\\?["']?[ \t]{0,8}(?:=|: |":|:=|=>)[ \t]{0,8}\\?["'`]?)/y;
-
-/** Adds the name that a token is assigned to, and the host that it stands with. */
-function withSurroundings(text: string, finding: Finding): Finding {
-  if (finding.category !== "token" && finding.category !== "password") return finding;
-  const name = finding.name ?? matchAt(ASSIGNED_NAME, text, finding.start)?.[1];
-  const hosts = hostsAround(text, finding);
-  const { start, end, rule, category, homes } = finding;
-  const placed: Finding = { start, end, rule, category };
-  if (name && !mayBeSecret(name)) placed.name = name;
-  if (hosts.length > 0) placed.homes = [...new Set([...(homes ?? []), ...hosts])];
-  else if (homes) placed.homes = homes;
-  return placed;
-}
-
-/** Names go into logs, so one that may be a secret itself is left out. */
-const mayBeSecret = (name: string): boolean => name.length >= 16 && /[a-z]/.test(name) && isRandom(name);
 
 function disabledRules({ disable, rules, personal }: Config["secrets"]): Set<string> {
   const known = new Set([

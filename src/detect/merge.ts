@@ -49,7 +49,7 @@ function combine(text: string, group: Finding[]): Finding {
     rank(best) <= 2 && /^\W{0,3}$/.test(text.slice(start, best.start) + text.slice(best.end, end).replace(/=/g, "a"));
   const { rule, category } = best;
   const merged: Finding = { start: isExact ? best.start : start, end: isExact ? best.end : end, rule, category };
-  const name = best.name ?? group.find((finding) => finding.name)?.name;
+  const name = best.name || group.find((finding) => finding.name)?.name;
   const homes = new Set<string>();
   for (const finding of group) for (const home of finding.homes ?? []) homes.add(home);
   if (name) merged.name = name;

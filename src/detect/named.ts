@@ -1,7 +1,7 @@
 // The secret parts of one variable, from the environment or a .env file.
 import { linesOf } from "./characters.js";
+import { isDefault } from "./judge/stand-ins.js";
 import type { Detector, Traits } from "./types.js";
-import { isStock, KEYWORDS } from "./words.js";
 
 export interface SecretPart {
   value: string;
@@ -16,7 +16,7 @@ export function traitsOf(detector: Detector, name: string, value: string, { forc
   let parts = partsOf(detector, value, name, 0, name);
   // Read as an assignment, a vague name such as `MAPS_KEY` marks a random value too.
   if (parts.length === 0) parts = partsOf(detector, `${name}=${value}`, undefined, name.length + 1, name);
-  if (parts.length > 0 || !force || isStock(value) || KEYWORDS.has(value.toLowerCase())) return parts;
+  if (parts.length > 0 || !force || isDefault(value)) return parts;
   return linesOf(value, { start: 0, end: value.length }).map(({ start, end }) => ({
     value: value.slice(start, end),
     traits: { rule: "configured", category: "custom", name },

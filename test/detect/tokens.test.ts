@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { crc32 } from "node:zlib";
 import { expect, test } from "vitest";
 import { GENERAL_RULES } from "../../src/detect/rules.js";
-import { FORMATS } from "../../src/detect/tokens.js";
 import { base36Crc, hexCrc, reversedHexCrc } from "../../src/detect/vendors/checksums.js";
+import { FORMATS } from "../../src/detect/vendors/index.js";
 import { looksLikeKey } from "../../src/store/keys.js";
 import { detectorWith, githubToken, mark, type Random, randomSource, sample } from "./support.js";
 

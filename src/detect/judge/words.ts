@@ -76,11 +76,14 @@ const STOCK = wordSet(`
 export const isStock = (value: string): boolean => STOCK.has(value.toLowerCase());
 
 /** Sizes and the numbers of standards, which make a word a term: `Base64`, `Curve25519`. */
-export const TECHNICAL_NUMBER = /^(?:16|32|64|128|192|256|384|512|1024|2048|4096|25519|1305|509)$/;
+export const isTechnicalNumber = (digits: string): boolean =>
+  /^(?:16|32|64|128|192|256|384|512|1024|2048|4096|25519|1305|509)$/.test(digits);
 
 /** Three words or more that code does not use much. With spaces, only a sentence or a label has capitals. */
 export function isPassphrase(value: string): boolean {
-  if (!/^[A-Za-z\d_.-]+$|^[a-z\d ]+$/.test(value)) return false;
+  if (!/^[A-Za-z\d_.-]+$|^[a-z\d ]+$/.test(value) || !/[a-z]/.test(value)) return false;
   const words = wordsOf(value);
-  return words.length >= 3 && words.filter((word) => !isCommonWord(word)).length * 2 >= words.length;
+  // Identifiers are joined with underscores and capitals, so those need more rare words.
+  const share = /_|[a-z][A-Z]/.test(value) ? 0.65 : 0.5;
+  return words.length >= 3 && words.filter((word) => !isCommonWord(word)).length >= words.length * share;
 }

@@ -25,7 +25,7 @@ export class Pieces<T> {
     }
   }
 
-  /** The piece with a block that starts near `at`. It is followed back as far as `floor`. */
+  /** The stretch of a value that has a block near `at`, followed back as far as `floor`. `isPiece`: it must be hidden. */
   near(text: string, at: number, floor: number): Sighting<T> | undefined {
     for (let from = Math.max(floor, at - BLOCK + 1); from < at + BLOCK; from++) {
       const block = this.#blocks.get(hashAt(text, from, BLOCK));
@@ -35,11 +35,18 @@ export class Pieces<T> {
       let [start, end] = [from, from];
       while (start > floor && isSame(start - 1)) start--;
       while (isSame(end)) end++;
-      if (end - start >= MIN_PIECE && end > at) return { start, end, item, isPiece: true };
+      if (end - start >= MIN_PIECE && end > at)
+        return { start, end, item, isPiece: givesAway(value, text, start, end) };
     }
     return undefined;
   }
 }
 
-/** A value may have words in it, as a prefix or a passphrase does, and those are no secret by themselves. */
-export const givesAway = (text: string, { start, end }: Sighting<unknown>): boolean => isRandom(text.slice(start, end));
+const KEY_LINE = /^[A-Za-z\d+/]{64,76}$/;
+const GOES_ON = /[A-Za-z\d+/]{3}/;
+
+/** A value may have words in it, which are no secret. Nor is what a private key shares with its certificate. */
+function givesAway(value: string, text: string, start: number, end: number): boolean {
+  const around = `${text.slice(Math.max(0, start - 3), start)} ${text.slice(end, end + 3)}`;
+  return isRandom(text.slice(start, end)) && !(KEY_LINE.test(value) && GOES_ON.test(around));
+}

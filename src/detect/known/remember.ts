@@ -5,8 +5,8 @@ import {
   isPassphrase,
   isRandom,
   isStock,
+  isTechnicalNumber,
   randomness,
-  TECHNICAL_NUMBER,
   wordsOf,
 } from "../judge/words.js";
 import type { Traits } from "../types.js";
@@ -34,8 +34,10 @@ function couldBeOrdinary(value: string): boolean {
   if (!/^[\p{L}\p{M}\d_ .:/'’-]+$/u.test(value)) return false;
   if (/^[A-Z]?[a-z_]+$|^[A-Z_]+$/.test(value)) return randomness(value) < ODD_WORD_BITS && !isPassphrase(value);
   if (/[^ -~]/.test(value)) return !/\d/.test(value);
-  if (isRandom(value) || isPassphrase(value)) return false;
-  // A number makes a password of a rare word, and a long number of any word.
-  const numbers = (value.match(/\d+/g) ?? []).filter((number) => !TECHNICAL_NUMBER.test(number)).join("");
-  return numbers.length < (wordsOf(value).every(isCommonWord) ? 3 : 1);
+  // Sizes and the numbers of standards do not count, as in `Base64`, and nor does one digit inside a name.
+  const plain = value.replace(/\d+/g, (number) => (isTechnicalNumber(number) ? "_" : number));
+  if (isRandom(plain) || (isPassphrase(value) && !/\d/.test(value))) return false;
+  const digits = plain.replace(/\D/g, "").length;
+  if (wordsOf(value).every(isCommonWord)) return digits < 3;
+  return digits < 2 && !/^[A-Za-z][a-z]{5,}\d$/.test(value);
 }

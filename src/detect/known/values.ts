@@ -19,7 +19,7 @@ import { undumped } from "../dumps.js";
 import type { KnownValues, Sighting, Span } from "../types.js";
 import * as views from "../views.js";
 import { FIRST_TIER, Filter, hashAt, mix, TIERS, type Tier } from "./filter.js";
-import { givesAway, MAX_CUT, Pieces } from "./pieces.js";
+import { MAX_CUT, Pieces } from "./pieces.js";
 import { shouldRemember } from "./remember.js";
 
 /** A shorter value matches only as a whole word. */
@@ -129,7 +129,7 @@ export function createKnownValues<T>(): KnownValues<T> {
       // The filter is wrong now and then, but seldom about two grams in a row.
       if (!filter.hasJoined(text, at + 3, at + 3) && !filter.hasJoined(text, at + 5, at + 5)) continue;
       const piece = pieces.near(text, at, Math.max(0, pieced - FIRST_TIER.head));
-      if (piece && givesAway(text, piece)) found.push(piece);
+      if (piece?.isPiece) found.push(piece);
       pieced = piece?.end ?? pieced;
       parts.push(at, piece?.end ?? at);
     }

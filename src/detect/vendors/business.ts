@@ -43,7 +43,12 @@ export const BUSINESS = formats([
   ["meta", /EAA[B-Z][A-Za-z\d]{90,}(?![\w+/=-])/, META],
   ["instagram", /IG(?:QV|QW|AA)[\w-]{100,}/, META],
   ["x-bearer", /AAAAAAAAAAAAAAAAAAAAA[A-Za-z\d%]{20,60}%3D[A-Za-z\d]{40,}/, "twitter.com x.com"],
-  ["twilio-api-key", /SK[\da-f]{32}/, "twilio.com"],
+  [
+    "twilio-api-key",
+    /SK[\da-f]{32}/,
+    "twilio.com",
+    { half: { shape: /[A-Za-z\d]{32}/, name: /twilio.*(?:secret|token)/i } },
+  ],
   ["sendgrid", /SG\.[\w-]{20,24}\.[\w-]{39,50}/, "sendgrid.com sendgrid.net"],
   ["mailgun", /key-[\da-f]{32}/, "mailgun.net mailgun.org"],
   ["mailchimp", /[\da-f]{32}-us\d{1,2}/, "mailchimp.com", { mark: "-us" }],

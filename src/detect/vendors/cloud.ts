@@ -4,10 +4,13 @@ import { formats } from "./format.js";
 const AWS = "amazonaws.com amazon.com api.aws";
 const AZURE = "azure.com azure.net windows.net microsoft.com microsoftonline.com";
 const GOOGLE = "googleapis.com google.com";
+const AWS_SECRET = { half: { shape: /(?=\w*[G-Z+/])[A-Za-z\d+/]{40}/, name: /secret.?access.?key|aws.?secret/i } };
+const ALIBABA_SECRET = { half: { shape: /[A-Za-z\d]{30}/, name: /access.?key.?secret/i } };
+const TENCENT_SECRET = { half: { shape: /[A-Za-z\d]{32}/, name: /tencent.*secret.?key/i } };
 
 export const CLOUD = formats([
-  ["aws-access-key-id", /AKIA[A-Z\d]{16}/, AWS],
-  ["aws-temporary-key-id", /ASIA[A-Z\d]{16}/, AWS],
+  ["aws-access-key-id", /AKIA[A-Z\d]{16}/, AWS, AWS_SECRET],
+  ["aws-temporary-key-id", /ASIA[A-Z\d]{16}/, AWS, AWS_SECRET],
   ["aws-session-token", /IQoJb3JpZ2lu[A-Za-z\d+/%]{100,}={0,2}/, AWS],
   ["aws-legacy-session-token", /FwoGZXIvYXdz[A-Za-z\d+/%]{100,}={0,2}/, AWS],
   ["aws-appsync", /da2-[a-z\d]{26}/, AWS],
@@ -25,8 +28,8 @@ export const CLOUD = formats([
   ["google-refresh-token", /1\/\/0[\w-]{40,}/, GOOGLE],
   ["google-client-secret", /GOCSPX-[\w-]{24,}/, GOOGLE],
   ["firebase-messaging", /AAAA[\w-]{7}:APA91b[\w-]{100,}/, GOOGLE],
-  ["alibaba-access-key-id", /LTAI[A-Za-z\d]{16,20}/, "aliyuncs.com"],
-  ["tencent-secret-id", /AKID[A-Za-z\d]{32}/, "tencentcloudapi.com myqcloud.com"],
+  ["alibaba-access-key-id", /LTAI[A-Za-z\d]{16,20}/, "aliyuncs.com", ALIBABA_SECRET],
+  ["tencent-secret-id", /AKID[A-Za-z\d]{32}/, "tencentcloudapi.com myqcloud.com", TENCENT_SECRET],
   ["yandex-api-key", /AQVN[\w-]{35,38}/, "yandex.net yandexcloud.net"],
   ["yandex-oauth", /y0_[\w-]{50,}/, "yandex.net yandex.ru yandex.com"],
   ["aiven", /AVNS_[\w-]{16,}/, "aivencloud.com ondigitalocean.com"],

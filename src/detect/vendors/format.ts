@@ -10,9 +10,11 @@ export interface Format {
   mark?: string;
   /** A token that passes is hidden even if it looks like an example. One that fails is still hidden: it may be a typo. */
   checksum?: (token: string) => boolean;
+  /** For a key's id: the shape of its secret half, and the names that this goes by. */
+  half?: { shape: RegExp; name: RegExp };
 }
 
-type Row = [id: string, shape: RegExp, homes?: string, more?: Pick<Format, "mark" | "checksum">];
+type Row = [id: string, shape: RegExp, homes?: string, more?: Pick<Format, "mark" | "checksum" | "half">];
 
 export const formats = (rows: Row[]): Format[] =>
   rows.map(([id, shape, homes, more]) => ({ id, shape, homes: homes ? homes.split(" ") : [], ...more }));

@@ -1,9 +1,8 @@
 // Secrets passed by position: `login("ann", "…")`, `auth=("ann", "…")`, `jwt.sign(claims, "…")`.
-import { characterSet, endOf, skip, skipBack } from "./characters.js";
+import { characterSet, endOf, skip, skipBack } from "../characters.js";
+import type { Span } from "../types.js";
 import { quotedAt } from "./literals.js";
-import { finding } from "./rules.js";
-import type { Finding } from "./types.js";
-import { isSecret } from "./values.js";
+import { offer, type Reading } from "./offer.js";
 
 const CALLEE = characterSet(/[\w.]/);
 const MAX_CALLEE = 64;
@@ -23,37 +22,35 @@ const FUNCTIONS: [RegExp, number][] = [
 ];
 
 /** Reads the call whose function's name holds `at`. Returns the end of the name. */
-export function readCall(text: string, at: number, found: Finding[]): number {
+export function readCall(reading: Reading, at: number): number {
+  const { text } = reading;
   const end = skip(CALLEE, text, at, Math.min(text.length, at + MAX_CALLEE));
   const pair = endOf(PAIR, text, end);
-  if (pair >= 0) readArguments(text, pair - 1, 1, found);
+  if (pair >= 0) readArguments(reading, pair - 1, 1);
   if (text[end] !== "(") return end;
   const callee = text.slice(skipBack(CALLEE, text, at, Math.max(0, at - MAX_CALLEE)), end);
   const first = FUNCTIONS.find(([pattern]) => pattern.test(callee))?.[1];
-  if (first !== undefined) readArguments(text, end, first, found);
+  if (first !== undefined) readArguments(reading, end, first);
   return end;
 }
 
 const ARGUMENT_START = /\s{0,80}/y;
 
 /** Reports the last string argument, from number `first` on, that looks like a secret. `open` is the bracket. */
-function readArguments(text: string, open: number, first: number, found: Finding[]): void {
-  let secret: Finding | undefined;
+function readArguments(reading: Reading, open: number, first: number): void {
+  const { text } = reading;
+  const literals: Span[] = [];
   let [index, depth] = [0, 0];
   let argument = open + 1;
   for (let at = argument; at < Math.min(text.length, open + MAX_ARGUMENTS_LENGTH) && depth >= 0; at++) {
     const mark = text.charAt(at);
     const quoted = "\"'`b".includes(mark) ? quotedAt(text, at) : undefined;
     if (quoted) {
-      const isWhole = depth === 0 && endOf(ARGUMENT_START, text, argument) === at;
-      const value = text.slice(quoted.start, quoted.end);
-      const isName = /^[a-z]+\d?(?:[-_./:][a-z]*\d*)+$|^[A-Z][a-z]+SHA\d+$/.test(value);
-      if (isWhole && index >= first && !isName && isSecret(value, "password", "loose"))
-        secret = finding(quoted, "call-argument");
+      if (depth === 0 && index >= first && endOf(ARGUMENT_START, text, argument) === at) literals.push(quoted);
       at = quoted.next - 1;
     } else if ("([{".includes(mark)) depth++;
     else if (")]}".includes(mark)) depth--;
     else if (mark === "," && depth === 0) [index, argument] = [index + 1, at + 1];
   }
-  if (secret) found.push(secret);
+  literals.findLast((span) => offer(reading, span, "beside", { sense: "password", rule: "call-argument" }));
 }

@@ -1,18 +1,23 @@
 // What a name says about its value. The last word decides: `DB_PASSWORD` holds one, `PASSWORD_FILE` does not.
-import { wordSet, wordsOf } from "./words.js";
+import { isCommonWord, wordSet, wordsOf } from "./words.js";
 
 /**
- * `password`: people choose it, so it may look like anything. `token`: it is generated, so words are not one.
- * `hint`: the name is also used for harmless things, so only a long random value counts.
+ * - `password`: people choose it, so it may look like anything.
+ * - `token`: it is generated, so words are not one.
+ * - `key`: it is a service's name or its key, so only a long random value counts.
+ * - `hint`: the same, but the name is also used for ids and digests.
  */
-export type Sense = "password" | "token" | "hint";
+export type Sense = "password" | "token" | "key" | "hint" | "none";
 
-const PASSWORD = /(?:passw(?:or)?d|passwort|passphrase|passcode|kennwort|senha|mnemonic|secret|psk|pwd|authtok)s?$/;
+const PASSWORD = /(?:pa?ss?wo?r?d|passwort|passphrase|passcode|kennwort|senha|mnemonic|secret|psk|pwd|authtok)s?$/;
 /** Many words end in these short forms, so only some may come before them. */
 const SHORT_PASSWORD =
-  /^(?:admin|app|auth|bind|cert|db|dest|ftp|key|ldap|mail|master|my|new|old|pg|proxy|redis|require|root|smtp|(?:my)?sql|src|ssh|(?:src|dest|key|trust)?store|user|vpn|web|wifi)?(?:pass|pw)$/;
+  /^(?:admin|app|auth|bind|cert|db|dest|ftp|key|ldap|mail|master|my|new|old|pg|proxy|redis|require|root|smtp|(?:my)?sql|src|ssh|(?:src|dest|key|trust)?store|user|vpn|web|wifi)?(?:pass|ps?w|pword)$/;
 const TOKEN = /(?:token|credential|cred|authorization|bearer|pepper|jwt|cookie)s?$/;
-const HINT = /salt$|sess(?:ion)?id$|^(?:o?auth|sess|session|seed|hmac|t?otp|licen[sc]e|encrypt|pat|sk)$/;
+const HINT = /sess(?:ion)?id$|^(?:sess|session|sid|seed)$/;
+const KEY = /salt$|^(?:o?auth|api|hmac|t?otp|licen[sc]e|encrypt|pat|sk)$/;
+/** In `passwordagain`, a telling word runs into the next. */
+const RUN_TOGETHER = /(passw(?:or)?d|secret|token|apikey)(?=[a-z]{2})/gi;
 
 const OTHER_MEANINGS =
   /^(?:pull|tls|ca|cert|sealed|external) secrets?$|^(?:boarding|day|season|render|first|second|last|tests?|module|function|[fs]\w*cgi|uwsgi|grpc|memcached) pass$/;
@@ -21,7 +26,7 @@ const OTHER_MEANINGS =
 const NEUTRAL = wordSet(`
   value val string str text raw plain plaintext literal content data base b hex encoded bytes v txt
   prod production live dev development stage staging test testing qa uat local sandbox
-  old new current previous next primary secondary backup default fallback confirm confirmation again`);
+  old new current previous next primary secondary backup default fallback confirm confirmation again repeat retype`);
 
 /** Last words that make the name describe a secret instead of holding one. */
 const ABOUT = wordSet(`
@@ -32,7 +37,7 @@ const ABOUT = wordSet(`
   algorithm alg method mode provider backend store source ref env var variable policy rule rules strength required enabled
   disabled error message msg prompt hint help description placeholder icon user username login email issuer audience scope
   scopes alias chars characters alphabet charset encoding cmd command usage status state pub public mint contract program
-  image tag crt template kid namespace cert certificate integrity`);
+  image tag crt template kid namespace cert certificate integrity nonce sig signature sum md rev oid cid iv modulus boundary body bytes payload handle`);
 
 const SECRET_KEYS = wordSet(`
   api app application access private priv master admin auth encryption encrypt enc decryption crypto cipher aes des hmac
@@ -43,15 +48,17 @@ const PLAIN_KEYS = wordSet(`
   public pub publishable site cache idempotency idempotent partition sort row range foreign unique object blob file
   host routing dedup dedupe deduplication lookup lock index map group item record message translation query state
   project issue verify verification websocket kms gpg pgp hot short shard correlation request trace tracking asset
-  node entity document data event job task build bucket s`);
+  node entity document data event job task build bucket s device user row col parent child test`);
 const PLAIN_TOKENS = wordSet(`
   page next prev continuation pagination cursor sync delta resume cancel cancellation idempotency request lock change key
   eos bos pad unk sep cls mask stop start end special max min num total input output prompt completion design public`);
 
 /** Where one of these comes first, the name is a flag, a test or an action. */
-const VERBS = wordSet(
-  "is has no needs require requires show hide allow skip ask forgot missing invalid existing bad wrong weak err",
-);
+const VERBS = wordSet("is has no needs require requires show hide allow skip ask missing existing");
+/** Where one of these comes before "password", it is usually the name of a message or of an action. */
+const MESSAGES = wordSet(`
+  forgot forgotten lost invalid incorrect bad wrong weak err error change reset enter save label lbl msg message notice
+  button btn field text title`);
 
 const MAX_NAME = 128;
 const MAX_REMEMBERED = 4096;
@@ -72,32 +79,36 @@ export function senseOf(name: string): Sense | undefined {
 /** Whether a name says that its value is secret, and does not just hint at it. */
 export function marksSecret(name: string): boolean {
   const sense = senseOf(name);
-  return sense !== undefined && sense !== "hint";
+  return sense === "password" || sense === "token";
 }
 
 /** Whether a name is plainly not a secret's: `username`, `host`, `ca.crt`. */
 export const isAboutSomething = (name: string): boolean => ABOUT.has(wordsOf(name).at(-1) ?? "");
 
+/** Whether any word of a name says that its value is an id, a digest, public or the like. */
+export const mentionsSomething = (name: string): boolean =>
+  /sum|hash|sha|digest|trace|content|serial|marker|refer|ident|id(?![a-z])/i.test(name) ||
+  wordsOf(name).some((word) => ABOUT.has(word) || PLAIN_KEYS.has(word) || PLAIN_TOKENS.has(word));
+
+/** A word that code does not use much is most often the name of a company or a product. */
+export const isProperName = (word: string): boolean => word.length > 3 && !isCommonWord(word.toLowerCase());
+
 function senseOfName(name: string): Sense | undefined {
-  if (/^(?:OLDPWD|NOPASSWD|PW|PASS)$/.test(name)) return name.startsWith("P") ? "token" : undefined;
-  const words = wordsOf(name);
+  if (/^(?:OLDPWD|NOPASSWD|PWD|PW|PASS)$/.test(name)) return name.startsWith("P") ? "token" : undefined;
+  const words = wordsOf(name.replace(RUN_TOGETHER, "$1_"));
   while (words.length > 1 && NEUTRAL.has(words.at(-1) as string)) words.pop();
   const sense = senseOfLast(words);
+  if (sense === "password" && words.some((word) => MESSAGES.has(word))) return "token";
   if (sense) return VERBS.has(words[0] as string) ? undefined : sense;
   if (words.length < 2 || ABOUT.has(words.at(-1) ?? "")) return undefined;
   // `API_KEY_STRIPE`, `PASSWORD_ADMIN`: the last word or two say whose it is.
   const inner = senseOfLast(words.slice(0, -1)) ?? senseOfLast(words.slice(0, -2));
-  if (inner === "password") return name === name.toUpperCase() ? "token" : "hint";
-  return inner === "token" ? "hint" : undefined;
+  if (inner === "password") return name === name.toUpperCase() ? "token" : "key";
+  return inner === "token" ? "key" : undefined;
 }
-
-/** Part of every last word that `senseOfLast` gives a sense to. Most names that have a cue elsewhere stop here. */
-const MAY_MEAN_SECRET =
-  /pass|pw|psk|phrase|wor[dt]|code|senha|mnemonic|secret|tok|cred|auth|bearer|pepper|jwt|cookie|key|salt|sess|seed|hmac|otp|licen|encrypt|^(?:pat|sk|s?id|users)$/;
 
 function senseOfLast(words: string[]): Sense | undefined {
   const [before = "", last = ""] = ["", "", ...words].slice(-2);
-  if (!MAY_MEAN_SECRET.test(last)) return undefined;
   const pair = `${before} ${last}`;
   if (/^(?:hashed|encrypted|crypted)$/.test(before) || OTHER_MEANINGS.test(pair)) return undefined;
   if (
@@ -116,9 +127,10 @@ function senseOfLast(words: string[]): Sense | undefined {
   )
     return "token";
   const key = /^(.*)keys?$/.exec(last);
-  if (!key) return HINT.test(last) || /^(?:session id|connect sid| sid)$/.test(pair) ? "hint" : undefined;
+  if (!key) return KEY.test(last) ? "key" : HINT.test(last) || pair === "session id" ? "hint" : undefined;
   const qualifier = key[1] || before;
-  if (PLAIN_KEYS.has(qualifier) || /publishable|web socket key/.test(words.join(" "))) return undefined;
+  if (PLAIN_KEYS.has(qualifier) || qualifier.endsWith("pub") || /publishable|web socket key/.test(words.join(" ")))
+    return undefined;
   if (SECRET_KEYS.has(qualifier) || /(?:api|secret|access|pass)$/.test(qualifier)) return "token";
-  return /^(?:mon|don|tur|hoc|joc|whis)$/.test(qualifier) ? undefined : "hint";
+  return qualifier === "" ? "hint" : "key";
 }

@@ -1,7 +1,7 @@
 // Finds the stretches of a text that hold more text: string literals with escapes, and base64 or hex of readable bytes.
-import { matchAt } from "./characters.js";
-import type { Span } from "./types.js";
-import { binaryDecoded, paddingAt, unescaped, type View, wrappedLines } from "./views.js";
+import { matchAt } from "../characters.js";
+import type { Span } from "../types.js";
+import { binaryDecoded, paddingAt, unescaped, type View, wrappedLines } from "../views.js";
 
 /** Escapes that hide the structure that the readers look for. */
 const STRUCTURAL = /\\(?:["nt]|u00[0-7])/y;

@@ -1,11 +1,9 @@
 // Reads the right side of an assignment: a literal, a list, a block, or the literal inside a simple expression.
-import { endOf, matchAt } from "./characters.js";
-import { SCHEME } from "./judge.js";
+import { endOf, matchAt } from "../characters.js";
+import type { Mark } from "../judge/judge.js";
 import { DECORATION, endsLine, openQuote, opensLine, quotedAt } from "./literals.js";
+import { SCHEME, type Site, take, takeBare, takeCredential, takeQuoted } from "./offer.js";
 import { readSibling } from "./records.js";
-import { type Site, take, takeBare, takeCredential, takeQuoted } from "./site.js";
-import type { Footing } from "./values.js";
-import { isPlainPassword } from "./words.js";
 
 export interface Link {
   operator: string;
@@ -28,26 +26,30 @@ export function readAssignment(site: Site, from: number, link: Link): boolean {
   const at = Math.max(from, endOf(PREAMBLE, text, from));
   const block = matchAt(BLOCK, text, at)?.[0];
   if (block) return readBelow(site, at + block.length, /^[|<>"']/.test(block)) || readSibling(site, at, true);
-  if (quotedAt(text, at)) return readLiteral(site, at);
+  if (quotedAt(text, at)) return readLiteral(site, at, link);
   if (
     text[at] === "{" &&
-    (readSibling(site, at + 1, true) || takeQuoted({ ...site, sense: "token" }, endOf(HOST_ENTRY, text, at), "loose"))
+    (readSibling(site, at + 1, true) || takeQuoted({ ...site, sense: "token" }, endOf(HOST_ENTRY, text, at), "beside"))
   )
     return true;
   if (text[at] === "[" && readList(site, at + 1)) return true;
   return readExpression(site, at) || readUnquoted(site, at, link);
 }
 
-function readLiteral(site: Site, at: number): boolean {
+/** `NAME=value` sets a variable in a shell or a .env file, and a file of credentials holds nothing but data. */
+const isExplicit = ({ name, kind }: Site, { operator, isTight }: Link): boolean =>
+  kind === "credentials" || (operator === "=" && isTight && name === name.toUpperCase());
+
+function readLiteral(site: Site, at: number, link: Link): boolean {
   const { text, before } = site;
   const { quote, start, next } = quotedAt(text, at) ?? { start: at, next: at };
   const isNameQuoted = /["'`]/.test(text.slice(Math.max(0, at - 4), at));
   // In `"password=" + value`, this quote closes a string.
   if (!isNameQuoted && quote === openQuote(before))
-    return !/[\s+.,;)\]}]/.test(text.charAt(start)) && takeQuoted(site, at, "loose");
-  const isFound = takeQuoted(site, at, "literal");
+    return !/[\s+.,;)\]}]/.test(text.charAt(start)) && takeQuoted(site, at, "beside");
+  const isFound = takeQuoted(site, at, isExplicit(site, link) ? "explicit" : "quoted");
   // A plan shows a change as `"old" -> "new"`.
-  return (text.startsWith(" -> ", next) && takeQuoted(site, next + 4, "literal")) || isFound;
+  return (text.startsWith(" -> ", next) && takeQuoted(site, next + 4, "quoted")) || isFound;
 }
 
 const CALL = /(?:new )?([\w.:[\]()]{1,48}?)\((?:default ?= ?)?(?=\w?["'`])/y;
@@ -65,22 +67,20 @@ function readExpression(site: Site, at: number): boolean {
   if (call) {
     // A model's field holds its default.
     const isConverted = call.includes("=") || (CONVERSION.test(callee) && !/get|read|load|fetch/i.test(callee));
-    const named: Site =
-      isConverted || ENCODING.test(callee) ? site : { ...site, name: site.name.toLowerCase(), sense: "hint" };
-    if (takeQuoted(named, at + call.length, isConverted ? "literal" : "loose")) return true;
+    const named: Site = isConverted || ENCODING.test(callee) ? site : { ...site, sense: "hint" };
+    if (takeQuoted(named, at + call.length, isConverted ? "quoted" : "beside")) return true;
   }
   const lookup = matchAt(LOOKUP, text, at)?.[0];
   if (!lookup) return false;
   const fallback = /, ?$/.test(lookup) ? at + lookup.length : endOf(OR, text, at + lookup.length);
-  return takeQuoted(site, fallback, /env/i.test(lookup) ? "literal" : "loose");
+  return takeQuoted(site, fallback, /env/i.test(lookup) ? "quoted" : "beside");
 }
 
 const ANY_SCHEME = /[A-Za-z][A-Za-z-]{1,24}(?: +|%20)(?!=)/y;
 const WORDS_TO_LINE_END = /[a-z]{2,12}(?: [a-z]{2,12}){2,23}(?=[ \t]*\r?$)/my;
-const CALL_OR_MEMBER =
-  /^[A-Za-z_][a-z_]{2}[\w.]*[([](?:["'`]|[\w$., ]*(?:[)\]]|$))(?<!\d\w*)|^[a-z_]+(?:\.[A-Za-z_]+)+$/;
 
-function readUnquoted(site: Site, at: number, { operator, isTight, isFlag }: Link): boolean {
+function readUnquoted(site: Site, at: number, link: Link): boolean {
+  const { operator, isTight, isFlag } = link;
   const { text, name, before } = site;
   const credential =
     site.sense === "password" ? -1 : endOf(/authorization$/i.test(name) ? ANY_SCHEME : SCHEME, text, at);
@@ -88,27 +88,20 @@ function readUnquoted(site: Site, at: number, { operator, isTight, isFlag }: Lin
   const isFirst = opensLine(before);
   // `user:pass@host` and `arn:…:secret:name` are not assignments.
   if (operator === ":" && isTight && !isFirst && /\w[:/]$|::$/.test(before)) return false;
-  const isUpper = name === name.toUpperCase();
-  const phrase = (isFirst && isUpper) || /phrase|mnemonic/i.test(name) ? endOf(WORDS_TO_LINE_END, text, at) : -1;
-  if (phrase >= 0 && take(site, { start: at, end: phrase }, "literal")) return true;
+  const isData = site.kind === "settings" || (isFirst && name === name.toUpperCase());
+  const phrase = isData || /phrase|mnemonic/i.test(name) ? endOf(WORDS_TO_LINE_END, text, at) : -1;
+  if (phrase >= 0 && take(site, { start: at, end: phrase }, "setting")) return true;
 
-  /** An unquoted value is data in a shell, a query, a .env file and a properties file. Elsewhere it may be code. */
-  function footingOf(value: string, end: number): Footing {
-    if (CALL_OR_MEMBER.test(value)) return "bare";
+  /** An unquoted value is data in a flag, a query, YAML, and a file whose lines are not indented as code is. */
+  function markOf(end: number): Mark {
+    if (isExplicit(site, link)) return "explicit";
     const isWholeLine = isFirst && endsLine(text, end);
-    // One long word on a line of its own is data in YAML, and in an INI file, where lines are not indented.
-    if (isWholeLine && isPlainPassword(value) && /pass(?:w(?:or)?d)?$/i.test(name) && (operator === ":" || !before))
-      return "literal";
-    if (operator === ":") return isWholeLine && isUpper ? "literal" : "bare";
-    if (isWholeLine && /^(?!self\.|this\.)[a-z.-]+[.-][a-z-]+$/.test(name) && !/^[a-z_]+$|[A-Z]\w+$/.test(value))
-      return "literal";
-    const isShell =
-      isUpper || (isFlag && name.length > 5) || /[;?&]$/.test(before) || (isWholeLine && !/ $/.test(before));
-    return operator === "=" && isTight && isShell ? "literal" : "bare";
+    if (isData || (isWholeLine && (operator === ":" || !/\s$/.test(before) || name.includes("-")))) return "setting";
+    return isTight && operator === "=" && (isFlag || /[;?&]$/.test(before)) ? "setting" : "unquoted";
   }
   // A query's `key` is a service's, as `MAPS_KEY` is.
-  const named = site.sense === "hint" && /[?&]$/.test(before) ? { ...site, name: name.toUpperCase() } : site;
-  return takeBare(named, at, { before, isProse: !isFirst && operator !== "=" }, footingOf);
+  const named: Site = /^key$/i.test(name) && /[?&]$/.test(before) ? { ...site, sense: "key" } : site;
+  return takeBare(named, at, { before, isProse: !isFirst && operator !== "=" }, markOf);
 }
 
 const MAX_ITEM = 4096;
@@ -133,9 +126,9 @@ function readBelow(site: Site, from: number, isBlock: boolean): boolean {
       opening.length > before.length ||
       (line === from && /^\s+$/.test(opening) && !opensLine(before)) ||
       (quoted !== undefined && /\s$/.test(opening));
-    const footing = isBlock || (quoted && !isItem) ? "literal" : "loose";
+    const mark = isBlock || (quoted && !isItem) ? "quoted" : "beside";
     const belongs = next >= 0 && (line === from || isItem || isBlock);
-    if (!belongs || !take(isUnder ? site : { ...site, sense: "hint" }, span, footing)) return line > from;
+    if (!belongs || !take(isUnder ? site : { ...site, sense: "hint" }, span, mark)) return line > from;
     line = next;
   }
 }
@@ -146,7 +139,7 @@ function readList(site: Site, from: number): boolean {
   const named: Site = site.sense === "password" ? { ...site, sense: "token" } : site;
   for (let at = from; ; ) {
     const item = quotedAt(site.text, endOf(LIST_GAP, site.text, at), MAX_ITEM);
-    if (!item || !take(named, item, "loose")) return at > from;
+    if (!item || !take(named, item, "beside")) return at > from;
     at = item.next;
   }
 }

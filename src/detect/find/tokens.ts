@@ -1,17 +1,12 @@
 // Tokens that are known by their shape alone, looked for in the long words that the first pass found.
-import { ALPHANUMERIC, characterSet, isAt, matchAt, skip, startsWord } from "./characters.js";
-import { finding } from "./rules.js";
-import { isExample } from "./stand-ins.js";
-import type { Finding, Span } from "./types.js";
-import { AI } from "./vendors/ai.js";
-import { BUSINESS } from "./vendors/business.js";
-import { CLOUD } from "./vendors/cloud.js";
-import { DEVELOPMENT } from "./vendors/development.js";
-import type { Format } from "./vendors/format.js";
-import { isRandom, oddness } from "./words.js";
-
-/** Where two shapes fit, the earlier one wins. */
-export const FORMATS: readonly Format[] = [...AI, ...CLOUD, ...DEVELOPMENT, ...BUSINESS];
+import { ALPHANUMERIC, characterSet, isAt, matchAt, skip, startsWord } from "../characters.js";
+import { SHAPE } from "../judge/judge.js";
+import { isExample } from "../judge/stand-ins.js";
+import { isRandom, randomness } from "../judge/words.js";
+import type { Span } from "../types.js";
+import type { Format } from "../vendors/format.js";
+import { FORMATS } from "../vendors/index.js";
+import type { Judged, Reading } from "./offer.js";
 
 /** A token's characters, and the punctuation that joins the parts of one. */
 export const WORD = characterSet(/[\w+/=~.:%$!|-]/);
@@ -27,8 +22,10 @@ const MIN_TOKEN = 16;
 const JUDGED_LENGTH = 160;
 
 /** Most vendors follow one convention: a short name, perhaps a word or two, and a random part. */
-const PREFIXED = /((?:[a-z][a-z\d]{1,11}[_-]){1,3}|[A-Z]{3,8}_)(?=([A-Za-z\d][\w-]{23,}))\2(?![+/=]|\.[a-z]{2,5}\b)/y;
-const SAYS_SECRET = /(?:^|[_-])(?:sk|pat|secret|apikey|tkn)[_-]|[_-](?:api|key|token|live|prod)_|^(?:key|live)_/;
+const PREFIXED =
+  /((?:[a-z][a-z\d]{1,11}[_-]){1,3}|(?:[A-Z][A-Z\d]{1,7}[_-]){1,2}|[a-z]{2,4}\d?\.)(?=([A-Za-z\d][\w-]{23,}))\2(?![+/=(]|\.[a-z]{2,5}\b)/y;
+const SAYS_SECRET =
+  /(?:^|[_-])(?:[^\W\d_aeiou]{0,3}sk|[a-z]{0,2}pat|secret|\w{0,4}key|tkn|tok|api|token|live|prod)[_-]/;
 /** Publishable keys, digests, and the ids that are as long as a token. */
 const SAYS_PUBLIC =
   /(?:^|[_-])(?:pk|pub|public|publishable|phc|cs|cache|idempotency|sha\d+|md5|hash|nonce|id|msg|req|resp|rs|call|toolu|srvtoolu|chatcmpl|cmpl|gen|evt|run|file|cursor|page|next|session|sess|verification)[_-]/i;
@@ -55,12 +52,12 @@ for (const format of FORMATS) {
 const ANY_MARK = new RegExp(marked.map(({ format }) => format.mark?.replace(/\W/g, "\\$&")).join("|"));
 
 /** Reads the tokens that start inside `span`, a run of `WORD` characters. */
-export function readTokens(text: string, span: Span, found: Finding[]): void {
+export function readTokens({ text, found }: Reading, span: Span): void {
   readByPrefix(text, span, found);
   readByMark(text, span, found);
 }
 
-function readByPrefix(text: string, span: Span, found: Finding[]): void {
+function readByPrefix(text: string, span: Span, found: Judged[]): void {
   const failures = span.end - span.start > LONG_WORD ? new Map<Entry, number>() : undefined;
   for (let at = span.start, plainFrom = at + MAX_ESCAPE; at < span.end - MIN_TOKEN; at++) {
     // Where no escape can end, only punctuation starts a word.
@@ -74,7 +71,7 @@ function readByPrefix(text: string, span: Span, found: Finding[]): void {
   }
 }
 
-function readByMark(text: string, span: Span, found: Finding[]): void {
+function readByMark(text: string, span: Span, found: Judged[]): void {
   const word = text.slice(span.start, span.end);
   if (!ANY_MARK.test(word)) return;
   for (const entry of marked) {
@@ -91,7 +88,7 @@ function readByMark(text: string, span: Span, found: Finding[]): void {
   }
 }
 
-function prefixedAt(text: string, at: number, failures?: Map<Entry, number>): Finding | undefined {
+function prefixedAt(text: string, at: number, failures?: Map<Entry, number>): Judged | undefined {
   for (const entry of byPair.get(pairAt(text, at)) ?? []) {
     if (!text.startsWith(entry.prefix, at) || failures?.get(entry) === MAX_LONG_FAILURES) continue;
     // A short prefix turns up by chance after a dash or a plus inside other random text.
@@ -104,7 +101,7 @@ function prefixedAt(text: string, at: number, failures?: Map<Entry, number>): Fi
   return isInsideWord ? undefined : conventionalAt(text, at);
 }
 
-function tokenAt(text: string, at: number, entry: Entry): Finding | undefined {
+function tokenAt(text: string, at: number, entry: Entry): Judged | undefined {
   const { id, shape, homes, checksum } = entry.format;
   entry.pattern ??= new RegExp(shape, "y");
   const match = matchAt(entry.pattern, text, at);
@@ -113,27 +110,30 @@ function tokenAt(text: string, at: number, entry: Entry): Finding | undefined {
   const end = at + whole.length;
   if (isAt(ALPHANUMERIC, text, end) && isAt(ALPHANUMERIC, text, end - 1)) return undefined;
   const body = token.slice(-JUDGED_LENGTH).slice(token === whole ? entry.prefix.length : 0);
-  if ((isExample(body) || oddness(body) < 0.18) && !checksum?.(token)) return undefined;
-  const found: Finding = { start: end - token.length, end, rule: id, category: "token" };
-  if (homes.length > 0) found.homes = homes;
-  return found;
+  if ((isExample(body) || isWords(body)) && !checksum?.(token)) return undefined;
+  return { start: end - token.length, end, rule: id, category: "token", homes, evidence: [SHAPE] };
 }
 
-function conventionalAt(text: string, at: number): Finding | undefined {
+const isWords = (body: string): boolean => !/\d\D+\d/.test(body) && randomness(body) < 0;
+
+function conventionalAt(text: string, at: number): Judged | undefined {
   const [token, prefix = "", body = ""] = matchAt(PREFIXED, text, at) ?? [];
   if (!token || SAYS_PUBLIC.test(prefix)) return undefined;
   const head = body.slice(0, JUDGED_LENGTH);
   if (!isRandom(head) || isExample(head) || !/[A-Za-z\d]{16}/.test(head)) return undefined;
-  const isToken = SAYS_SECRET.test(prefix) || (isUnlikeId(head) && !mayBeDigest(text, at, token));
-  return isToken ? finding({ start: at, end: at + token.length }, "prefixed-token") : undefined;
+  const isToken = SAYS_SECRET.test(prefix) || (isUnlikeId(head) && !mayBeId(text, at, token));
+  return isToken
+    ? { start: at, end: at + token.length, rule: "prefixed-token", category: "token", evidence: [SHAPE] }
+    : undefined;
 }
 
-/** Ids are shorter, or in one case, or start with a time or a version. */
-const isUnlikeId = (body: string): boolean => /^(?!01)(?=.*[a-z])(?=.*[A-Z])[A-Za-z\d]{32,}$/.test(body);
+/** Ids are shorter, or in hex, or start with a time or a version. */
+const isUnlikeId = (body: string): boolean =>
+  /^(?!01)(?=.*[g-zG-Z])(?=.*\d|.*[a-z][A-Z])(?:[A-Za-z\d]{32,}|(?=.*[a-z][A-Z])[\w-]{40,})$/.test(body);
 
 /** URL-safe base64 starts like a prefix now and then. A SHA-256 has 43 characters, and longer data has more around it. */
-function mayBeDigest(text: string, at: number, token: string): boolean {
+function mayBeId(text: string, at: number, token: string): boolean {
   const before = text.slice(Math.max(0, at - 24), at);
-  if ((token.length === 43 && token.includes("-")) || /sha\d+=$/.test(before)) return true;
+  if ((token.length === 43 && token.includes("-")) || /sha\d+=$|(?:\bid|_id|Id)"?: ?"$/.test(before)) return true;
   return /[\w-]{8}[+/\n]$/.test(before) && isRandom(before);
 }

@@ -1,12 +1,11 @@
 // Columns whose heading names a secret: CSV, a database client's grid, Markdown, aligned output, and SQL's INSERT.
-import { endOf, matchAt } from "./characters.js";
-import { judge, type Named } from "./judge.js";
+import { endOf, matchAt } from "../characters.js";
+import { marksSecret, senseOf } from "../judge/names.js";
+import type { Span } from "../types.js";
 import { quotedAt } from "./literals.js";
-import { senseOf } from "./names.js";
-import type { Site } from "./site.js";
-import type { Span } from "./types.js";
+import { type Claim, type Site, take } from "./offer.js";
 
-type Column = Named | undefined;
+type Column = Claim | undefined;
 
 const HEADING_END = /[ "`]{0,80}[,;|│\t)\r\n]| {2}/y;
 const HEADING_SO_FAR = /^[\w ,;|│\t→"`-]*$/;
@@ -54,26 +53,22 @@ function separatorOf(heading: string): string | undefined {
 function columnOf(heading: string): Column {
   const name = heading.replace(/^[\s\d→"`]+|[\s"`]+$/g, "");
   const sense = senseOf(name);
-  return sense && sense !== "hint" ? { name, sense, rule: "table-column" } : undefined;
+  return sense && marksSecret(name) ? { name, sense, rule: "table-column" } : undefined;
 }
 
 /** Each cell with its column; none for a row that does not fit, such as the rule under the headings. */
 const pairs = (cells: Span[], columns: Column[]): [Span, Column][] =>
   cells.length === columns.length ? cells.map((cell, index) => [cell, columns[index]]) : [];
 
-function readRows({ text, found }: Site, from: number, pattern: RegExp, split: (row: Span) => [Span, Column][]): Span {
+function readRows(site: Site, from: number, pattern: RegExp, split: (row: Span) => [Span, Column][]): Span {
   const read = { start: from, end: from };
   for (let at = from, empty = 0; empty < MAX_EMPTY_ROWS; empty++) {
-    const [whole, row = ""] = matchAt(pattern, text, at) ?? [];
+    const [whole, row = ""] = matchAt(pattern, site.text, at) ?? [];
     if (!whole) break;
     const cells = split({ start: at, end: at + row.length });
     at += whole.length;
-    for (const [cell, column] of cells) {
-      const secret = column && judge(text, cell, column, "loose");
-      if (!secret) continue;
-      found.push(secret);
-      [read.end, empty] = [at, -1];
-    }
+    for (const [cell, column] of cells)
+      if (column && take({ ...site, ...column }, cell, "beside")) [read.end, empty] = [at, -1];
   }
   return read;
 }

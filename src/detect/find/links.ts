@@ -1,32 +1,29 @@
 // Reads a name that suggests a secret, and works out what links it to a value: an operator, a call, a tag, a sibling
 // field, a table, or just a space. One grammar serves all languages.
+import { BASE64, characterSet, endOf, matchAt, skip, skipBack } from "../characters.js";
+import { JUDGED_LENGTH } from "../judge/judge.js";
+import { isProperName, senseOf } from "../judge/names.js";
+import { randomness } from "../judge/words.js";
+import type { Finding, Span } from "../types.js";
+import { mentionsService } from "../vendors/index.js";
 import { OR, readAssignment } from "./assignments.js";
-import { BASE64, characterSet, endOf, matchAt, skip, skipBack } from "./characters.js";
 import { readCookies } from "./cookies.js";
-import { readGroup, readOutput } from "./groups.js";
 import { lineBefore } from "./literals.js";
-import { senseOf } from "./names.js";
 import { readNearby } from "./nearby.js";
+import { type Reading, type Site, take, takeBare, takeQuoted } from "./offer.js";
+import { readTranscript } from "./output.js";
 import { readOption, readProse } from "./prose.js";
-import { readElement, readSibling } from "./records.js";
-import { type Site, take, takeBare, takeQuoted } from "./site.js";
+import { readElement, readGroup, readSibling } from "./records.js";
 import { readTable } from "./tables.js";
-import type { Finding, Span } from "./types.js";
-import { JUDGED_LENGTH } from "./values.js";
-import { oddness } from "./words.js";
 
 const NAME = characterSet(/[\w.-]/);
 const MAX_NAME = 128;
-/** The end of a literal `\n` or of a terminal colour, stuck to the start of a name. */
-const STUCK = /(?<=\\)[nrt]|(?<=[[;])\d{1,2}m/y;
 
 /** `APP_KEY` and `NONCE_SALT` may have values with symbols, which make no run. An `API key` may follow its value. */
 const LESS_VAGUE = /[A-Z_]+_(?:KEY|SALT)|(?<=(?:api|API|ccess|ivate|ecret) )[Kk]ey/y;
 
 /** One text's search, as far as names need it. */
-export interface Reading {
-  text: string;
-  found: Finding[];
+export interface NameReading extends Reading {
   /** Whether a random-looking run starts soon after a place. */
   hasRandomAfter(at: number): boolean;
   /** The rows of the last table. A name in them heads nothing, so no row is read over and over. */
@@ -34,42 +31,43 @@ export interface Reading {
 }
 
 /** Reads the name around `at`. Returns the place up to which there is nothing more to read. */
-export function readName(reading: Reading, at: number): number {
-  const { text, found, hasRandomAfter } = reading;
+export function readName(reading: NameReading, at: number): number {
+  const { text, kind, found, passed } = reading;
   let start = skipBack(NAME, text, at, Math.max(0, at - MAX_NAME));
   let end = skip(NAME, text, at, Math.min(text.length, at + MAX_NAME));
-  if (start < at && text.charCodeAt(start - 1) > 0x3a) start = Math.max(start, endOf(STUCK, text, start));
+  // The `n` of a literal `\n` is no part of the name.
+  if (start < at && text[start - 1] === "\\" && "nrt".includes(text.charAt(start))) start++;
   while (end > at + 2 && text[end - 1] === ".") end--;
   const word = text.slice(start, end);
   let sense = senseOf(word);
   // Most vague names end here.
-  if (sense === "hint" && !hasRandomAfter(end) && endOf(LESS_VAGUE, text, start) !== end) return end;
+  const isVague = sense === "hint" || sense === "key";
+  if (isVague && !reading.hasRandomAfter(end) && endOf(LESS_VAGUE, text, start) !== end) return end;
   // In `API key`, `public key` and `seed phrase`, the word before is part of the name.
   const qualifier = sense !== "password" && (sense || /^phrase$/i.test(word)) && matchAt(QUALIFIER, text, start)?.[1];
-  if (qualifier) sense = senseOf(`${qualifier} ${word}`);
-  if (sense === "hint" && matchAt(OWNED_KEY, text, start)) sense = "token";
-  if (!sense || isChance(text, start, end)) return end;
-
+  const qualified = qualifier ? senseOf(`${qualifier} ${word}`) : sense;
+  if (qualified !== "key" || (qualifier && isProperName(qualifier))) sense = qualified;
+  if (isVague && sense && matchAt(OWNED_KEY, text, start)) sense = "token";
+  if (sense === "hint" && word === "key" && mentionsService(text.slice(Math.max(0, start - 48), start))) sense = "key";
   // A chart's annotation holds the digest of a Secret.
-  if (text.startsWith("checksum/", start - 9)) return end;
+  if (!sense || isChance(text, start, end) || text.startsWith("checksum/", start - 9)) return end;
 
   const name = word.replace(/^[-.]+(?:D(?=[a-z]+\.))?/, "");
-  const site: Site = { text, found, name, sense, before: lineBefore(text, start) };
-  if (/cookie$/i.test(name) && readCookies(text, end, found)) return end;
+  const site: Site = { text, kind, found, passed, name, sense, before: lineBefore(text, start) };
+  if (/cookie$/i.test(name) && readCookies(site, end)) return end;
   if (readLink(site, end, word.startsWith("-"))) return Math.max(end, (found.at(-1) as Finding).end);
   readGroup(site, end);
-  if (sense !== "hint") readAround(reading, site, { start, end });
+  if (sense === "password" || sense === "token") readAround(reading, site, { start, end });
   return end;
 }
 
 /** For a name with no value of its own: the lines that it heads, and failing those, anything unmistakable nearby. */
-function readAround(reading: Reading, site: Site, name: Span): void {
-  const { text, found, rows } = reading;
+function readAround(reading: NameReading, site: Site, name: Span): void {
+  const { text, rows } = reading;
   if (rows && name.start >= rows.start && name.start < rows.end) return;
-  const count = found.length;
-  reading.rows = readTable(site, name) ?? rows;
-  readOutput(site, name.end);
-  if (found.length > count) return;
+  const table = readTable(site, name);
+  reading.rows = table ?? rows;
+  if ((table && table.end > table.start) || readTranscript(site, name.end)) return;
   const isFree = endOf(STANDS_FREE, text, name.end) >= 0;
   if (isFree || site.sense === "password") readNearby(site, name.end, isFree);
 }
@@ -78,7 +76,7 @@ function readAround(reading: Reading, site: Site, name: Span): void {
 function isChance(text: string, start: number, end: number): boolean {
   const from = skipBack(BASE64, text, start, Math.max(0, start - 32));
   const to = skip(BASE64, text, end, Math.min(text.length, end + 32));
-  return to - from >= 20 && oddness(text, from, to) >= 0.42 && /[a-z]/.test(text.slice(from, to));
+  return to - from >= 20 && randomness(text, from, to) > to - from && /[a-z]/.test(text.slice(from, to));
 }
 
 /** After a name in a sentence, a tag or a heading; not in an expression, or before a value that was turned down. */
@@ -86,7 +84,7 @@ const STANDS_FREE = /'s |,? \(?[\w-]|>|[.,?!)]{0,2}\r?$|[.?!] |:["']?[ \t]*[|>]?
 const QUALIFIER = /(?<=([A-Za-z]{2,20}) )[A-Za-z]+(?![\w.-]\w)/y;
 /** A plain `key` that is someone's, that stands under `api:`, or that follows a user's name. */
 const OWNED_KEY =
-  /(?=key\b)(?<=\b(?:my|our|your|use this) (?:(?!primary)\w{1,20} )?|(?:api|auth|encryption|signing|jwt|license)"?: ?\{?\s{1,40}"?|"username": ?"[^"\n]{1,64}",\s{0,20}")/iy;
+  /(?=key\b)(?<=\b(?:my|our|your|use this) (?:(?!primary)\w{1,20} )?|(?:api|auth|encryption|signing|jwt|license)"?: ?\{?\s{1,40}"?|new [\w.]{1,40}\(\{\s{0,40}|"username": ?"[^"\n]{1,64}",\s{0,20}")/iy;
 
 /** A quote, a bracket or Markdown's stars. */
 const CLOSING = /(?:\\*["'`]|&quot;)?\]?(?:\*\*)?/;
@@ -96,12 +94,10 @@ const ANNOTATION =
 /** Text from a web page has no-break spaces. */
 const OPERATOR =
   /[ \t\u00a0\u202f]*([=!]==?(?=[ "'])|:=|=>|[?|]{0,2}=|<-|->(?= )|:(?!:)|：)(?:\*\*(?= ))?[ \t\u00a0\u202f]*/;
-/** Terminals colour names and values apart. */
-const COLOUR = /(?:[^ -~]\[[\d;]{0,16}m){0,4}/;
-const ASSIGNMENT = new RegExp(
-  [CLOSING, COLOUR, ANNOTATION, OPERATOR, COLOUR].map(({ source }) => source).join(""),
-  "y",
-);
+const ASSIGNMENT = new RegExp(CLOSING.source + ANNOTATION.source + OPERATOR.source, "y");
+/** Between a function's or a property's name and the literal that it returns. */
+const RETURNS =
+  /(?: ?=(?: async)? ?)?(?:\([^()\n]{0,80}\)[^{}()=\n]{0,40}?|:? ?\w{0,16} )(?:\{\s{0,40}(?:get \{ )?(?:return )?|:\s{1,40}return |=>? )(?=\w?["'`])|(?<=def [\w.]{1,80})\r?\n\s{1,40}(?=["'])/y;
 /** The next argument, or what a browser test types into the field. */
 const COMMA = /\\*["'`]\]?(?:, ?|\)\)?\.(?:fill|type|send_?[kK]eys|setValue|val)\(| (?=["']))\s{0,40}/y;
 /** After a name without quotes: `{password, "…"}`, `set :password, "…"`, and C++'s `password{"…"}`. */
@@ -113,23 +109,24 @@ function readLink(site: Site, end: number, isFlag: boolean): boolean {
   const { text, name, sense, before } = site;
   if (before.endsWith("${")) {
     const close = text.slice(end, end + JUDGED_LENGTH).indexOf("}");
-    return close > 1 && take(site, { start: end - name.length - 2, end: end + close + 1 }, "literal");
+    return close > 1 && take(site, { start: end - name.length - 2, end: end + close + 1 }, "quoted");
   }
   const [link, operator = ""] = matchAt(ASSIGNMENT, text, end) ?? [];
-  if (link && /^[=!]=/.test(operator)) return sense !== "hint" && takeQuoted(site, end + link.length, "loose");
+  if (link && /^[=!]=/.test(operator)) return sense !== "hint" && takeQuoted(site, end + link.length, "beside");
+  if (takeQuoted(site, endOf(RETURNS, text, end), "unquoted")) return true;
   if (link) return readAssignment(site, end + link.length, { operator, isTight: !/\s/.test(link), isFlag });
-  if (text[end] === "(" && !/_PASS$/.test(name))
-    return takeQuoted(site, end + 1, /(?:^|\.)(?:set|with|password$)/i.test(name) ? "literal" : "loose");
+  if (text[end] === "(")
+    return takeQuoted(site, end + 1, /(?:^|\.)(?:set|with|password$)/i.test(name) ? "quoted" : "beside");
   if (before.endsWith('form-data; name="'))
-    return takeBare(site, endOf(PART_BODY, text, end), { before: "" }, () => "literal");
-  if (readSibling(site, end) || takeQuoted(site, endOf(OR, text, end), "literal")) return true;
+    return takeBare(site, endOf(PART_BODY, text, end), { before: "" }, () => "quoted");
+  if (readSibling(site, end) || takeQuoted(site, endOf(OR, text, end), "quoted")) return true;
   if (before.includes("<") && readElement(site, endOf(TAG_END, text, end))) return true;
-  if (takeQuoted(site, endOf(SYMBOL_LINK, text, end), "loose")) return true;
-  if (sense !== "hint" || /^[A-Z_]+$|_key$/.test(name)) {
+  if (takeQuoted(site, endOf(SYMBOL_LINK, text, end), "beside")) return true;
+  if (sense !== "hint") {
     // `define("DB_PASSWORD", "…")` assigns, but `["password", "email"]` is a list.
     const isSetting =
       /\( ?["']$/.test(before) && (/^[A-Z\d_]+$|\./.test(name) || /\.(?:option|put|setProperty)\(.$/.test(before));
-    if (takeQuoted(site, endOf(COMMA, text, end), isSetting ? "literal" : "loose")) return true;
+    if (takeQuoted(site, endOf(COMMA, text, end), isSetting ? "quoted" : "beside")) return true;
   }
   return isFlag ? readOption(site, end) : readProse(site, end);
 }

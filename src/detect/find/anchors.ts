@@ -1,7 +1,7 @@
 // The one pass over all text. It finds the two things that every rule starts from: a cue such as `pass` or `://`, and
 // a long run of the characters that tokens are made of. It looks at every second place, through two small tables.
-import { loadPiece, PIECE, piece, pieceView } from "./bytes.js";
-import { characterSet } from "./characters.js";
+import { loadPiece, PIECE, piece, pieceView } from "../bytes.js";
+import { characterSet } from "../characters.js";
 
 export interface Anchors<T> {
   /** Where each cue starts, in order. */
@@ -16,11 +16,15 @@ const PAIRS_IN_RUN = (MIN_RUN - 1) / 2;
 
 const BYTES = Array.from({ length: 256 }, (_, code) => code);
 
-/** In a cue, these stand for any byte, for any but a letter, for any but a space, and for any but the `o` of "author". */
+/**
+ * In a cue, these stand for any byte, for any but a letter, for any but a space, for any but the `o` of
+ * "author", and for a password's symbols.
+ */
 const WILDCARDS: Record<string, number[]> = {
   "?": BYTES,
   $: BYTES.filter((code) => (code | 0x20) < 0x61 || (code | 0x20) > 0x7a),
   "+": BYTES.slice(0x21),
+  "^": [...Buffer.from("!@#$%&*")],
   "~": BYTES.filter((code) => (code | 0x20) !== 0x6f),
 };
 

@@ -1,8 +1,8 @@
 // Where a value ends: at its closing quote, or at whatever ends an unquoted value in its surroundings.
-import { matchAt } from "./characters.js";
-import type { Span } from "./types.js";
-import { JUDGED_LENGTH } from "./values.js";
-import { oddness } from "./words.js";
+import { matchAt } from "../characters.js";
+import { JUDGED_LENGTH } from "../judge/judge.js";
+import { randomness } from "../judge/words.js";
+import type { Span } from "../types.js";
 
 /** How much of a line before a name is looked at. */
 const CONTEXT = 200;
@@ -155,7 +155,7 @@ function endsValue(value: string, at: number, { before, isAlone, quote, inQuery 
 /** `Encrypt=` or `page=`, and not the rest of a random password that happens to have an equals sign. */
 function startsSetting(text: string): boolean {
   const name = /^(?:amp;)? ?([A-Za-z_][A-Za-z_. -]{2,30})=/.exec(text)?.[1];
-  return name !== undefined && oddness(name) < 0.2;
+  return name !== undefined && randomness(name) < 0;
 }
 
 /** A quoted or unquoted word of a command line or a record. */

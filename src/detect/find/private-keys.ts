@@ -1,8 +1,8 @@
 // Private keys: each line of base64 is a finding, and whatever decorates the lines is left alone.
-import { matchAt } from "./characters.js";
-import { finding } from "./rules.js";
-import type { Finding, Span } from "./types.js";
-import { oddness } from "./words.js";
+import { matchAt } from "../characters.js";
+import { isRandom } from "../judge/words.js";
+import type { Span } from "../types.js";
+import { offerKey, type Reading } from "./offer.js";
 
 const LABEL = "(?:[A-Z\\d]+ ){0,3}(?:PRIVATE KEY(?: BLOCK)?|SECRET KEY BLOCK|Static key V1)";
 const MARKER = new RegExp(`- ?(BEGIN|END) ${LABEL} ?-{3,5}|(?<=Privat)e-Lines: \\d+`, "y");
@@ -25,7 +25,8 @@ const KEY_START =
   /(?<=^|=|^[+n-])(?:MI[GHI][\w+/]{1,3}(?:IBADA|AgEAM|IBAAK)|M[HI][\w+/]{1,2}(?:CAQEE|AgEBB)|MEECAQAw|MC4CAQAwBQYDK2V|b3BlbnNzaC1rZXktdjE)/;
 
 /** Reads the key that starts or ends with the marker at `at`. Returns where to go on; `done` is the last such place. */
-export function readArmour(text: string, at: number, done: number, found: Finding[]): number {
+export function readArmour(reading: Reading, at: number, done: number): number {
+  const { text } = reading;
   const marker = matchAt(MARKER, text, at);
   if (!marker) return done;
   const after = at + marker[0].length;
@@ -34,18 +35,19 @@ export function readArmour(text: string, at: number, done: number, found: Findin
   const isAdded = /\+-{3,4}$/.test(text.slice(Math.max(0, at - 7), at));
   for (const line of lines) {
     const start = isAdded && text[line.start] === "+" ? line.start + 1 : line.start;
-    if (start < line.end) found.push(finding({ start, end: line.end }, "private-key"));
+    offerKey(reading, { start, end: line.end });
   }
   return Math.max(after, lines.at(-1)?.end ?? 0);
 }
 
 /** Reads a key without markers, if one starts in `run`. Returns its end, or 0. */
-export function readBareKey(text: string, run: Span, found: Finding[]): number {
+export function readBareKey(reading: Reading, run: Span): number {
+  const { text } = reading;
   const offset = text.slice(run.start, Math.min(run.end, run.start + 128)).search(KEY_START);
   if (offset < 0) return 0;
   const at = run.start + offset;
   const lines = linesAfter(text, at);
-  for (const line of lines) found.push(finding(line, "private-key"));
+  for (const line of lines) offerKey(reading, line);
   return lines.at(-1)?.end ?? 0;
 }
 
@@ -54,7 +56,7 @@ function isKeyLine(text: string, { start, end }: Span): boolean {
   const line = text.slice(start, Math.min(end, start + 128));
   if (/^[\da-f]{40}$/.test(line)) return false;
   // OpenSSH keys have long stretches of zeros, which read as A.
-  return oddness(line) >= (line.length >= 60 ? 0.25 : 0.36) || line.includes("AAAA");
+  return isRandom(line) || line.includes("AAAA");
 }
 
 function linesAfter(text: string, from: number): Span[] {

@@ -1,7 +1,7 @@
 // Personal data, for the kinds that are switched on. A pattern finds candidates, and a check digit or a library decides.
-import type { Config } from "../config/schema.js";
+import type { Config } from "../../config/schema.js";
+import type { Finding } from "../types.js";
 import { isNationalId, luhn, NATIONAL_ID } from "./national-ids.js";
-import type { Finding } from "./types.js";
 
 type Kind = Config["secrets"]["personal"][number];
 

@@ -1,0 +1,167 @@
+// Reads a result with its call. If the command, the path or the tool asks for a secret, a bare value in the answer is one.
+import { pipelinesOf } from "../../syntax/shell.js";
+import { linesOf, matchAt } from "../characters.js";
+import { isAboutSomething, type Sense, senseOf } from "../judge/names.js";
+import { type Call, MAX_CALL, type Span } from "../types.js";
+import { type FileKind, kindOf } from "./files.js";
+import { DECORATION } from "./literals.js";
+import { type Claim, offer, type Reading, type Site } from "./offer.js";
+
+/** What a call asks for. */
+export interface Asked {
+  kind: FileKind;
+  file?: string;
+  claim?: Claim;
+}
+
+const STRING = /"(?:[^"\\]|\\.)*"|'[^']*'|`[^`]*`/g;
+/** In JSON, or in a script that calls a tool. A command may be a list of words. */
+const argument = (names: string): RegExp =>
+  new RegExp(`\\b(?:${names})"?\\s*:\\s*((?:${STRING.source})|\\[(?:\\s*(?:${STRING.source}),?)+)`, "i");
+const [COMMAND, PATH] = [
+  argument("command|cmd|script"),
+  argument("(?:absolute_|target_)?(?:file|path|file_?(?:path|name))"),
+];
+
+function stringsOf(pattern: RegExp, text: string): string[] {
+  const literals = pattern.exec(text)?.[1]?.match(STRING) ?? [];
+  return literals.map((it) => it.slice(1, -1).replace(/\\(.)/g, (_, mark: string) => (mark === "n" ? "\n" : mark)));
+}
+
+export function askedBy({ name, arguments: written }: Call): Asked {
+  const text = written.slice(0, MAX_CALL);
+  const words = stringsOf(COMMAND, text);
+  if (words.length > 0)
+    return askedByCommand(words.some((it) => /^-l?c$/.test(it)) ? (words.at(-1) as string) : words.join(" "));
+  const [path] = stringsOf(PATH, text);
+  const tool = name.replace(/([a-z])([A-Z])/g, "$1_$2").toLowerCase();
+  const claim = tool.split(/[_.-]/).some((word) => PRINTS.test(word)) ? claimOf([tool]) : undefined;
+  return claim || !path ? { kind: "unknown", claim } : askedByPath(path);
+}
+
+/** The file that a call reads, if it names one. */
+export const fileOf = (call: Call): string | undefined => askedBy(call).file;
+
+export function askedByPath(path: string): Asked {
+  const kind = kindOf(path);
+  if (kind !== "secret") return { kind, file: path };
+  const name = path.split(/[/\\]/).at(-1) as string;
+  return isAboutSomething(name)
+    ? { kind, file: path }
+    : { kind, file: path, claim: { sense: "password", name, rule: "printed-secret" } };
+}
+
+const READS_FILE = /^(?:cat|head|tail|less|more|bat|nl|type|Get-Content|gc|sed)$/i;
+/** A program, a subcommand or a part of one that prints what is named after it. */
+const PRINTS =
+  /^(?:echo|print\w*|get\w*|show|read|lookup|find|access|output|view|decrypt|reveal|fetch|config|create|auth|[jy]q|awk|cut|node|python3?|ruby|php|write|sops)$/i;
+/** Password managers print a secret whatever its name is. */
+const MANAGER =
+  /(?:^| )(?:op (?:read|item get)|(?:go)?pass|passage|lpass show|r?bw get|keyring get|secret-tool lookup|keepassxc-cli show|vault (?:kv get|read)|(?:systemd-creds|kms) decrypt|ssm get-parameters?|chamber read) /;
+const LISTS = /^(?:ls|list|list-\w+|describe|describe-\w+|insert|edit|rm|init|find|-l|-c|--help)$/;
+/** These pass on what they are given, or a part of it. */
+const FILTER = /^(?:base64|tr|cut|head|tail|awk|sed|cat|tee|xargs|[jy]q|e?grep|ConvertFrom-\w+)$/;
+
+/** The first name of a secret in these words. A later word that selects a user or an id takes it back. */
+function claimOf(words: string[], claim?: Claim): Claim | undefined {
+  for (const [index, word] of words.entries()) {
+    const names = (word.match(/[A-Za-z_][\w-]*/g) ?? []).slice(0, 32);
+    const senses = names.map((name): [string, Sense | undefined] => [name, senseOf(name)]);
+    const [name, sense] = senses.findLast(([, it]) => it === "password" || it === "token" || it === "key") ?? [];
+    const selects =
+      /^(?:\.|op:|-+field|(?:-o=?)?jsonpath)/.test(word) ||
+      /^--(?:query|fields?)$|^get$|^-o$/.test(words[index - 1] ?? "");
+    if (selects && name !== names.at(-1) && isAboutSomething(names.at(-1) ?? "")) return undefined;
+    if (sense && claim?.sense !== "password")
+      claim = { sense: /^secrets$/.test(name as string) ? "password" : sense, name, rule: "printed-secret" };
+  }
+  return claim;
+}
+
+function askedByCommand(command: string, depth = 0): Asked {
+  const asked: Asked = { kind: "unknown" };
+  const pipelines = pipelinesOf(command);
+  for (const pipeline of pipelines) {
+    let claim: Claim | undefined;
+    for (const [index, { words: all, output }] of pipeline.entries()) {
+      const words = all.filter((word) => !/^\w+=/.test(word) || word.startsWith("jsonpath"));
+      const [program = ""] = words;
+      // `ssh host "…"` and `sh -c "…"` run their last word.
+      const inner =
+        depth < 2 &&
+        words.some((it) => /^(?:ssh|-l?c|-Command)$/.test(it)) &&
+        askedByCommand(words.at(-1) ?? "", depth + 1);
+      const file = words.some((it) => READS_FILE.test(it)) ? askedByPath(words.at(-1) as string) : undefined;
+      if (file && pipelines.length === 1 && index === 0) [asked.kind, asked.file] = [file.kind, file.file];
+      const feeds = pipeline[index + 1]?.words[0]?.match(/^(?:cut|awk|sed)$/);
+      claim =
+        (inner || undefined)?.claim ??
+        file?.claim ??
+        printedBy(words, FILTER.test(program) ? claim : undefined, Boolean(feeds));
+      if (output !== undefined) claim = undefined;
+    }
+    asked.claim ??= claim;
+  }
+  return asked;
+}
+
+/** `isCut`: the next command cuts a field out of this one's lines, as after `grep PASSWORD .env`. */
+function printedBy(words: string[], fed: Claim | undefined, isCut: boolean): Claim | undefined {
+  const [program = ""] = words;
+  if (fed) return claimOf(words, fed);
+  if (words.some((word) => LISTS.test(word) && !/^(?:python3?|sops)$/.test(program))) return undefined;
+  if (MANAGER.test(`${words.join(" ")} `)) return claimOf(words, { sense: "password", rule: "printed-secret" });
+  // What `echo` prints is a secret only if it comes from a variable.
+  if (/^(?:echo|printf|Write-\w+|\$env:.*)$/i.test(program)) return claimOf(words.join(" ").match(/\$[\w{:]+/g) ?? []);
+  const prints =
+    isCut || words.slice(0, 8).some((word) => PRINTS.test(word.split(/[-:]/).find((it) => PRINTS.test(it)) ?? ""));
+  // A script's path says nothing about what it prints.
+  return prints
+    ? claimOf(words.filter((word) => !/\/.*\.\w{2,3}$|^[\w-]+\.(?:[cm]?[jt]s|py|rb|php|sh)$/.test(word)))
+    : undefined;
+}
+
+/** A longer answer is a document, which the other readers deal with. */
+const MAX_ANSWER = 16 * 1024;
+const MAX_LINES = 12;
+/** Agents put a status before a command's output, and tags or numbers around a file's lines. */
+const HEADER = /^(?:.*\n){0,8}?(?:Output|Stdout):\s/;
+const ENVELOPE = /^(?:<\/?[\w-]+>|\(End of file|(?:Error|Stderr|Exit Code|Signal|Process Group PGID|Background PIDs):)/;
+const VALUE = new RegExp(`(?:<\\w+>)?${DECORATION.source} ?["']?(.*?)["']?$`, "dy");
+
+export function readAnswer(reading: Reading, claim: Claim): void {
+  const { text } = reading;
+  if (text.length > MAX_ANSWER) return;
+  const all = linesOf(text, { start: HEADER.exec(text)?.[0].length ?? 0, end: text.length });
+  const lines = all.filter(({ start, end }) => !ENVELOPE.test(text.slice(start, end)));
+  for (const [index, line] of lines.slice(0, MAX_LINES).entries()) {
+    const [from = 0, to = 0] = matchAt(VALUE, text.slice(line.start, line.end), 0)?.indices?.[1] ?? [];
+    const span = { start: line.start + from, end: line.start + to };
+    const value = text.slice(span.start, span.end);
+    // An assignment is read under its own name.
+    if (/^[A-Za-z_][a-z_.-]+(?:=[^=]|: )|^[A-Z_]{3,}=[^=]|^[{[]$|^\{"/.test(value)) continue;
+    const isWord = !/\s/.test(value);
+    const mark = isWord && lines.length === 1 ? "explicit" : index === 0 ? "setting" : "beside";
+    if (isWord || index === 0) offer(reading, span, mark, claim);
+    if (!isWord && lines.length === 1) offerWords(reading, span, claim);
+  }
+}
+
+/** `echo "it is $TOKEN"` puts words around the value. */
+function offerWords(reading: Reading, { start, end }: Span, claim: Claim): void {
+  for (const { 0: word, index } of reading.text.slice(start, end).matchAll(/\S{8,}/g))
+    offer(reading, { start: start + index, end: start + index + word.length }, "near", claim);
+}
+
+const PROMPT = /(?:^|\s)[$#%>❯] /;
+const LINE_BELOW = /([^\n]{0,200})\n(\S{1,4096})[ \t]*(?:\r?\n|$)/dy;
+
+/** The same for a terminal's transcript: `$ cat db_password`, and one word below it. The name ends at `end`. */
+export function readTranscript(site: Site, end: number): boolean {
+  const { text, before, name } = site;
+  const below = PROMPT.test(before) ? matchAt(LINE_BELOW, text, end) : null;
+  if (!below || /^\w+=[^=\s]/.test(below[2] as string)) return false;
+  const { claim } = askedByCommand(`${before.split(PROMPT).at(-1)}${name}${below[1]}`);
+  const [start = 0, stop = 0] = below.indices?.[2] ?? [];
+  return claim !== undefined && offer(site, { start, end: stop }, "unquoted", claim);
+}

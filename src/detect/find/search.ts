@@ -1,0 +1,167 @@
+// Runs the built-in rules: one pass for anchors, a reader for each, then the same again inside what is encoded.
+import { characterSet, skip, skipBack } from "../characters.js";
+import { undumped } from "../dumps.js";
+import { randomness } from "../judge/words.js";
+import type { Span } from "../types.js";
+import { percentDecoded, type View, withoutNoise } from "../views.js";
+import { createAnchorFinder, MIN_RUN, TOKEN } from "./anchors.js";
+import { readCall } from "./calls.js";
+import { readFlag } from "./commands.js";
+import { readKeyDump, readKubernetesSecret, readPgpass, readWebKey, readXmlKey } from "./documents.js";
+import { encodedTexts, escapedStrings } from "./encoded.js";
+import { type NameReading, readName } from "./links.js";
+import { lineBefore } from "./literals.js";
+import { LANGUAGE_CUES, MADE_UP_CUES, readForeignName, readMadeUp } from "./nearby.js";
+import { type Judged, type Reading, takeCredential } from "./offer.js";
+import { PHRASES, readPhrase } from "./phrases.js";
+import { readArmour, readBareKey } from "./private-keys.js";
+import { readRandomValue } from "./random-values.js";
+import { readTokens, WORD } from "./tokens.js";
+import { readDsn, readUrl } from "./urls.js";
+
+/** How many encodings or levels of escaping are looked through. */
+const MAX_DEPTH = 3;
+/** The random value of a vague name starts within this distance of it. */
+const HINT_REACH = 120;
+/** An encoded text up to this size is hidden whole if it holds a secret; in a longer one, only the secret is. */
+const MAX_HIDDEN_WHOLE = 16 * 1024;
+
+interface Pass extends NameReading {
+  views: View[];
+}
+
+/** Reads at a cue. If it returns a place, it is not called for cues before there; `done` is the last such place. */
+type Reader = (pass: Pass, at: number, done: number) => unknown;
+
+/** Each reader with its cues; see anchors.ts for the wildcards. A cue is often just the rarest part of a word. */
+const READERS: [string, Reader][] = [
+  ["pass|pwd?|pw$?|psw?|asw?|pword|secret|token|key?|auth~|authori|cred|okie|phrase|mnemonic|kennwort|enha$", readName],
+  ["psk?|jwt?|bearer|pepper|_salt", readName],
+  [LANGUAGE_CUES.join("|"), readForeignName],
+  [MADE_UP_CUES.join("|"), readMadeUp],
+  ["://+|:\\/\\/", readUrl],
+  ["@tcp(|@unix(", readDsn],
+  ["-beg|-end |- begin |- end |e-lines", readArmour],
+  ["bearer ", readBearer],
+  ["auth~|login|logon|gnin|gn_in|cred|nnect|pdo(|aes.|t(b$|mysql|jwt.|hmac|bcrypt.|pw_set|keyspec|i.beg", readCall],
+  [" -p?| -u?| -a?| -w?| -k?| -n?| -b?| -c?| -x?| -s?| -f?| --u| --p| --a|\"-p?|\"-a?|'-p?|'-a?", readFlag],
+  ["pgpass|:5432:|:6432:|:*:?", readPgpass],
+  ["secret$", readKubernetesSecret],
+  ["<rsakey", readXmlKey],
+  ["iv:$|nt:$|e1:$|e2:$|nt1:|nt2:", readKeyDump],
+  ["kty$", readWebKey],
+  ["%3d?|%3a?|%253", readPercentEncoded],
+  ["0000", readDumps],
+  ...PHRASES.map((phrase): [string, Reader] => [phrase.cues, (pass, at) => readPhrase(phrase, pass, at)]),
+];
+
+const findAnchors = createAnchorFinder(
+  READERS.flatMap(([cues], index) => cues.split("|").map((cue): [string, number] => [cue, index])),
+);
+
+/** Searches a view of a text, and adds what it finds to the text's own lists. */
+export function searchView(reading: Reading, view: View, read: (inner: Reading) => void): void {
+  const inner = { text: view.text, kind: reading.kind, found: [], passed: reading.passed && [] };
+  read(inner);
+  for (const list of ["found", "passed"] as const)
+    for (const it of (inner[list] ?? []) as Judged[])
+      for (const span of view.origin(it)) reading[list]?.push({ ...it, ...span });
+}
+
+/** Adds everything that the built-in rules find, in any order and with overlaps. */
+export function search(reading: Reading, depth = 0): void {
+  const { text, kind, found, passed } = reading;
+  const deeper = (inner: Reading): void => search(inner, depth + 1);
+  const clean = depth > 0 && depth < MAX_DEPTH ? withoutNoise(text) : undefined;
+  if (clean) return void searchView(reading, clean, deeper);
+  const { cues, runs } = findAnchors(text);
+  if (kind === "credentials") for (let at = 0; at < text.length; ) at = readPgpass(reading, at);
+  if (cues.length === 0 && runs.length === 0) return;
+
+  const random = randomRuns(text, runs);
+  readRuns(reading, random);
+  const pass: Pass = { text, kind, found, passed, views: [], rows: undefined, hasRandomAfter: lookAhead(random) };
+  const done: number[] = [];
+  for (const { at, item } of cues) {
+    const last = done[item] ?? 0;
+    const next = at >= last ? READERS[item]?.[1](pass, at, last) : undefined;
+    if (typeof next === "number") done[item] = next;
+  }
+  if (depth === MAX_DEPTH) return;
+
+  for (const view of pass.views.concat(escapedStrings(text, cues))) searchView(reading, view, deeper);
+  for (const { view, lines } of encodedTexts(text, random)) {
+    const whole = view.text.length <= MAX_HIDDEN_WHOLE ? { text: view.text, origin: () => lines } : undefined;
+    searchView(reading, whole ?? view, (inner) => {
+      deeper(inner);
+      if (whole) inner.found.splice(1);
+      inner.passed?.splice(0);
+      for (const finding of inner.found) if (finding.category !== "private-key") finding.rule = "encoded-secret";
+    });
+  }
+}
+
+/** A token's name or prefix may be words, so only the end of a run is measured. Hex is in doubt to the model. */
+const mayBeRandom = (text: string, start: number, end: number): boolean =>
+  randomness(text, Math.max(start, end - 24), end) > -8 || randomness(text, start, end) > -8;
+
+/** The runs that are not just long names. Most in source code are, so this test is what keeps the rest cheap. */
+function randomRuns(text: string, places: number[]): Span[] {
+  const runs: Span[] = [];
+  let end = 0;
+  for (const at of places) {
+    if (at < end) continue;
+    const start = skipBack(TOKEN, text, Math.max(end, at - MIN_RUN + 3), end);
+    end = skip(TOKEN, text, at + 2);
+    if (end - start >= MIN_RUN && (end - start > 64 || mayBeRandom(text, start, end))) runs.push({ start, end });
+  }
+  return runs;
+}
+
+/** A test of whether one of `runs` starts soon after a place. The places come in order. */
+function lookAhead(runs: Span[]): (at: number) => boolean {
+  let next = 0;
+  return (at) => {
+    while (next < runs.length && (runs[next] as Span).end <= at) next++;
+    return next < runs.length && (runs[next] as Span).start < at + HINT_REACH;
+  };
+}
+
+/** Two values of one length this close to each other are rows of a list, most often of digests or ids. */
+const LIST_GAP = 100;
+
+function readRuns(reading: Reading, runs: Span[]): void {
+  const { text } = reading;
+  const valueLength = ({ start, end }: Span): number =>
+    end - start - text.slice(start, Math.min(end - 2, start + 64)).lastIndexOf("=");
+  const isLike = (a?: Span, b?: Span): boolean =>
+    !!a && !!b && b.start - a.end < LIST_GAP && valueLength(a) === valueLength(b);
+  let [wordEnd, keyEnd] = [0, 0];
+  for (const [index, run] of runs.entries()) {
+    if (run.start >= keyEnd) keyEnd = readBareKey(reading, run);
+    if (run.start < wordEnd) continue;
+    const word = { start: skipBack(WORD, text, run.start, wordEnd), end: skip(WORD, text, run.end) };
+    readTokens(reading, word);
+    readRandomValue(reading, word, isLike(runs[index - 1], run) || isLike(run, runs[index + 1]));
+    wordEnd = word.end;
+  }
+}
+
+function readBearer(pass: Pass, at: number): number | undefined {
+  const site = { ...pass, name: "", sense: "token", before: lineBefore(pass.text, at) } as const;
+  return takeCredential(site, at + "bearer ".length) ? pass.found.at(-1)?.end : undefined;
+}
+
+/** All the rows of a text are read at its first offset. */
+function readDumps({ text, views }: Pass): number {
+  views.push(...undumped(text));
+  return text.length;
+}
+
+const URL_CHARACTER = characterSet(/[^\s"'<>]/);
+
+function readPercentEncoded({ text, views }: Pass, at: number, done: number): number {
+  const span = { start: skipBack(URL_CHARACTER, text, at, done), end: skip(URL_CHARACTER, text, at) };
+  views.push(percentDecoded(text, span));
+  return span.end;
+}

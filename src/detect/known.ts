@@ -1,2 +1,0 @@
-export { shouldRemember as canBeKnown } from "./known/remember.js";
-export { createKnownValues } from "./known/values.js";
