@@ -4,6 +4,7 @@ import type { KeptBodies, RequestRow } from "../audit/record.js";
 import { Recorder } from "../audit/recorder.js";
 import type { Config } from "../config/schema.js";
 import { asCoatcheckError } from "../errors.js";
+import type { Sources } from "../sources/sources.js";
 import { FileWatch } from "../sources/watch.js";
 import { openStore } from "../store/open.js";
 import type { Store } from "../store/store.js";
@@ -50,12 +51,14 @@ export class Engine {
     this.#surroundings = surroundings;
     if (surroundings.sweeps === false) return;
     this.#sweeper = setTimeout(() => this.#sweep(), FIRST_SWEEP_MS).unref();
-    for (const problem of policy.sources.problems) this.#warn(`coatcheck: ${problem}.`);
+    this.#tellOf(policy.sources);
   }
 
   /** If the new configuration cannot be used, this throws and the old one stays. The store stays either way. */
   async reconfigure(config: Config): Promise<void> {
-    this.#adopt(await createPolicy(config, this.#surroundings, this.policy));
+    const policy = await createPolicy(config, this.#surroundings, this.policy);
+    this.#tellOf(policy.sources, this.policy.sources);
+    this.policy = policy;
   }
 
   /** Calls `onChange` when the file changes, and has requests wait for it. `onChange` must not reject. */
@@ -102,22 +105,26 @@ export class Engine {
 
   async #readSources(what: "files" | "folders"): Promise<void> {
     const { policy } = this;
+    const earlier = policy.sources;
     try {
-      const sources = await policy.sources.refreshed(what);
+      const sources = await earlier.refreshed(what);
       // Another change came first. What this one would have found still shows as a change to the next request.
-      if (this.policy !== policy) return;
-      const isSame = sources.values.size === policy.sources.values.size;
-      const rules = isSame ? policy.rules : rulesOf(policy.config, policy.rules.detector, sources, this.#surroundings);
-      this.#adopt({ ...policy, sources, rules });
+      if (this.policy.sources !== earlier) return;
+      this.#tellOf(sources, earlier);
+      // What has been cached under a policy holds as long as the values are the same.
+      if (sources.values.size === earlier.values.size) policy.sources = sources;
+      else {
+        const rules = rulesOf(policy.config, policy.rules.detector, sources, this.#surroundings);
+        this.policy = { ...policy, sources, rules };
+      }
     } catch (error) {
       this.#warn(`${asCoatcheckError(error).message} The values that were read before stay hidden.`);
     }
   }
 
-  #adopt(policy: Policy): void {
-    const told = new Set(this.policy.sources.problems);
-    this.policy = policy;
-    for (const problem of policy.sources.problems) if (!told.has(problem)) this.#warn(`coatcheck: ${problem}.`);
+  #tellOf({ problems }: Sources, earlier?: Sources): void {
+    const told = new Set(earlier?.problems);
+    for (const problem of problems) if (!told.has(problem)) this.#warn(`coatcheck: ${problem}.`);
   }
 
   #warn(message: string): void {

@@ -7,6 +7,7 @@ import { garbledLine } from "../config/text.js";
 import { type SecretPart, traitsOf } from "../detect/named.js";
 import type { Detector } from "../detect/types.js";
 import { CoatcheckError } from "../errors.js";
+import { meaningOf, originAt } from "../syntax/origin.js";
 import { isCredentialFile, isEnvFile, type SourceFile } from "./discovery.js";
 
 export interface FileReading {
@@ -42,11 +43,13 @@ function passwordIn({ value, traits }: SecretPart): SecretPart[] {
   return password ? [{ value: password, traits }] : [];
 }
 
+/** Each value is taken as it is spelled and as it is meant: a program that reads `a%40b` in a URL prints `a@b`. */
 function foundIn(text: string, path: string, detector: Detector): SecretPart[] {
-  return detector
-    .find(text, { file: path })
-    .map(({ start, end, ...traits }) => ({ value: text.slice(start, end), traits }))
-    .flatMap((part) => [part, ...passwordIn(part)]);
+  return detector.find(text, { file: path }).flatMap(({ start, end, ...traits }) => {
+    const part = { value: text.slice(start, end), traits };
+    const meaning = meaningOf({ value: part.value, origin: originAt(text, start, end, path) });
+    return [part, { value: meaning, traits }, ...passwordIn(part)];
+  });
 }
 
 /** The value of a file such as /run/secrets/db_password. It may hold an equals sign, as base64 does. */

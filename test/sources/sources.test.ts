@@ -48,6 +48,11 @@ test.each([
   expect(sources.problems).toEqual([]);
 });
 
+test("a URL's password is known as it is spelled and as it is meant", async () => {
+  const sources = await readNamed(".git-credentials", `https://bob:${VALUE}%40x@git.acme.io\n`);
+  expect(valuesOf(sources)).toEqual([`${VALUE}%40x`, `${VALUE}@x`]);
+});
+
 test("Docker's file gives the password inside its base64", async () => {
   const auth = btoa(`bob:${VALUE}`);
   const sources = await readNamed(".docker/config.json", JSON.stringify({ auths: { "images.acme.io": { auth } } }));
