@@ -41,7 +41,7 @@ export class Summary {
     }
     const stops = row.events.filter(({ type }) => type === "stopped");
     // A call has one event for each of its values.
-    this.#stoppedCalls += new Set(stops.map(({ where, context }) => `${where} ${context}`)).size;
+    this.#stoppedCalls += new Set(stops.map(({ where }) => where)).size;
     for (const stop of warningsOf({ ...row, events: stops, error: undefined }))
       if (this.#stops.size < MAX_REMEMBERED) this.#stops.add(stop);
     for (const warning of warningsOf(row)) if (!this.#stops.has(warning)) this.warn(warning);
