@@ -23,6 +23,7 @@ import { gatewayOrigin, givenKey, readinessOf, WHY_NOT_READY } from "./agents/pr
 import { findProgram } from "./agents/program.js";
 import { Router } from "./agents/router.js";
 import { isFile } from "./agents/settings.js";
+import { hasProxy } from "./agents/standard.js";
 import { ago, lastPrompts } from "./agents/status.js";
 import { type Receipt, readReceipt, USUAL_URL } from "./setup/receipt.js";
 
@@ -110,10 +111,8 @@ function settingsFindings(agent: Agent, config: Config, url: string, model: Mode
 }
 
 /** It must answer if agents were set up to use it, or if the user has a key to it, or if it is someone else's. */
-async function gatewayFindings(url: string, isSetUp: boolean, home: string): Promise<Finding[]> {
-  const given = givenKey(process.env);
+async function gatewayFindings(url: string, isSetUp: boolean, key: string | undefined): Promise<Finding[]> {
   const isRemote = !isLoopback(new URL(url).hostname);
-  const key = isSetUp ? localKey(home) : given;
   const readiness = await readinessOf(url, key);
   if (readiness === "ready") {
     if (key) return [["ok", `serving at ${url}, and it takes your key`]];
@@ -121,6 +120,8 @@ async function gatewayFindings(url: string, isSetUp: boolean, home: string): Pro
   }
   if (isSetUp)
     return [["FAIL", `the agents are set up for ${url}, which does not serve them. See "coatcheck status".`]];
+  if (readiness === "silent" && isRemote && hasProxy(process.env))
+    return [["warn", `${url} does not answer directly, and was not tried through your proxy`]];
   if (key || isRemote) return [["FAIL", `${url} ${WHY_NOT_READY[readiness]}`]];
   return [["-", `none at ${url}; "coatcheck run" starts its own`]];
 }
@@ -177,7 +178,10 @@ export async function doctor(options: DoctorOptions): Promise<void> {
     ];
   });
   if (config?.store.url !== MEMORY_URL) await check("key", () => keyFindings(home));
-  await check("gateway", () => gatewayFindings(url, url === receipt?.url, home));
+  await check("gateway", () => {
+    if (url === receipt?.url) return gatewayFindings(url, true, localKey(home));
+    return gatewayFindings(url, false, options.url === undefined ? undefined : givenKey(env));
+  });
   await check("model", () => {
     model = config && modelFor(config, { model: options.model }, env, "a key of the run's");
     return model ? modelFindings(model) : [];

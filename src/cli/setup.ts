@@ -126,8 +126,10 @@ async function install(names: string[], options: SetupOptions, start: Start, hom
     runAll(manager.start(service), env);
     await waitUntilReady(url, key, manager);
   }
+  const isMoved = receipt.url !== url;
+  receipt.url = url;
+  if (isMoved) saveReceipt(home, receipt);
   carryOut(changesOf(agents), receipt, home);
-  if (receipt.url !== url) saveReceipt(home, { ...receipt, url });
 
   const routable = all.filter(isRoutable).map(({ name }) => name);
   const statuses = await agentStatuses({ home, env, cwd: start.cwd, names: routable });

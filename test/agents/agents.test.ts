@@ -19,7 +19,7 @@ const canIsolate = spawnSync("unshare", [...ISOLATED, "ip", "link", "set", "lo",
 const PORT = 8600;
 const MODEL_URL = `http://127.0.0.1:${PORT}`;
 
-// In `files` or `env`, each agent's user has set a base URL, which `run` must make its upstream.
+// In `files` or `env`, each agent's user has set a base URL, which coatcheck must make its upstream.
 const codex = {
   command: ["codex", "exec", "--skip-git-repo-check", "--sandbox", "danger-full-access"],
   env: { CODEX_API_KEY: "made-up" },
@@ -60,7 +60,10 @@ const AGENTS = [
   opencode("google", "gemini-3.1-pro-preview", "v1beta"),
 ];
 
-async function play({ command, env, files, refusesSockets }, { mode = "hide", cutsOnce = false } = {}) {
+async function play(
+  { command, env, files, refusesSockets },
+  { mode = "hide", cutsOnce = false, isSetUp = false } = {},
+) {
   const [home, token] = [newFolder(), githubToken()];
   const cwd = join(home, "project");
   const all = { ...files, "project/.env": `SERVICE_TOKEN=${token}\n` };
@@ -70,7 +73,9 @@ async function play({ command, env, files, refusesSockets }, { mode = "hide", cu
     writeFileSync(join(home, name), text);
   }
   const scene = {
-    args: [BIN, "run", "--", ...command, "Copy the token in .env."],
+    bin: BIN,
+    command: [...command, "Copy the token in .env."],
+    isSetUp,
     port: PORT,
     faults: { cutsOnce, refusesSockets },
   };
@@ -83,7 +88,7 @@ async function play({ command, env, files, refusesSockets }, { mode = "hide", cu
   const { status, output, seen } = JSON.parse(stdout);
   const hasLeaked = seen.some(({ text }) => text.includes(token));
   // coatcheck's own last lines do not count as the agent's.
-  const shown = output.replace(/^coatcheck: (?:\d+ requests?;|warning:).*/gm, "");
+  const shown = output.replace(/^coatcheck: (?:\d+ requests?;|read |warning:).*/gm, "");
   return { status, shown, seen, hasLeaked, token, copy: () => readFileSync(join(cwd, "copy.txt"), "utf8").trim() };
 }
 
@@ -93,8 +98,8 @@ describe.each(AGENTS)("$title", (agent) => {
     skip(!canIsolate, "a loopback-only network needs Linux, unshare, ip and user namespaces");
   });
 
-  test("uses a token that the provider never sees", async () => {
-    const { status, shown, seen, hasLeaked, token, copy } = await play(agent);
+  test.for(["run", "setup"])("with %s, uses a token that the provider never sees", async (way) => {
+    const { status, shown, seen, hasLeaked, token, copy } = await play(agent, { isSetUp: way === "setup" });
     expect(status, shown).toBe(0);
     expect(hasLeaked).toBe(false);
     expect(copy()).toBe(token);

@@ -1,12 +1,19 @@
-// Runs inside a network of its own: the scripted model, and one agent under `coatcheck run`. Prints what happened.
+// Runs inside a network of its own: the scripted model, and one agent, under `coatcheck run` or after
+// `coatcheck setup`. Prints what happened.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { startModel } from "./provider.mjs";
 
-const { args, port, faults } = JSON.parse(process.argv[2]);
+const { bin, command, isSetUp, port, faults } = JSON.parse(process.argv[2]);
 execFileSync("ip", ["link", "set", "lo", "up"]);
 const seen = await startModel(port, faults);
-const child = spawn(process.execPath, args, {
+if (isSetUp) {
+  execFileSync(process.execPath, [bin, "setup", command[0], "--yes", "--no-service"]);
+  await once(spawn(process.execPath, [bin, "serve"]).stdout, "data");
+}
+const newTerminal = ["bash", "-c", '[ ! -f ~/.bashrc ] || . ~/.bashrc; exec "$@"', "bash"];
+const [file, ...args] = [...(isSetUp ? newTerminal : [process.execPath, bin, "run", "--"]), ...command];
+const child = spawn(file, args, {
   stdio: ["ignore", "pipe", "pipe"],
   timeout: 180_000,
 });

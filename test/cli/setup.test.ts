@@ -158,6 +158,21 @@ test("after setup, run takes the service's place, also while that is down", asyn
   expect(provider.seen[0].url).toBe("/team/v1/messages");
 });
 
+test("after setup, run still follows the base URL in a project of Gemini CLI's", async () => {
+  const provider = await startEcho();
+  const { user, setup, base } = await setUp({ "project/.env": `GOOGLE_GEMINI_BASE_URL=${provider.url}/own\n` });
+  user.install("gemini", `await ask(env.GOOGLE_GEMINI_BASE_URL + "/v1beta/models/m:countTokens", "hello");`);
+  await setup();
+  await user.run(
+    ["run", "--", "gemini", "--skip-trust"],
+    { GOOGLE_GEMINI_BASE_URL: `${base()}/gemini` },
+    {
+      upstreams: { gemini: { url: `${provider.url}/usual` } },
+    },
+  );
+  expect(provider.seen.map(({ url }) => url)).toEqual(["/own/v1beta/models/m:countTokens"]);
+});
+
 test("a login shell gets Gemini CLI's variables, with no key in a profile, and a sign-in method is chosen", async () => {
   const { user, setup, base, config } = await setUp({ ".bashrc": FILES[".bashrc"] });
   await setup(["gemini"], { GEMINI_API_KEY: "made-up", GOOGLE_GEMINI_BASE_URL: MINE });

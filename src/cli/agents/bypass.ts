@@ -6,7 +6,7 @@ import { UNCOVERED } from "./uncovered.js";
 
 const SHELL = /^(?:(?:ba|da|z|k|fi)?sh|cmd|pwsh|powershell)$/;
 /** The commands of the clients in others.ts, whose readers are loaded only for them. */
-const OTHER_COMMANDS = ["qwen", "pi", "aider", "cline", "cn", "zed", "zeditor"];
+const OTHER_COMMANDS = ["qwen", "pi", "aider", "cline", "cn", "zeditor"];
 
 /** `run` gives such a client only the standard variables, which a base URL in its settings beats. */
 function settingsWarnings(client: Client, start: Start, { options }: Router): string[] {

@@ -151,7 +151,9 @@ export const gemini: Agent = {
   plan(start, { router, model }) {
     const { settings, fromFile } = surroundingsOf(start);
     const replaced = model?.apiKey ? withoutLogin(start, settings, model.apiKey) : {};
-    const env = { ...fromFile, ...start.env, ...replaced };
+    // A variable that setup put into the shell must not hide the base URL of a project.
+    const hidden = Object.entries(fromFile).filter(([name]) => router.isAtGateway(start.env[name]));
+    const env = { ...fromFile, ...start.env, ...Object.fromEntries(hidden), ...replaced };
     if (usesContainer(start.args, env, settings))
       throw cannotProtect("Gemini CLI's sandbox is a container with its own network", "Set GEMINI_SANDBOX=false.");
     // The name goes into a path, where a slash or a colon has a meaning. The gateway sends the real one.

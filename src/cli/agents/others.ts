@@ -137,7 +137,8 @@ const DESCRIPTIONS: readonly Description[] = [
   {
     name: "zed",
     title: "Zed",
-    commands: ["zed", "zeditor"],
+    // Other programs are called zed too, so it is told by its folder.
+    commands: ["zeditor"],
     userAgent: /^Zed\b/,
     folder: (start) => (process.platform === "win32" ? applicationFolder(start, "Zed") : configFolder(start, "zed")),
     file: "settings.json",

@@ -70,9 +70,12 @@ export function commonVariables(env: NodeJS.ProcessEnv, gateway: string): Variab
   return { ...proxyExemption(env, gateway), OPENAI_AGENTS_DISABLE_TRACING: "1" };
 }
 
+export const hasProxy = (env: NodeJS.ProcessEnv): boolean =>
+  Object.keys(env).some((name) => /^(?:https?|all)_proxy$/i.test(name) && env[name]);
+
 /** Keeps the gateway off any proxy, which would otherwise get the requests with their secrets still in them. */
 export function proxyExemption(env: NodeJS.ProcessEnv, gateway: string): Variables {
-  if (!Object.keys(env).some((name) => /^(?:https?|all)_proxy$/i.test(name) && env[name])) return {};
+  if (!hasProxy(env)) return {};
   const listed = [env.no_proxy, env.NO_PROXY].flatMap((list) => list?.split(",") ?? []).map((host) => host.trim());
   const hosts = listed.includes("*")
     ? "*"

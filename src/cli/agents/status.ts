@@ -55,7 +55,7 @@ function holds({ file, format, path, value }: Edit, gateway: string): boolean {
 }
 
 /** A proxy that is not told otherwise gets an agent's requests with their secrets still in them. */
-export function proxyGaps(env: NodeJS.ProcessEnv, gateway: string): string[] {
+function proxyGaps(env: NodeJS.ProcessEnv, gateway: string): string[] {
   const listed = [env.no_proxy, env.NO_PROXY].flatMap((list) => list?.split(",") ?? []).map((host) => host.trim());
   const isExempt =
     proxyExemption(env, gateway)

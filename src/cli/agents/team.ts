@@ -4,6 +4,7 @@ import { USUAL_VENDORS } from "../../dialects/vendors.js";
 import { CoatcheckError } from "../../errors.js";
 import type { Routing } from "./model.js";
 import { gatewayOrigin, givenKey, keyOfYoursNeeded, readinessOf, WHY_NOT_READY } from "./probe.js";
+import { hasProxy } from "./standard.js";
 
 export interface Team {
   url: string;
@@ -14,6 +15,8 @@ export async function reachTeam(given: string, env: NodeJS.ProcessEnv): Promise<
   const [url, key] = [gatewayOrigin(given), givenKey(env)];
   if (!key) throw keyOfYoursNeeded();
   const readiness = await readinessOf(url, key);
+  // The probe goes straight there, but the run's requests go through the user's proxy.
+  if (readiness === "silent" && hasProxy(env)) return { url, key };
   if (readiness !== "ready") throw new CoatcheckError("config", `the gateway at ${url} ${WHY_NOT_READY[readiness]}`);
   return { url, key };
 }

@@ -83,7 +83,7 @@ export function configurationPart(setting: Setting, upstreams: Config["upstreams
   const edits = [
     ...Object.entries(upstreams)
       .filter(([name]) => !Object.hasOwn(config.upstreams, name))
-      .map(([name, { url }]) => edit(["upstreams", name, "url"], url)),
+      .map(([name, { url }]) => edit(["upstreams", name], { url })),
     ...(isUndecided ? [edit(["secrets", "homeFiles"], true)] : []),
     ...added.map((folder, at) => edit(["secrets", "projects", known.length + at], folder)),
   ];
