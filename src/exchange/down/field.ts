@@ -32,6 +32,8 @@ export class Field {
   isOwnText = true;
   /** The text that the client holds, once the field is pinned. */
   given: string | undefined;
+  /** How many of its edits are in the record. */
+  noted = 0;
 
   constructor(form: Form, isObject = false) {
     this.form = form;

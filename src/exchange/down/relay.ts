@@ -75,7 +75,8 @@ export class Relay {
     if (isSse) return this.#stream(first, new SseFraming(limit));
     if (type.includes("json") || (isListed && /^[{[]/.test(start))) return this.#whole(first);
     if (start.startsWith("{")) return this.#stream(first, new JsonSequenceFraming(limit, false));
-    const isText = type.startsWith("text/");
+    // Files come back under any type. Placeholders can be only in those that went up as text.
+    const isText = type.startsWith("text/") || (!first.includes(0) && !start.startsWith("%PDF"));
     return isText && hides && this.#turn.position.account.ledger.size > 0
       ? this.#stream(first, CHUNKS)
       : this.#pass(first);

@@ -28,14 +28,21 @@ export class Remembered {
   id: string | undefined;
   itemId: string | undefined;
   hasSpoken = false;
-  /** With `audit.bodies`: what the model wrote, text by text. */
-  readonly transcript: { kind: string; name?: string; text: string }[] | undefined;
+  /** The fields that the model wrote as texts of their own, with `audit.bodies`. */
+  readonly #texts = new Map<Field, Call | undefined>();
 
   constructor(turn: Turn) {
     const { isRemembered, account, replyTurn } = turn.position;
     this.#turn = turn;
     this.#pins = new ReplyPins(isRemembered ? account.digests : undefined, replyTurn);
-    this.transcript = turn.policy.config.audit.bodies ? [] : undefined;
+  }
+
+  get transcript(): { kind: string; name?: string; text: string }[] {
+    return [...this.#texts].map(([{ form, text }, call]) => ({
+      kind: call ? "call" : form === "prose" ? "text" : "other",
+      name: call?.produced?.name,
+      text,
+    }));
   }
 
   choice(part: string): Choice {
@@ -107,17 +114,14 @@ export class Remembered {
   }
 
   #settle(field: Field, call: Call | undefined): void {
-    const { report, position } = this.#turn;
+    const { report, position, policy } = this.#turn;
     const { form, text, edits } = field;
     if (field.isObject) this.#pins.strings(text, edits);
     else if (form !== "echo") field.given = this.#pins.text(text, edits, form !== "prose" && form !== "text");
-    if (field.isOwnText) {
-      const kind = call ? "call" : form === "prose" ? "text" : "other";
-      this.transcript?.push({ kind, name: call?.produced?.name, text });
-    }
+    if (field.isOwnText && policy.config.audit.bodies) this.#texts.set(field, call);
 
     const released = (field instanceof Prose && field.edited) || field;
-    for (const { placeholder, start } of released.edits) {
+    for (const { placeholder, start } of released.edits.slice(field.noted)) {
       const issued = placeholder && position.account.ledger.get(placeholder);
       if (issued)
         report.noteValue("restored", issued, call ? `${call.name} ${call.id}` : "", () => ({
@@ -125,6 +129,7 @@ export class Remembered {
           context: report.contextIn(released.text, start, placeholder),
         }));
     }
+    field.noted = released.edits.length;
   }
 
   /** A spelling that the provider would refuse is not kept; the pin then only overrides an older one. */

@@ -25,6 +25,8 @@ import { Unknown } from "./unknown.js";
 
 /** A rough cost of one part or field beside its text. */
 const FIELD_BYTES = 500;
+/** A stream on an unlisted path may be endless, or a large file. It is judged in stretches of about this size. */
+const MAX_UNLISTED_BYTES = 512 << 10;
 const FRAMES_PER_STEP = 256;
 
 interface Part {
@@ -39,6 +41,7 @@ export class Reply {
   readonly #turn: Turn;
   readonly #gate: Gate;
   readonly #dialectReader: ReplyReader;
+  readonly #isListed: boolean;
   readonly #reader: FrameReader;
   readonly #similar = new SimilarFrames();
   readonly #outbox: Outbox;
@@ -60,7 +63,8 @@ export class Reply {
     this.#turn = turn;
     this.#gate = gateOf(policy, position.account.ledger, turn.hides, turn.wasRead);
     this.#dialectReader = dialect.reply.reader();
-    this.#reader = new FrameReader(this.#dialectReader, kind, dialect.request.history !== undefined);
+    this.#isListed = dialect.request.history !== undefined;
+    this.#reader = new FrameReader(this.#dialectReader, kind, this.#isListed);
     this.#outbox = new Outbox(budget, policy.config.limits.eventBytes);
     this.remembered = new Remembered(turn);
   }
@@ -97,6 +101,10 @@ export class Reply {
       }
       this.#outbox.add(reading, this.#marks);
       if (this.isHolding) yield* this.#drain();
+      if (this.#drawn > MAX_UNLISTED_BYTES && !this.#isListed) {
+        yield* this.nudge();
+        if (!this.isHolding) yield* this.#forget();
+      }
       if (i % FRAMES_PER_STEP === FRAMES_PER_STEP - 1) yield;
     }
   }
@@ -121,24 +129,15 @@ export class Reply {
   /** The reply will not go on. Held text is released, and what was never decided is dropped. */
   *abandon(): Steps<void> {
     this.#marks = [];
-    for (const part of this.#open)
-      for (const field of part.fields.values()) {
-        if (!(field instanceof Prose)) continue;
-        this.remembered.cutShort(field);
-        this.#endProse(field);
-      }
-    this.#open.clear();
-    yield* this.#drain(true);
-    this.#outbox.sendBefore(this.#marks.splice(0));
+    yield* this.#fail();
+    this.#outbox.sendBefore(this.#marks);
   }
 
   /** Returns the work that is left, where that may take long. */
   #learn(event: ReplyEvent): Steps<void> | undefined {
+    if (event.type === "delta" || event.type === "whole") return this.#text(event);
     const { table, report, clientModel, position } = this.#turn;
     switch (event.type) {
-      case "delta":
-      case "whole":
-        return this.#text(event);
       case "call": {
         const call = this.#callOf(this.#part(event.part));
         this.#marks.push({ type: "call", call, head: event, client: call.head(event) });
@@ -159,8 +158,7 @@ export class Reply {
       case "end":
         return this.#end();
       case "fail":
-        this.state = "failed";
-        return this.abandon();
+        return this.#fail();
       case "offset": {
         const fields = event.fields.flatMap((key) => this.#parts.get(event.part)?.fields.get(key) ?? []);
         this.#marks.push({ type: "offset", fields, node: event.node, unit: event.unit });
@@ -196,6 +194,8 @@ export class Reply {
     const { type, node, form } = event;
     const isInput = form === "json" || form === "text";
     if (node.text === "" && !isInput) return undefined;
+    // A further choice may begin after the first has finished.
+    if (type === "delta" && this.state === "complete" && !this.#parts.has(event.part)) this.state = "open";
     const part = this.#part(event.part);
     const call = isInput ? this.#callOf(part) : undefined;
     if (call) this.#marks.push({ type: "call", call });
@@ -257,8 +257,6 @@ export class Reply {
       part = { key, fields: new Map(), call: undefined, isHeld: false };
       this.#parts.set(key, part);
       this.remembered.hasSpoken ||= key !== REST;
-      // A further choice may begin after the first has finished.
-      if (this.state === "complete" && key.endsWith("/message")) this.state = "open";
     }
     this.#open.add(part);
     return part;
@@ -312,11 +310,24 @@ export class Reply {
     if (this.state !== "failed") this.state = "complete";
   }
 
-  /** One answer of many is over, and its memory is free again. */
+  *#fail(): Steps<void> {
+    this.state = "failed";
+    // The frame that reports the error must get through, with whatever it holds of a call.
+    const inFrame = new Set(this.#marks.map((mark) => mark.type === "call" && mark.call));
+    for (const part of this.#open) {
+      for (const field of part.fields.values()) if (field instanceof Prose) this.remembered.cutShort(field);
+      if (!part.call || inFrame.has(part.call)) yield* this.#close(part, true);
+    }
+    this.#open.clear();
+    yield* this.#drain(true);
+  }
+
+  /** Nothing on an unlisted path is remembered, so what has been sent can go. */
   *#forget(): Steps<void> {
     yield* this.remembered.settle();
     this.remembered.nextAnswer();
     this.#parts.clear();
+    this.#open.clear();
     this.#turn.budget.giveBack(this.#drawn);
     this.#drawn = 0;
   }

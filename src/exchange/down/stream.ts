@@ -56,7 +56,7 @@ export class ReplyStream {
     this.#hasThrown = false;
 
     const { account } = this.turn.position;
-    if (this.isOver && frames.length > 0 && this.#saves < MAX_EARLY_SAVES) await this.#save();
+    if (this.isOver && frames.length > 0 && this.#saves++ < MAX_EARLY_SAVES) await this.#save();
     // A new spelling of a value must be known to every replica before a call can bring it back.
     else if (account.ledger.outdated.size > 0) await this.#engine.memory.save(account, [], []);
     const out = reply.take();
@@ -106,8 +106,6 @@ export class ReplyStream {
     const writes = facts ? replyWrites(position, facts) : [];
     if (this.#isRemembered) for (const call of reply.stopped.splice(0)) writes.push(...stopWrites(position, call));
     const saving = this.#engine.memory.save(position.account, [], writes);
-    if (!saving) return;
-    this.#saves++;
-    await report.timeStore(() => saving);
+    if (saving) await report.timeStore(() => saving);
   }
 }

@@ -10,6 +10,10 @@ const CR = 0x0d;
 const LF = 0x0a;
 
 const objectIn = (raw: Buffer): [number, number] => [raw.indexOf(OPEN_OBJECT), raw.lastIndexOf(CLOSE_OBJECT) + 1];
+const isBlank = (bytes: Buffer): boolean => bytes.every((byte) => byte <= 0x20);
+/** A file may begin like JSON Lines and go on as anything. */
+const TEXT = "text";
+const textFrame = (data: Buffer): Frame => ({ name: TEXT, data, raw: data, edited: false });
 
 /** A frame is one object, with the brackets, commas and white space before it, and in JSON Lines the end of its line. */
 export class JsonSequenceFraming implements Framing {
@@ -41,7 +45,10 @@ export class JsonSequenceFraming implements Framing {
         if (!this.#isArray && chunk[at + 1] === CR) at++;
         if (!this.#isArray && chunk[at + 1] === LF) at++;
         const raw = this.#backlog.take(chunk.subarray(from, at + 1));
-        frames.push({ name: undefined, data: raw.subarray(...objectIn(raw)), raw, edited: false });
+        const lead = raw.subarray(0, raw.indexOf(OPEN_OBJECT));
+        const own = this.#isArray || isBlank(lead) ? raw : raw.subarray(lead.length);
+        if (own !== raw) frames.push(textFrame(lead));
+        frames.push({ name: undefined, data: own.subarray(...objectIn(own)), raw: own, edited: false });
         from = at + 1;
       }
     }
@@ -51,11 +58,13 @@ export class JsonSequenceFraming implements Framing {
 
   end(): Leftover {
     const trailer = this.#backlog.take();
+    if (!this.#isArray && !isBlank(trailer)) return { frames: [textFrame(trailer)], cut: false };
     const cut = this.#isArray && (this.#depth > 0 || !trailer.includes("]"));
     return cut ? { frames: [], cut } : { frames: [], cut, trailer };
   }
 
-  encode({ data, raw, edited }: Frame): Buffer {
+  encode({ name, data, raw, edited }: Frame): Buffer {
+    if (name === TEXT) return data;
     if (!this.#isArray) return this.#line(data, raw, edited);
     const isFirst = !this.#started;
     this.#started = true;
