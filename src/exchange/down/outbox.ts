@@ -76,8 +76,10 @@ export class Outbox {
 
   /** The last JSON frame that the client got. */
   get previous(): JsonNode | undefined {
-    const reading = this.#previous;
-    return reading && reading.root?.bytes !== reading.frame.data ? readJson(reading.frame.data) : reading?.root;
+    if (!this.#previous) return undefined;
+    const { frame, followers, root } = this.#previous;
+    const { data } = followers.at(-1) ?? frame;
+    return root?.bytes === data ? root : readJson(data);
   }
 
   get length(): number {
@@ -126,6 +128,7 @@ export class Outbox {
     for (const mark of marks) this.#apply(mark, reading, edits);
     if (root && !isText) this.#previous = reading;
     this.#ready.push(edits.length === 0 ? frame : withData(frame, splice(frame.data, edits)));
+    for (const follower of reading.followers) this.#ready.push(follower);
   }
 
   #apply(mark: Mark, reading: Reading | undefined, edits: Edit[]): void {

@@ -12,9 +12,12 @@ import { JsonError, JsonReader } from "../../wire/json/reader.js";
 const DONE = Buffer.from("[DONE]");
 /** The part that holds what no dialect has spoken for. */
 export const REST = "rest";
+export const NO_FRAMES: readonly Frame[] = [];
 
 export interface Reading {
   frame: Frame;
+  /** Frames that were read together with it, and go out after it unchanged. */
+  followers: readonly Frame[];
   /** Its JSON, or that of a similar frame. */
   root: JsonNode | undefined;
   /** The frame is not JSON. Its one node has a character for each of its bytes. */
@@ -83,7 +86,7 @@ export class FrameReader {
       events.push({ type: isPiece ? "delta" : "whole", part: REST, field: "", node, form: this.#rest });
     }
     if (isDone || this.#kind === "whole" || this.#kind === "error") events.push(END);
-    return { frame, root, isText: !root, events };
+    return { frame, followers: NO_FRAMES, root, isText: !root, events };
   }
 
   *#collectRest(root: JsonNode, events: ReplyEvent[]): Steps<void> {

@@ -82,6 +82,12 @@ export class Reply {
     return this.#outbox.length > 0;
   }
 
+  /** Whether the client has all of the text that the last frame added to. */
+  get #isQuiet(): boolean {
+    const [mark] = this.#marks;
+    return mark?.type === "delta" && !this.isHolding && mark.field.rewriter.sent === mark.end;
+  }
+
   /** The frames that are ready for the client. */
   take(): Frame[] {
     return this.#outbox.take();
@@ -89,9 +95,11 @@ export class Reply {
 
   /** If this throws, only `abandon` may follow. */
   *push(frames: readonly Frame[]): Steps<void> {
-    for (let i = 0; i < frames.length; i++) {
-      const frame = frames[i] as Frame;
-      const reading = this.#similar.match(frame) ?? this.#similar.note(yield* this.#reader.read(frame), this.#turn);
+    for (let i = 0, steps = 1; i < frames.length; i++, steps++) {
+      const reading =
+        this.#similar.match(frames, i, this.#isQuiet) ??
+        this.#similar.note(yield* this.#reader.read(frames[i] as Frame), this.#turn);
+      i += reading.followers.length;
       this.#marks = [];
       this.#root = reading.root;
       if (reading.root && this.state === "waiting") this.state = "open";
@@ -105,7 +113,7 @@ export class Reply {
         yield* this.nudge();
         if (!this.isHolding) yield* this.#forget();
       }
-      if (i % FRAMES_PER_STEP === FRAMES_PER_STEP - 1) yield;
+      if (steps % FRAMES_PER_STEP === 0) yield;
     }
   }
 
