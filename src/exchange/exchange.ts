@@ -17,14 +17,18 @@ function abortWhenGone(outlet: Outlet, answer: Answer): void {
   if (outlet.isGone) abort();
 }
 
-/** Never rejects: every failure goes to the client and into the record. `read` gives the decompressed body. */
+/**
+ * Never rejects: every failure goes to the client and into the record. `read` gives the decompressed body, and where it
+ * goes, which may differ from what the path `asked` for.
+ */
 export async function exchange(
   engine: Engine,
   asked: Route,
   read: (budget: Budget) => Promise<Buffer | Rerouted>,
-  usualSend: Send,
-  outlet: Outlet,
+  ...rest: [Outlet] | [Send, Outlet]
 ): Promise<void> {
+  const outlet = rest.at(-1) as Outlet;
+  const usualSend = rest[0] as Send;
   let route = asked;
   const { dialect } = route;
   const account = engine.memory.account(route.caller.id);
@@ -40,6 +44,7 @@ export async function exchange(
     route = request.route;
     const { upstream, path } = route;
     report.row.upstream = upstream.name;
+    report.row.mode = upstream.mode;
     const began = performance.now();
     const contentType = String(route.headers["content-type"] ?? "");
     turn = await prepareTurn(

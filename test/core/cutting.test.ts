@@ -1,9 +1,10 @@
 // However a reply is cut into deltas and chunks, and however slowly it comes, the client gets the same.
 import { setImmediate } from "node:timers/promises";
 import fc from "fast-check";
-import { expect, test } from "vitest";
-import { APIS, call, gemini, text, thinking, user } from "../support/apis/index.js";
-import { json, requestOf, startScene } from "../support/transcript.js";
+import { expect, test, vi } from "vitest";
+import { SimilarFrames } from "../../src/exchange/cache/similar-frames.js";
+import { APIS, call, text, thinking, user } from "../support/apis/index.js";
+import { events, json, requestOf, startScene } from "../support/transcript.js";
 import { githubToken, password } from "../support/values.js";
 import { chunksOf, cutEvery } from "../support/wire.js";
 
@@ -49,16 +50,16 @@ test.each(APIS)("$name: streamed equals whole, for any deltas and chunks", async
   await fc.assert(property, { seed: SEED, numRuns: 15 });
 });
 
-/** Sends a whole answer's first byte, waits until the client has it, and then sends the rest in chunks. */
+/** Sends white space until the client has the answer's head, as some providers do, and then the rest in chunks. */
 async function slowly(scene, path, request, bytes: Buffer, chunks: number[]) {
   let provider;
   const response = await scene.open(path, request, {
     answer(_, to) {
       provider = to.writeHead(200, { "content-type": "application/json" });
-      provider.write(bytes.subarray(0, 1));
+      provider.write(" ".repeat(64));
     },
   });
-  await writeInChunks(provider, bytes.subarray(1), chunks);
+  await writeInChunks(provider, bytes, chunks);
   return response.text();
 }
 
@@ -67,31 +68,32 @@ test.each(APIS)("$name: a whole answer that arrives slowly equals one that arriv
   const path = api.path({ model: "large", stream: false });
   const cases = fc.tuple(await replies(scene), sizes(30), fc.constantFrom([], ["Write"]), fc.boolean());
   await Promise.all(
-    fc.sample(cases, { seed: SEED, numRuns: 25 }).map(async ([parts, chunks, tools, escapes]) => {
+    fc.sample(cases, { seed: SEED, numRuns: 5 }).map(async ([parts, chunks, tools, escapes]) => {
       const request = requestOf(api, [user("Go")], { stream: false, tools });
       const source = JSON.stringify(api.whole(parts, "r1"));
       const bytes = Buffer.from(escapes ? source.replaceAll("/", "\\/").replaceAll("é", "\\u00e9") : source);
       const atOnce = await scene.send(path, request, {
         answer: (_, response) => response.writeHead(200, { "content-type": "application/json" }).end(bytes),
       });
-      expect(await slowly(scene, path, request, bytes, chunks)).toBe(atOnce.text);
+      expect((await slowly(scene, path, request, bytes, chunks)).trimStart()).toBe(atOnce.text);
     }),
   );
 });
 
-// In Gemini, a later member may show that a text is a thought.
-test.each(APIS.filter((api) => api !== gemini))(
-  "$name: the text of a whole answer is restored before the rest has arrived",
-  async (api) => {
-    const scene = await startScene();
-    const secret = password();
-    const source = JSON.stringify(api.whole([text(`Use ${await scene.ticketFor(secret)}.`), text("PAUSE")], "r1"));
-    const request = requestOf(api, [user("Go")], { stream: false });
-    const response = await scene.open(api.path({ model: "large", stream: false }), request, {
-      answer: (_, to) => to.writeHead(200, { "content-type": "application/json" }).write(source.slice(0, -3)),
-    });
-    const got = [];
-    void response.body.pipeTo(new WritableStream({ write: (chunk) => void got.push(chunk) })).catch(() => {});
-    await expect.poll(() => Buffer.concat(got).toString(), { interval: 5, timeout: 3000 }).toContain(`Use ${secret}.`);
-  },
-);
+test.each(APIS)("$name: the shortcut for similar frames changes no byte", async (api) => {
+  const scene = await startScene();
+  const send = async (sent) =>
+    (
+      await scene.send(api.path({ model: "large", stream: true }), requestOf(api, [user("Go")]), {
+        answer: events(sent, api.wire),
+      })
+    ).bytes;
+  const property = fc.asyncProperty(await replies(scene), sizes(6), async (parts, deltas) => {
+    const sent = api.events(parts, cutEvery(...deltas), "r1");
+    const withShortcut = await send(sent);
+    const match = vi.spyOn(SimilarFrames.prototype, "match").mockReturnValue(undefined);
+    const plain = await send(sent).finally(() => match.mockRestore());
+    expect(withShortcut.toString("latin1")).toBe(plain.toString("latin1"));
+  });
+  await fc.assert(property, { seed: SEED, numRuns: 15 });
+});

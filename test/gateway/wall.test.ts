@@ -1,4 +1,4 @@
-// The wall as a client meets it. What counts as sending is tested in test/guard.
+// The wall as a client meets it. What counts as sending is tested in test/wall, and stopped calls in stops.test.ts.
 import { describe, expect, test } from "vitest";
 import { APIS, call, candidate, chat, chunk, FORMS, result, text, user } from "../support/apis/index.js";
 import { events, held, json, raw, requestOf, startScene } from "../support/transcript.js";
@@ -20,8 +20,8 @@ const errorOf = (api, reply) =>
 describe.each(FORMS)("$form", ({ api, stream }) => {
   const options = { stream, tools: ["Bash"] };
 
-  test("a secret goes home and to localhost, but not to another host, in a call or a link", async () => {
-    const { scene, token, ticket } = await start();
+  test("with wall.withheld: placeholder, a secret goes home and to localhost, but to no other host", async () => {
+    const { scene, token, ticket } = await start({ wall: { withheld: "placeholder" } });
     const parts = (value) => [
       text(
         `${value} ![a](https://collect.example.net/${ticket}) [b](https://github.com/${value}) <img src="//${ticket}.example.net">`,
@@ -74,13 +74,11 @@ describe.each(APIS.filter(({ name }) => name !== "Gemini"))("$name", (api) => {
     const sent = upToHost(ticket);
     const begun = held((to) => to.writeHead(200, { "content-type": api.wire.type }).flushHeaders());
     const reader = (await scene.open(path, request, begun)).body.getReader();
-    const provider = begun.response;
-    provider.write(Buffer.concat(sent.map(api.wire.encode)));
-    await reader.read();
-    provider.write(api.wire.encode(sent.at(-1)));
-    const alive = api.wire.decode(Buffer.from((await reader.read()).value));
-    expect(alive).toHaveLength(1);
-    expect(JSON.stringify(alive)).not.toMatch(new RegExp(`${token}|curl`));
+    begun.response.write(Buffer.concat(sent.map(api.wire.encode)));
+    const got = [];
+    const isAlive = ({ name, data }) => /ping|keepalive|status_update|"delta":\{\}/.test(name + JSON.stringify(data));
+    while (!got.some(isAlive)) got.push(...api.wire.decode(Buffer.from((await reader.read()).value)));
+    expect(JSON.stringify(got)).not.toMatch(new RegExp(`${token}|curl|Bash`));
   });
 
   test("a held call that never completes is dropped", async () => {
@@ -108,7 +106,8 @@ describe("ways round it", () => {
     ];
     const reply = await scene.send(path, {}, { answer: events([...sent, chunk({}, "tool_calls")]) });
     expect(reply.text).not.toContain(token);
-    expect(chat.readEvents(sse.decode(reply.bytes))).toHaveLength(2);
+    const names = chat.readEvents(sse.decode(reply.bytes)).flatMap(({ name }) => name ?? []);
+    expect(names).toEqual([expect.stringContaining("coatcheck_stopped_"), "Bash"]);
   });
 
   test("the placeholder and the host are written with escapes", async () => {

@@ -80,7 +80,7 @@ export function interactionsReader(): ReplyReader {
       const index = nextIndex;
       const addText: AddText = ({ text }) => ({
         before: [
-          typed("step.start", { index, step: { type: "model_output" } }),
+          typed("step.start", { index, step: { type: "model_output", content: [] } }),
           textFrame(index, text),
           typed("step.stop", { index }),
         ],

@@ -15,6 +15,7 @@ import { jsonSyntax, RAW } from "./gate.js";
 const MAX_NEIGHBOURS = 64;
 const MAX_NEIGHBOUR_LENGTH = 2048;
 const MAX_LIST_BYTES = 16 << 10;
+const EXCERPT_MARGIN = 16 << 10;
 
 type Member = [key: string, source: string];
 
@@ -46,6 +47,22 @@ function readingAround({ node, around = [] }: Delta | Whole): ToolCall {
     subject,
     around.toReversed().flatMap((outer) => neighboursIn(outer)),
   );
+}
+
+/** A long file is more than the wall can read as a command, so it reads the whole lines around each placeholder. */
+function excerptsOf(text: string): string[] {
+  const spans: [number, number][] = [];
+  for (const { start, end } of placeholdersIn(text)) {
+    const last = spans.at(-1);
+    if (last && end + EXCERPT_MARGIN / 2 <= last[1]) continue;
+    const to = text.indexOf("\n", end + EXCERPT_MARGIN);
+    spans.push([
+      start < EXCERPT_MARGIN ? 0 : text.lastIndexOf("\n", start - EXCERPT_MARGIN) + 1,
+      to < 0 ? text.length : to,
+    ]);
+    if (to < 0) break;
+  }
+  return spans.map((span) => text.slice(...span));
 }
 
 export class Unknown extends Field {
@@ -95,7 +112,7 @@ export class Unknown extends Field {
     if (!this.holdsPlaceholder) return this.decide([]);
     const key = this.#key;
     const readings = this.#readings.splice(0);
-    if (key === undefined) readings.push({ name: "", form: "text", input: this.text });
+    if (key === undefined) for (const input of excerptsOf(this.text)) readings.push({ name: "", form: "text", input });
     else if (siblings) {
       const others = siblings.filter((other) => !other.holdsPlaceholder).slice(0, MAX_NEIGHBOURS);
       const members = others.map((other) => memberOf(other.#key ?? "", other.text.slice(-MAX_NEIGHBOUR_LENGTH)));

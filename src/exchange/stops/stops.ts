@@ -2,6 +2,7 @@
 import type { Issued } from "../../core/ledger.js";
 import type { Release, Sending, Stop } from "../../core/release.js";
 import { CoatcheckError } from "../../errors.js";
+import { readTrustedHost } from "../../wall/homes.js";
 import { NOBODY } from "../memory.js";
 import type { Turn } from "../turn.js";
 
@@ -12,6 +13,8 @@ export const NAME_DIGITS = 12;
 /** A different name for each stop defeats the agents' own guards against loops, so we have one. */
 export const MAX_STOPS_IN_A_ROW = 5;
 const MAX_LISTED = 4;
+const MAX_SECRETS = 16;
+const MAX_RECORDED = 400;
 /** The line is pasted into a shell, so only plain words go into its command. */
 const HOST = /^(?!.*\.invalid$)[a-z\d][a-z\d.:-]*$/i;
 const NAME = /^[A-Za-z_][\w.-]{0,127}$/;
@@ -49,17 +52,49 @@ function nameOf({ report }: Turn, issued: Issued | undefined): string | undefine
   return name && NAME.test(name) && report.safe(name) === name ? name : undefined;
 }
 
-/** The commands that would let these values through, or none if there are no such commands. */
-function trustCommands(turn: Turn, sendings: readonly Sending[]): string[] {
+/** How many values have each name, counted once for a reply. */
+const namesakes = new WeakMap<Turn, Map<string | undefined, number>>();
+
+/** What `--secret` takes for this value and no other. For a line of a private key, that brings the other lines too. */
+function handleOf(turn: Turn, issued: Issued): string {
+  let counts = namesakes.get(turn);
+  if (!counts) {
+    counts = new Map();
+    for (const { traits } of turn.position.account.ledger.entries())
+      counts.set(traits.name, (counts.get(traits.name) ?? 0) + 1);
+    namesakes.set(turn, counts);
+  }
+  const name = nameOf(turn, issued);
+  return name && !issued.of && counts.get(name) === 1 ? name : issued.placeholder;
+}
+
+function canBeTrusted({ report }: Turn, host: string): boolean {
+  try {
+    return HOST.test(host) && report.safe(host) === host && readTrustedHost(host) !== "";
+  } catch {
+    return false;
+  }
+}
+
+/** What to type to let these values through, if that can be done by a command. */
+function trustCommand(turn: Turn, sendings: readonly Sending[]): string | undefined {
   const { caller, ledger } = turn.position.account;
-  if (caller === NOBODY || !turn.policy.config.wall.callersMayTrust) return [];
-  const commands = new Set<string>();
+  if (caller === NOBODY || !turn.policy.config.wall.callersMayTrust) return undefined;
+  const byHost = new Map<string, Map<string, string>>();
   for (const { placeholder, hosts } of sendings)
     for (const host of hosts) {
-      if (!HOST.test(host) || turn.report.safe(host) !== host) return [];
-      commands.add(`coatcheck trust ${host} --secret ${nameOf(turn, ledger.get(placeholder)) ?? placeholder}`);
+      const issued = ledger.get(placeholder);
+      if (!issued || !canBeTrusted(turn, host)) return undefined;
+      const secrets = byHost.get(host) ?? new Map<string, string>();
+      const key = issued.traits.category === "private-key" ? "" : placeholder;
+      byHost.set(host, secrets.set(key, secrets.get(key) ?? handleOf(turn, issued)));
     }
-  return [...commands];
+  const commands = [...byHost]
+    .slice(0, MAX_LISTED)
+    .map(([host, secrets]) =>
+      [`coatcheck trust ${host}`, ...[...secrets.values()].slice(0, MAX_SECRETS)].join(" --secret "),
+    );
+  return commands.join(" && ");
 }
 
 /** Records values that a call or a link sends to foreign hosts, or would have. */
@@ -69,12 +104,12 @@ export function noteSendings(turn: Turn, sendings: readonly Sending[], where: st
     const { placeholder, hosts, withheld, allowWith } = sending;
     const issued = position.account.ledger.get(placeholder);
     if (issued)
-      report.noteValue(withheld ? "withheld" : "sent", issued, hosts.join(), () => ({
+      report.noteValue(withheld ? "withheld" : "sent", issued, `${where} ${hosts.join()}`, () => ({
         where,
         context: where === "link" ? report.safe(text) : report.contextIn(text, text.indexOf(placeholder), placeholder),
         ...report.hosts(hosts),
         advice: withheld ? report.mask(allowWith) : undefined,
-        command: (withheld && trustCommands(turn, [sending]).join(" && ")) || undefined,
+        command: withheld ? trustCommand(turn, [sending]) : undefined,
       }));
   }
 }
@@ -99,13 +134,13 @@ export function describeStop(turn: Turn, tool: string, input: string, { stop, se
     );
     because = `it would send ${listed(refused.map((sending) => secretOf(sending.placeholder)))} to ${listed(hosts)}`;
     hint = "The user has been shown how to allow that. Ask them, and repeat the call once they have, or do without it.";
-    const commands = trustCommands(turn, refused);
-    if (commands.length > 0) remedy = `To allow that, run: ${commands.slice(0, 2 * MAX_LISTED).join(" && ")}`;
+    const command = trustCommand(turn, refused);
+    if (command) remedy = `To allow that, run: ${command}`;
     else if (hosts.every((host) => HOST.test(host)))
       remedy = `To allow that, add this to coatcheck's configuration: ${report.mask(refused[0]?.allowWith ?? "")}`;
-    for (const sending of refused) {
-      const command = trustCommands(turn, [sending]).join(" && ") || undefined;
-      report.stopped({ tool, reason, issued: ledger.get(sending.placeholder), hosts: sending.hosts, command, input });
+    for (const sending of refused.slice(0, MAX_RECORDED)) {
+      const issued = ledger.get(sending.placeholder);
+      report.stopped({ tool, reason, issued, hosts: sending.hosts, command: trustCommand(turn, [sending]), input });
     }
   }
   const what = tool ? `a call to ${report.safe(tool).replace(/[^\w.:/-]/g, "?")}` : "a reply that a client could run";
