@@ -13,10 +13,10 @@ const VALUE = String.raw`(?:<[^<>\n]+>|\{\{?[\w -]+\}\}?|\$\{?\w+\}?|[^\s"'\\,;&
 /** In each, the first group stays, the second is a name if there is one, and the rest is the credential. */
 const CREDENTIALS = [
   String.raw`(:\/\/[^\s:/@]+:)()[^\s/@]+(?=@)`,
-  String.raw`((?:Bearer|Basic|Authorization: token) )()${VALUE}`,
+  `((?:Bearer|Basic|Authorization: token) )()${VALUE}`,
   String.raw`((?:-u|--user) ["']?[^\s:]+:)()${VALUE}`,
   String.raw`(\b(${NAME})(?:=|\\?": ?|: ?)\\?["']?)${VALUE}`,
-  String.raw`(--(?!(?:next|page|client|starting|continuation)-)(${NAME}) +["']?)${VALUE}`,
+  `(--(?!(?:next|page|client|starting|continuation)-)(${NAME}) +["']?)${VALUE}`,
 ].map((source) => new RegExp(source, "gi"));
 
 function unpack(kind, name, cache) {

@@ -1,10 +1,10 @@
 // The limits of all readers. They run without a pause, so one call may cost only so much; scripts inside scripts are
 // read once for each level, and draw on the same budget.
 
-/** Characters read, at all levels together. The longest reply that a model can write is about an eighth of this. */
+/** Characters read, at all levels together. It is enough for some 100 KB of commands, or 300 KB of a file. */
 export const MAX_READING = 4 << 20;
 /** What a word, a token or an escape costs beside its characters. */
-export const TOKEN_COST = 24;
+export const TOKEN_COST = 48;
 /** Brackets, substitutions and syntaxes inside each other. */
 export const MAX_DEPTH = 64;
 

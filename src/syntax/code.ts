@@ -38,6 +38,12 @@ const IN_POWERSHELL: readonly Quotes[] = [
   },
   { mark: '"', place: POWERSHELL_DOUBLE },
 ];
+/** PowerShell finds the end of `"$(…)"` by counting parentheses, even those in the strings inside it. */
+const IN_SUBEXPRESSION: Content = {
+  syntax: "layer",
+  place: literal("unsure", /[()"`\u201c-\u201e]/, "PowerShell cannot hold the value inside $(…) in a string. Put it in a variable first"),
+  inner: STRING,
+};
 const POWERSHELL_WRITER = /^(?:(?:set|add)-content|out-file|>)$/i;
 
 /** What is special in some string of a language, for an edit that does not show which one it is in. */
@@ -79,13 +85,15 @@ function bareWord(text: string, { start, end }: Token, previous: Token | undefin
 
 export function codeReading(text: string, { language: named, isPart, isGuess }: Code, budget: Budget): Reading {
   const language = named === "sql" && /\bidentified (?:with \w+ )?by '/i.test(text) ? "mysql" : named;
-  const tokens = [...allTokens(tokensOf(text, language, budget))];
+  const outermost = new Set(tokensOf(text, language, budget));
+  const tokens = [...allTokens([...outermost])];
   const files = language === "powershell" ? filesWritten(text, tokens) : undefined;
   const pieces = tokens.flatMap((token, i): Piece[] => {
     const { start, end } = token;
     if (!holdsPlaceholder(token)) return [];
     if (token.kind === "comment") return isGuess ? [] : [pieceAt(text, start, end, COMMENT, PROSE)];
     if (token.kind !== "string") return isPart && !tokens[i - 1] ? [] : bareWord(text, token, tokens[i - 1], language);
+    if (language === "powershell" && !outermost.has(token)) return [pieceOf(token, IN_SUBEXPRESSION)];
     const runsShell = tokens[i - 1]?.text === "(" && RUNS_SHELL.test(tokens[i - 2]?.text ?? "");
     const piece = pieceOf(token, files?.get(token) ?? (runsShell ? { syntax: "shell", echoUnescapes: true } : STRING));
     return [token.quoting.others ? { ...piece, requote: { start, end, choices: token.quoting.others } } : piece];

@@ -76,7 +76,7 @@ function argumentContent({ program, texts, output }: Invocation, at: number, isF
   if (/^(?:curl|wget)$/.test(program) && /^(?:-[a-zA-Z]{0,4}d|--(?:data(?:-raw|-binary)?|post-data))$/.test(previous))
     return { syntax: "form" };
   if (/^(?:e?grep|rg)$/.test(program))
-    return texts.slice(0, 16).some((word) => /^-[a-zA-Z]*F|^--fixed/.test(word))
+    return texts.slice(0, 16).some((word) => /^-[a-zA-Z]{0,8}F|^--fixed/.test(word))
       ? PROSE
       : { syntax: "layer", place: pattern(), inner: PROSE };
   if (/^apply_?patch$/.test(program)) return { syntax: "patch" };

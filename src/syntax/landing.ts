@@ -3,7 +3,7 @@
 import { PREFIX, placeholdersIn } from "../core/placeholder.js";
 import { byStart, type Edit } from "../wire/json/edits.js";
 import { callReading } from "./arguments.js";
-import { Budget, Unreadable } from "./budget.js";
+import { Budget, TOKEN_COST, Unreadable } from "./budget.js";
 import type { Call } from "./call.js";
 import { CannotLand, type Descent, descend, landIn, type Mark } from "./descent.js";
 import { isInert, originOf, type Spelled } from "./origin.js";
@@ -36,6 +36,7 @@ export interface LandingOptions {
   wasRead?: (line: string) => boolean;
 }
 
+const MAX_VALUES = 100_000;
 /** Each question searches the request. */
 const MAX_LINES_ASKED = 64;
 
@@ -56,7 +57,12 @@ export function landCall(
   const marks: Mark[] = [];
   /** By the id of each mark. */
   const values: { placeholder: string; held: Spelled; places: Place[] }[] = [];
-  for (const { start, end } of placeholdersIn(call.input, (found) => lookup(found) !== undefined)) {
+  const spans = placeholdersIn(call.input, (found) => lookup(found) !== undefined);
+  if (spans.length > MAX_VALUES) {
+    const placeholder = call.input.slice(spans[0]?.start, spans[0]?.end);
+    return { kind: "stopped", placeholder, reason: `it holds more than ${MAX_VALUES} placeholders, the limit for one call` };
+  }
+  for (const { start, end } of spans) {
     const placeholder = call.input.slice(start, end);
     const held = lookup(placeholder) as Spelled;
     if (isInert(held.value)) edits.push({ start, end, placeholder, text: held.value });
@@ -90,6 +96,7 @@ export function landCall(
   };
 
   try {
+    descent.budget.spend(8 * TOKEN_COST * marks.length);
     for (const { start, end, text, id } of landIn(call.input, callReading(call, descent.budget), marks, descent)) {
       if (start < delivered)
         throw new CannotLand(id, "the value needs quotes around text that was already sent. Write them yourself");

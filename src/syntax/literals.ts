@@ -110,7 +110,9 @@ class Reader {
   }
 
   #keep({ text, runs }: Decoded, scope: Omit<Literal, keyof Decoded>): void {
-    if (runs.some(({ place }) => place)) this.literals.push({ ...scope, text, runs });
+    if (!runs.some(({ place }) => place)) return;
+    this.#budget.spend(2 * TOKEN_COST);
+    this.literals.push({ ...scope, text, runs });
   }
 
   #get(name: string): Value {
@@ -150,7 +152,9 @@ class Reader {
     const call = name && { name: (name[1] ?? name[2]) as string };
     if (call) this.calls.push(call.name);
     this.#at++;
-    const inner = call ? { key: "", inContent: false, call } : { ...scope, list: undefined, callee: token.text };
+    const inner = call
+      ? { key: "", inContent: false, call }
+      : { ...scope, list: undefined, callee: token.text.slice(-128) };
     this.#budget.inside(() => this.#sequence(inner, ")"));
     return NOTHING_KNOWN;
   }

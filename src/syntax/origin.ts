@@ -77,8 +77,15 @@ function unwrapped(before: string, after: string): [before: string, after: strin
   return [lines.at(-1) as string, more[0] as string];
 }
 
-/** The syntax of a line from a file of unknown name, by what stands before the value. */
-function guess(before: string, value: string): Content {
+/** A tag or a sentence may stand in front of a file's first line: `<file>password: '`, `I have DB_PASSWORD="`. */
+function withoutLead(before: string): string {
+  const line = before.replace(/^\s*<[\w-]+[^<>]*>(?=\s*(?:export )?["{]*[\w.-]+"?(?::[ "]|=| = ))(?=.*["' =]$)/, "");
+  const assignment = /(?<=[\s`])(?:[A-Z][A-Z\d_]*=|[\w.-]+: )(?:"[^"]*|'[^']*)$/.exec(line);
+  return assignment && !/["'({<]/.test(line.slice(0, assignment.index).replace(/\w'\w/g, "")) ? assignment[0] : line;
+}
+
+/** The syntax of a line from a file of unknown name, by what stands around the value. */
+function guess(before: string, value: string, after: string): Content {
   const inLanguage = (language: "json" | "toml" | "sql" | "javascript"): Content => ({
     syntax: "code",
     language,
@@ -89,6 +96,7 @@ function guess(before: string, value: string): Content {
   if (/^\s*(?:export )?[\w.-]+=(?:"[^"]*|'[^']*|\S*)$/.test(before)) return { syntax: "env" };
   if (/^\s*\$[\w:]+ ?= ?["']/.test(before))
     return { syntax: "code", language: before.includes("$env:") ? "powershell" : "php" };
+  if (/^\s*\w+: ["'`]/.test(before) && /["'`],\s*$/.test(after)) return inLanguage("javascript");
   if (/^\s*(?:- )?[\w.-]+: |^\s*- /.test(before)) return { syntax: "yaml" };
   if (/^\s*<[\w:]/.test(before)) return { syntax: "xml" };
   if (STARTS_LIKE_SQL.test(before)) return inLanguage("sql");
@@ -135,10 +143,10 @@ export function originAt(text: string, start: number, end: number, file = ""): s
     value = decode(WRAPPER, value);
     wrappers.push(WRAPPER);
   }
-  before = before.replace(LINE_PREFIX, "");
+  before = withoutLead(before.replace(LINE_PREFIX, ""));
 
   const named = contentOfFile({ path: file }, "");
-  const places = placesOnLine(before, after, named === PROSE ? guess(before, value) : named);
+  const places = placesOnLine(before, after, named === PROSE ? guess(before, value, after) : named);
   // A guess is dropped if the value could not have stood there.
   const [outermost = VERBATIM] = places;
   const isWrong =

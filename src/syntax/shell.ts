@@ -157,7 +157,7 @@ class Parser {
     const text = this.#text;
     for (;;) {
       const start = this.#at;
-      while (this.#match(plain)) this.#budget.spend(2);
+      while (this.#match(plain)) this.#budget.spend(8);
       if (this.#at > start) parts.push(runOf(text, start, this.#at, place));
       const at = this.#at;
       const [character = "", next] = [text[at], text[at + 1]];

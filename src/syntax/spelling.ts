@@ -46,7 +46,9 @@ export function fillingOf(held: Spelled, mark: Mark, isProse: boolean, wasRead: 
   const [outermost] = inFile;
   if (file && outermost && (asInFile !== meaning || inFile.some((place) => place.write(meaning, "", "") !== meaning))) {
     const meansTheSame = isPortable(outermost, asInFile) && spellingsOf(asInFile, inFile).at(-1) === meaning;
-    const mayBeKept = held.origin === undefined || meansTheSame || outermost.name === origin[wrappers]?.name;
+    const looksEscaped = origin.length === 0 && SURE_ESCAPE.test(value) && isPortable(outermost, value);
+    const mayBeKept =
+      held.origin === undefined || meansTheSame || looksEscaped || outermost.name === origin[wrappers]?.name;
     if (mayBeKept && file.line.length > mark.end - mark.start && wasRead(file.line)) return unchanged;
   }
 

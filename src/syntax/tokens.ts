@@ -41,7 +41,7 @@ class Lexer {
     let open = 0;
     let previous = "";
     for (this.#skip(SPACE); this.#at < this.#text.length; this.#skip(SPACE)) {
-      this.#budget.spend(TOKEN_COST);
+      this.#budget.spend(TOKEN_COST / 2);
       const token = this.#token(previous);
       if (token.kind === "mark" && "({".includes(token.text)) open++;
       if (token.kind === "mark" && ")}".includes(token.text) && open-- === 0 && isExpression) break;
@@ -99,7 +99,7 @@ class Lexer {
     for (;;) {
       const at = matchAt(NOTABLE, text, this.#at)?.index ?? text.length;
       this.#at = at;
-      this.#budget.spend(2);
+      this.#budget.spend(6);
       if (quoting.escape && this.#skip(quoting.escape)) continue;
       if (at === text.length || text.startsWith(close, at)) break;
       if (text[at] === "\n" && !isMultiline) return undefined;

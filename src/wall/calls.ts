@@ -30,7 +30,7 @@ class CallReader {
   readonly #flow: Flow;
   readonly #shell: Shell;
   /** What a script may put where its strings have an expression that is not followed. */
-  #loose = "";
+  #loose: string[] = [];
 
   constructor(flow: Flow) {
     this.#flow = flow;
@@ -47,7 +47,7 @@ class CallReader {
       const loose = uses.flatMap(({ tool, fields }) =>
         fields.filter(({ callee, role }) => role !== "patch" && (tool === "" || callee !== undefined)),
       );
-      this.#loose = [...loose, ...code.filter(holdsPlaceholder)].map(({ text }) => text).join("\n");
+      this.#loose = [...loose, ...code.filter(holdsPlaceholder)].map(({ text }) => text);
     }
     // In a script that applies no patch, a string that looks like one is something else.
     if (source && !source.calls.some(isEditingTool))
@@ -56,7 +56,7 @@ class CallReader {
     this.#shell.finish();
   }
 
-  #valueOf = ({ text }: Field): Value => ({ text, behind: text.includes(UNKNOWN) ? this.#loose : "", from: [] });
+  #valueOf = ({ text }: Field): Value => ({ text, behind: text.includes(UNKNOWN) ? this.#loose : [], from: [] });
 
   #use(use: Use, isInScript: boolean): void {
     const [flow, shell] = [this.#flow, this.#shell];
@@ -123,7 +123,9 @@ class CallReader {
     const { text } = field;
     if (STARTS_LIKE_SQL.test(text) && !leavesDatabase(text)) return;
     const mayHold = holdsPlaceholder(field) || text.includes(UNKNOWN);
-    if (isFree ? mayBeCommand(text) : mayHold || RUNS_COATCHECK.test(text) || namesClient(text.slice(0, 16)))
+    if (
+      isFree ? mayBeCommand(text) : mayHold || RUNS_COATCHECK.test(text.slice(0, 256)) || namesClient(text.slice(0, 16))
+    )
       this.#shell.run(this.#valueOf(field));
   }
 }

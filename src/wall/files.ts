@@ -14,7 +14,7 @@ function nameOf(path: string): string {
 
 export class Files {
   readonly #flow: Flow;
-  readonly #contents = new Map<string, Value[]>();
+  readonly #contents = new Map<string, Set<Value>>();
   /** The folders that hold any of them. */
   readonly #folders = new Set(["."]);
 
@@ -25,15 +25,15 @@ export class Files {
   /** Whatever a file held before stays in it, since the command may append, or not run. */
   write(path: string, value: Value): void {
     const name = path === UNKNOWN ? path : nameOf(path);
-    if (name === "" || path.startsWith("/dev/")) return;
-    const contents = this.#contents.get(name) ?? [];
-    if (contents.push(value) === 1) this.#contents.set(name, contents);
+    const isEmpty = value.text === UNKNOWN && value.behind.length + value.from.length === 0;
+    if (isEmpty || name === "" || path.startsWith("/dev/")) return;
+    this.#contents.set(name, (this.#contents.get(name) ?? new Set<Value>()).add(value));
     for (const folder of path.slice(-256).split("/").slice(0, -1)) if (folder) this.#folders.add(folder);
   }
 
   read(path: string): Value[] {
-    const contents = (this.#contents.size > 0 && this.#contents.get(nameOf(path))) || [];
-    this.#flow.budget.spend(contents.length);
+    const contents = this.#contents.size > 0 ? [...(this.#contents.get(nameOf(path)) ?? [])] : [];
+    for (const { text } of contents) this.#flow.budget.spend(4 + (text.length >> 2));
     return contents;
   }
 

@@ -2,7 +2,7 @@
 // as the shell would, without running anything.
 import { placeholdersIn } from "../core/placeholder.js";
 import { Budget, TOKEN_COST } from "../syntax/budget.js";
-import { UNKNOWN } from "../syntax/piece.js";
+import { holdsPlaceholder, UNKNOWN } from "../syntax/piece.js";
 import { authorityOf, hostsOf, likelyHostsOf, urlsIn } from "./hosts.js";
 
 /** A word, a variable, a file or a command's output. */
@@ -10,17 +10,18 @@ export interface Value {
   /** As far as it is known. */
   text: string;
   /** The texts that its unknown parts may be made from. */
-  behind: string;
+  behind: readonly string[];
   /** The hosts that it was downloaded from. */
   from: readonly string[];
 }
 
-export const known = (text: string): Value => ({ text, behind: "", from: [] });
+const NONE: readonly string[] = [];
+export const known = (text: string): Value => ({ text, behind: NONE, from: NONE });
 export const NOTHING = known("");
 export const ANYTHING = known(UNKNOWN);
 
 /** Parsing a host costs as much as reading this many characters. */
-const HOST_COST = 160;
+const HOST_COST = 400;
 
 export class Flow {
   readonly budget = new Budget();
@@ -36,32 +37,44 @@ export class Flow {
     this.kinOf = kinOf;
   }
 
+  /** Each text once, or `PATH=$PATH:a` would double what is behind the variable every time. */
+  #union(lists: readonly (readonly string[])[]): readonly string[] {
+    const filled = lists.filter((list) => list.length > 0);
+    for (const list of filled) this.budget.spend(4 * list.length);
+    return filled.length > 1 ? [...new Set(filled.flat())] : (filled[0] ?? NONE);
+  }
+
   join(values: readonly Value[], separator = ""): Value {
     if (values.length === 1) return values[0] as Value;
-    for (const { text, behind, from } of values)
-      this.budget.spend(2 + ((text.length + behind.length) >> 2) + from.length);
+    for (const { text } of values) this.budget.spend(4 + (text.length >> 2));
     return {
       text: values.map(({ text }) => text).join(separator),
-      behind: values.flatMap(({ behind }) => behind || []).join("\n"),
-      from: values.flatMap(({ from }) => from),
+      behind: this.#union(values.map(({ behind }) => behind)),
+      from: this.#union(values.map(({ from }) => from)),
     };
   }
 
   /** What a program makes of these values. */
   madeFrom(values: readonly Value[]): Value {
-    const { text, behind, from } = this.join(values, " ");
-    return { text: UNKNOWN, behind: behind ? `${text}\n${behind}` : text, from };
+    for (const { text } of values) this.budget.spend(4 + (text.length >> 3));
+    const texts = values.map(({ text }) => text).filter((text) => /[.:]|coatcheck/.test(text) || holdsPlaceholder({ text }));
+    return {
+      text: UNKNOWN,
+      behind: this.#union([texts, ...values.map(({ behind }) => behind)]),
+      from: this.#union(values.map(({ from }) => from)),
+    };
   }
 
   secretsIn(values: readonly Value[]): Set<string> {
     const secrets = new Set<string>();
-    for (const text of values.flatMap((value) => [value.text, value.behind])) {
-      this.budget.spend(1 + (text.length >> 3));
-      for (const { start, end } of placeholdersIn(text)) {
-        this.budget.spend(TOKEN_COST);
-        secrets.add(text.slice(start, end));
+    for (const value of values)
+      for (const text of [value.text, ...value.behind]) {
+        this.budget.spend(4 + (text.length >> 3));
+        for (const { start, end } of placeholdersIn(text)) {
+          this.budget.spend(TOKEN_COST);
+          secrets.add(text.slice(start, end));
+        }
       }
-    }
     return secrets;
   }
 
@@ -79,7 +92,7 @@ export class Flow {
   hostsAt({ text, behind }: Value): string[] {
     const authority = authorityOf(text);
     this.budget.spend(text.length + HOST_COST * (1 + (Math.min(authority.length, 512) >> 5)));
-    return [...hostsOf(text), ...(authority.includes(UNKNOWN) ? this.hostsAmong(behind) : [])];
+    return [...hostsOf(text), ...(authority.includes(UNKNOWN) ? behind.flatMap((each) => this.hostsAmong(each)) : [])];
   }
 
   /** The hosts of the URLs in a text. */
@@ -96,7 +109,7 @@ export class Flow {
 
   /** Every URL and every likely host name in a text. */
   hostsAmong(text: string): string[] {
-    this.budget.spend(4 * text.length);
+    this.budget.spend(TOKEN_COST + 4 * text.length);
     const words = text.split(/[\s"'`=,;(){}|<>]+/).filter((word) => !word.includes("://"));
     return [...this.hostsOfUrls(known(text)), ...words.flatMap((word) => this.likelyHosts(word))];
   }
@@ -105,7 +118,7 @@ export class Flow {
   carry({ text, behind }: Value): void {
     this.budget.spend(text.length >> 2);
     for (const url of urlsIn(text)) {
-      const value = { text: url, behind: url.includes(UNKNOWN) ? behind : "", from: [] };
+      const value = { text: url, behind: url.includes(UNKNOWN) ? behind : NONE, from: [] };
       if (this.secretsIn([value]).size > 0) this.send([value], this.hostsAt(value));
     }
   }

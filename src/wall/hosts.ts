@@ -90,7 +90,7 @@ export function likelyHostsOf(word: string): string[] {
   if (scheme) return NAMES_NO_HOST.test(scheme) ? [] : hostsOf(word);
   const authority = authorityOf(word);
   // An e-mail address is data far more often than it is a login.
-  if (authority === word && /^[^:]*@[^:]*$/.test(word)) return [];
+  if (authority === word && word.includes("@") && !word.includes(":")) return [];
   const hasPortOrQuery = /:\d{2,5}$/.test(authority) || word.includes("?", authority.length);
   return hostsOf(word).filter((host) =>
     V4.test(host) ? authority.includes(host) : hasPortOrQuery || LIKELY_DOMAIN.test(host),

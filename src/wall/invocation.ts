@@ -94,7 +94,7 @@ function handleText(machine: Machine, { program, args, input }: Invocation): Val
   }
   if (program === "cat")
     return flow.join(
-      [input, ...files.namedBy(args, true), ...args.filter(({ behind }) => behind)].filter(
+      [input, ...files.namedBy(args, true), ...args.filter(({ behind }) => behind.length > 0)].filter(
         (value) => value !== NOTHING,
       ),
       "\n",
@@ -131,7 +131,7 @@ function runClient(machine: Machine, { words, program, args, input }: Invocation
     ...valuesOf(texts.includes("--variable") ? environment : []),
   ];
   for (const word of args) flow.carry(word);
-  flow.send(sent, [...hosts, ...listed.flatMap(({ text, behind }) => flow.hostsAmong(`${text} ${behind}`))]);
+  flow.send(sent, [...hosts, ...listed.flatMap(({ text, behind }) => [text, ...behind]).flatMap((text) => flow.hostsAmong(text))]);
   sendBySettings(
     flow,
     program,
@@ -139,7 +139,7 @@ function runClient(machine: Machine, { words, program, args, input }: Invocation
     sent,
   );
   if (client.runs) machine.run(remote === undefined ? input : flow.join(args.slice(remote), " "), input);
-  return { text: UNKNOWN, behind: "", from: /^(?:ssh|host|ping)$/.test(program) ? [] : [UNKNOWN, ...hosts] };
+  return { text: UNKNOWN, behind: [], from: /^(?:ssh|host|ping)$/.test(program) ? [] : [UNKNOWN, ...hosts] };
 }
 
 function runScript(
@@ -160,7 +160,7 @@ function runScript(
   const byName = /\.py$/.test(path) ? "python" : /\.(?:[cm]?js|ts)$/.test(path) ? "javascript" : undefined;
   const language = INTERPRETERS.get(program) ?? byName;
   // A script that is put together at run time is read from its parts.
-  const scripts = script.text.trim() === UNKNOWN && script.behind ? [known(script.behind)] : [script];
+  const scripts = script.text.trim() === UNKNOWN && script.behind.length > 0 ? script.behind.map(known) : [script];
   const stdin = script === input ? NOTHING : input;
   return flow.join(
     scripts.map((each) =>

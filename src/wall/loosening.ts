@@ -26,7 +26,7 @@ const HARMLESS = new Map<string, (rest: readonly string[]) => boolean>([
 export function looseningBy(values: readonly Value[], at: number): string | undefined {
   // The program may be computed, as in `$(which coatcheck)`.
   const words = values.map(({ text, behind }, i) =>
-    i === at && text === UNKNOWN && namesCoatcheck(behind) ? "coatcheck" : text,
+    i === at && text === UNKNOWN && behind.some(namesCoatcheck) ? "coatcheck" : text,
   );
   const start = words.findLastIndex(isCoatcheck);
   const first = words.findIndex(isCoatcheck);

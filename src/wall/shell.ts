@@ -99,7 +99,7 @@ export class Shell implements Machine {
       .map(({ target }) => this.#word(target, piped));
     const fed = [
       ...input.map((word) => this.#word(word, piped)),
-      ...reads.flatMap((path) => [...files.read(path.text), ...(path.behind ? [path] : [])]),
+      ...reads.flatMap((path) => [...files.read(path.text), ...(path.behind.length > 0 ? [path] : [])]),
     ];
     const stdin = fed.length > 0 ? flow.join(fed, "\n") : piped;
     const values = this.#words(words, stdin);
@@ -193,7 +193,8 @@ export class Shell implements Machine {
     for (const arg of args) {
       flow.carry(arg);
       // `export $(cat .env)` sets whatever the file does.
-      const words = arg.text === UNKNOWN ? arg.behind.split(/\s+/).map(known) : [arg];
+      for (const text of arg.behind) flow.budget.spend(text.length);
+      const words = arg.text === UNKNOWN ? arg.behind.flatMap((text) => text.split(/\s+/).map(known)) : [arg];
       flow.budget.spend(TOKEN_COST * words.length);
       for (const [name, value] of words.flatMap(settingOf)) variables.set(name, value, exports);
       if (exports && /^\w+$/.test(arg.text) && variables.has(arg.text)) variables.export(arg.text);

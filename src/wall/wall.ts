@@ -90,6 +90,7 @@ export async function createWall(config: Config["wall"], home: string): Promise<
       const reached = new Set(flow.reached.get(placeholder));
       // A hidden address is not sent to itself.
       reached.delete(placeholder.toLowerCase());
+      if (reached.size === 0) return [];
       const hosts = homes.foreign(ticket, reached).slice(0, MAX_NAMED_HOSTS);
       if (hosts.length === 0) return [];
       const withheld = enforces && homes.of(ticket) !== undefined;
