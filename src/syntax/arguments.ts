@@ -1,5 +1,5 @@
 // The pieces of a tool call: what each of its strings is, for landing.
-import type { Budget } from "./budget.js";
+import type { Allowance } from "./allowance.js";
 import type { Call } from "./call.js";
 import { piecesOfWords } from "./commands.js";
 import { STARTS_LIKE_SQL } from "./files.js";
@@ -29,7 +29,7 @@ function typedContent({ key, text }: Field): Content {
   return isCommand && !STARTS_LIKE_SQL.test(text) ? SHELL : STRING;
 }
 
-function piecesOfUse(use: Use, budget: Budget): Piece[] {
+function piecesOfUse(use: Use, allowance: Allowance): Piece[] {
   const { tool, fields } = use;
   const siblings = groupBy(fields, ({ owner }) => owner);
   const paths = new Map(fields.filter(({ role }) => role === "path").map(({ owner, text }) => [owner, text]));
@@ -39,9 +39,9 @@ function piecesOfUse(use: Use, budget: Budget): Piece[] {
   function fileOf(field: Field): Content {
     if (field.key === "new_source") return isMarkdown ? PROSE : { syntax: "file", path: "cell.py" };
     const around = siblings.get(field.owner) ?? [];
-    budget.spend(around.length);
+    allowance.spend(around.length);
     const old = around.find(({ role }) => role === "old")?.text;
-    budget.spend(old?.length ?? 0);
+    allowance.spend(old?.length ?? 0);
     const oldLines = new Set(old?.split("\n").map((line) => line.trim()));
     return {
       syntax: "file",
@@ -74,7 +74,7 @@ function piecesOfUse(use: Use, budget: Budget): Piece[] {
   }
 
   const commands = commandsOf(use).flatMap((command) => {
-    if (Array.isArray(command)) return piecesOfWords(command, budget);
+    if (Array.isArray(command)) return piecesOfWords(command, allowance);
     return holdsPlaceholder(command) && command.callee === undefined ? pieceOf(command, shellOf(use, command)) : [];
   });
   const others = fields.filter(
@@ -83,11 +83,11 @@ function piecesOfUse(use: Use, budget: Budget): Piece[] {
   return [...commands, ...others.map((field) => pieceOf(field, contentOf(field)))];
 }
 
-export function callReading(call: Call, budget: Budget): Reading {
-  const { uses, source } = usesOf(call, budget);
+export function callReading(call: Call, allowance: Allowance): Reading {
+  const { uses, source } = usesOf(call, allowance);
   if (!source)
     return {
-      pieces: uses.flatMap((use) => piecesOfUse(use, budget)),
+      pieces: uses.flatMap((use) => piecesOfUse(use, allowance)),
       rest: call.form === "json" ? JSON_STRING : "bare",
     };
 
@@ -100,10 +100,10 @@ export function callReading(call: Call, budget: Budget): Reading {
       const content: Content = field.role === "patch" ? { syntax: "patch" } : isCommand ? SHELL : STRING;
       return { ...pieceOf(field, content), isFallback: true };
     });
-  const inCalls = uses.filter(({ tool }) => tool !== "").flatMap((use) => piecesOfUse(use, budget));
+  const inCalls = uses.filter(({ tool }) => tool !== "").flatMap((use) => piecesOfUse(use, allowance));
   const outside = uses
     .filter(({ tool }) => tool === "")
-    .flatMap((use) => piecesOfUse({ ...use, fields: use.fields.filter(({ key }) => key !== "") }, budget))
+    .flatMap((use) => piecesOfUse({ ...use, fields: use.fields.filter(({ key }) => key !== "") }, allowance))
     .map((piece) => ({ ...piece, isFallback: true }));
   const comments = [...allTokens(source.tokens)]
     .filter((token) => token.kind === "comment" && holdsPlaceholder(token))

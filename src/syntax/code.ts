@@ -1,5 +1,5 @@
 // The pieces of source code, JSON, TOML, SQL and PowerShell: their strings and comments.
-import type { Budget } from "./budget.js";
+import type { Allowance } from "./allowance.js";
 import { contentOfFile } from "./files.js";
 import { POWERSHELL_VARIABLE } from "./languages.js";
 import { allTokens } from "./literals.js";
@@ -41,7 +41,11 @@ const IN_POWERSHELL: readonly Quotes[] = [
 /** PowerShell finds the end of `"$(…)"` by counting parentheses, even those in the strings inside it. */
 const IN_SUBEXPRESSION: Content = {
   syntax: "layer",
-  place: literal("unsure", /[()"`\u201c-\u201e]/, "PowerShell cannot hold the value inside $(…) in a string. Put it in a variable first"),
+  place: literal(
+    "unsure",
+    /[()"`\u201c-\u201e]/,
+    "PowerShell cannot hold the value inside $(…) in a string. Put it in a variable first",
+  ),
   inner: STRING,
 };
 const POWERSHELL_WRITER = /^(?:(?:set|add)-content|out-file|>)$/i;
@@ -83,9 +87,9 @@ function bareWord(text: string, { start, end }: Token, previous: Token | undefin
   return [{ ...pieceAt(text, start, end, NUMBER, STRING), requote: { start, end, choices: IN_DOUBLE } }];
 }
 
-export function codeReading(text: string, { language: named, isPart, isGuess }: Code, budget: Budget): Reading {
+export function codeReading(text: string, { language: named, isPart, isGuess }: Code, allowance: Allowance): Reading {
   const language = named === "sql" && /\bidentified (?:with \w+ )?by '/i.test(text) ? "mysql" : named;
-  const outermost = new Set(tokensOf(text, language, budget));
+  const outermost = new Set(tokensOf(text, language, allowance));
   const tokens = [...allTokens([...outermost])];
   const files = language === "powershell" ? filesWritten(text, tokens) : undefined;
   const pieces = tokens.flatMap((token, i): Piece[] => {

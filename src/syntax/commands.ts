@@ -1,6 +1,6 @@
 // The pieces of a shell script: what each word and here-document is to the program that gets it, and to whatever
 // that program's output is piped or redirected into.
-import type { Budget } from "./budget.js";
+import type { Allowance } from "./allowance.js";
 import {
   type Content,
   type Decoded,
@@ -90,11 +90,11 @@ function argumentContent({ program, texts, output }: Invocation, at: number, isF
 class Walker {
   readonly pieces: Piece[] = [];
   readonly #shell: Shell;
-  readonly #budget: Budget;
+  readonly #allowance: Allowance;
 
-  constructor(shell: Shell, budget: Budget) {
+  constructor(shell: Shell, allowance: Allowance) {
     this.#shell = shell;
-    this.#budget = budget;
+    this.#allowance = allowance;
   }
 
   /** Returns what the first command takes its input for. */
@@ -187,18 +187,18 @@ class Walker {
     }
     if (content.syntax !== "shell") return STRING;
     // The input goes to the script, as in `ssh host 'cat > .env'`.
-    const { pipelines } = parseShell(script, this.#budget);
-    return this.#budget.inside(() => new Walker(content, this.#budget).pipelines(pipelines, output));
+    const { pipelines } = parseShell(script, this.#allowance);
+    return this.#allowance.inside(() => new Walker(content, this.#allowance).pipelines(pipelines, output));
   }
 }
 
-export function shellReading(text: string, shell: Shell, budget: Budget): Reading {
+export function shellReading(text: string, shell: Shell, allowance: Allowance): Reading {
   // An edit that is one word may replace a word inside quotes that it does not show.
   if (shell.isPart && !/[\s="']/.test(text.trim())) return { pieces: [], rest: unsure(/[^\w@%+=:,./-]/) };
-  const { pipelines, comments } = parseShell(text, budget);
+  const { pipelines, comments } = parseShell(text, allowance);
   const walker = new Walker(
     { ...shell, echoUnescapes: shell.echoUnescapes ?? /^#!.*\b(?:da|z)?sh\b/.test(text.slice(0, 80)) },
-    budget,
+    allowance,
   );
   walker.pipelines(pipelines, shell.output ?? STRING);
   const remarks = comments.map(({ start, end }) => pieceAt(text, start, end, LINE, PROSE)).filter(holdsPlaceholder);
@@ -206,8 +206,8 @@ export function shellReading(text: string, shell: Shell, budget: Budget): Readin
 }
 
 /** The pieces of one command whose words are given as a list, with no shell between. */
-export function piecesOfWords(words: Word[], budget: Budget): Piece[] {
-  const walker = new Walker({ syntax: "shell" }, budget);
+export function piecesOfWords(words: Word[], allowance: Allowance): Piece[] {
+  const walker = new Walker({ syntax: "shell" }, allowance);
   walker.command({ words, input: [], redirections: [], group: [] }, STRING);
   return walker.pieces;
 }

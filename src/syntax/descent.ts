@@ -2,7 +2,7 @@
 // is to stand there for each layer in turn.
 import type { Span } from "../detect/types.js";
 import { byStart, type Edit } from "../wire/json/edits.js";
-import { type Budget, TOKEN_COST } from "./budget.js";
+import { type Allowance, TOKEN_COST } from "./allowance.js";
 import { Offsets } from "./offsets.js";
 import { type Content, decode, type Piece, type Place, type Quotes, type Reading, type Run, UNKNOWN } from "./piece.js";
 import { read } from "./readers.js";
@@ -29,7 +29,7 @@ export interface Change extends Edit, Filling {
 }
 
 export interface Descent {
-  budget: Budget;
+  allowance: Allowance;
   fill(mark: Mark, isProse: boolean): Filling;
   /** Hears of each spelling, from the inside out. */
   wrote?(id: number, spelling: string, place: Place): void;
@@ -107,7 +107,7 @@ function landInPiece(source: string, piece: Piece, offsets: Offsets, marks: Mark
   let refusal: unknown;
   for (const quotes of [undefined, ...(requote?.choices ?? [])])
     try {
-      if (quotes) descent.budget.spend(4 * piece.text.length);
+      if (quotes) descent.allowance.spend(4 * piece.text.length);
       const changes = written(source, piece, offsets, inner, quotes?.place);
       const places = new Map(marks.map(({ id, places }) => [id, quotes?.place ?? (places.at(-1) as Place)]));
       const all = quotes && requote ? requoted(source, piece, requote, quotes, changes) : changes;
@@ -139,8 +139,8 @@ export function landIn(text: string, { pieces, rest }: Reading, marks: readonly 
   /** What other pieces have done already, so that a string that is used twice gets its quotes once. */
   const made = new Set<string>();
   for (const piece of pieces) {
-    descent.budget.spend(TOKEN_COST * piece.runs.length);
-    const offsets = new Offsets(text, piece.runs, descent.budget);
+    descent.allowance.spend(TOKEN_COST * piece.runs.length);
+    const offsets = new Offsets(text, piece.runs, descent.allowance);
     const inside = offsets.marksIn(marks).filter(({ id }) => !piece.isFallback || !landed.has(id));
     if (inside.length === 0) continue;
     for (const { id } of inside) landed.add(id);
@@ -166,8 +166,8 @@ function withoutRepeats(changes: readonly Change[], marks: readonly Mark[]): Cha
 }
 
 export function descend(text: string, content: Content, marks: readonly Mark[], descent: Descent): Change[] {
-  const { budget } = descent;
-  budget.spend(4 * TOKEN_COST * marks.length);
+  const { allowance } = descent;
+  allowance.spend(4 * TOKEN_COST * marks.length);
   const located = content.syntax === "file" ? marks.map((mark) => inFile(text, mark, content.oldLines)) : marks;
-  return budget.inside(() => landIn(text, read(text, content, budget), located, descent));
+  return allowance.inside(() => landIn(text, read(text, content, allowance), located, descent));
 }

@@ -1,5 +1,5 @@
 // The values of a .env file.
-import { type Budget, TOKEN_COST } from "./budget.js";
+import { type Allowance, TOKEN_COST } from "./allowance.js";
 import {
   closingQuote,
   holdsPlaceholder,
@@ -31,18 +31,18 @@ function closingSingle(text: string, from: number): number {
   return at;
 }
 
-export function envReading(text: string, budget: Budget): Reading {
+export function envReading(text: string, allowance: Allowance): Reading {
   const pieces: Piece[] = [];
-  budget.spend(text.length);
+  allowance.spend(text.length);
   for (let at = 0; at < text.length; ) {
-    budget.spend(TOKEN_COST);
+    allowance.spend(TOKEN_COST);
     const name = matchAt(NAME, text, at)?.[0];
     if (name) {
       const start = at + name.length;
       const quote = text[start] === "'" || text[start] === '"' ? text[start] : "";
       const from = start + quote.length;
       let to: number;
-      if (quote) to = quote === "'" ? closingSingle(text, from) : closingQuote(text, from, quote, budget);
+      if (quote) to = quote === "'" ? closingSingle(text, from) : closingQuote(text, from, quote, allowance);
       else to = from + (text.slice(from, indexOrEnd(text, "\n", from)).split(/\s#/, 1)[0] as string).trimEnd().length;
       at = Math.min(to + quote.length, text.length);
       if (holdsPlaceholder({ text: text.slice(from, to) })) {

@@ -2,8 +2,8 @@
 // cannot see, so the value is written for the innermost place, and the result for each place around that.
 import { PREFIX, placeholdersIn } from "../core/placeholder.js";
 import { byStart, type Edit } from "../wire/json/edits.js";
+import { Allowance, TOKEN_COST, Unreadable } from "./allowance.js";
 import { callReading } from "./arguments.js";
-import { Budget, TOKEN_COST, Unreadable } from "./budget.js";
 import type { Call } from "./call.js";
 import { CannotLand, type Descent, descend, landIn, type Mark } from "./descent.js";
 import { isInert, originOf, type Spelled } from "./origin.js";
@@ -60,7 +60,11 @@ export function landCall(
   const spans = placeholdersIn(call.input, (found) => lookup(found) !== undefined);
   if (spans.length > MAX_VALUES) {
     const placeholder = call.input.slice(spans[0]?.start, spans[0]?.end);
-    return { kind: "stopped", placeholder, reason: `it holds more than ${MAX_VALUES} placeholders, the limit for one call` };
+    return {
+      kind: "stopped",
+      placeholder,
+      reason: `it holds more than ${MAX_VALUES} placeholders, the limit for one call`,
+    };
   }
   for (const { start, end } of spans) {
     const placeholder = call.input.slice(start, end);
@@ -81,7 +85,7 @@ export function landCall(
   const asked = askingOnce(wasRead);
   const depths = new Map<number, number>();
   const descent: Descent = {
-    budget: new Budget(),
+    allowance: new Allowance(),
     fill(mark, isProse) {
       const filling = fillingOf(entryOf(mark.id).held, mark, isProse, asked);
       entryOf(mark.id).places = [];
@@ -96,8 +100,8 @@ export function landCall(
   };
 
   try {
-    descent.budget.spend(8 * TOKEN_COST * marks.length);
-    for (const { start, end, text, id } of landIn(call.input, callReading(call, descent.budget), marks, descent)) {
+    descent.allowance.spend(8 * TOKEN_COST * marks.length);
+    for (const { start, end, text, id } of landIn(call.input, callReading(call, descent.allowance), marks, descent)) {
       if (start < delivered)
         throw new CannotLand(id, "the value needs quotes around text that was already sent. Write them yourself");
       edits.push(id === undefined ? { start, end, text } : { start, end, text, placeholder: entryOf(id).placeholder });
@@ -128,6 +132,6 @@ export function spellInAnswer(held: Spelled, before: string): string {
   const text = `${word}${PREFIX}${/:\/\/[^/@]*:$/.test(word) ? "@host" : ""}`;
   const mark = { id: 0, start: word.length, end: word.length + PREFIX.length, places: [VERBATIM, JSON_STRING] };
   const fill: Descent["fill"] = (inner) => fillingOf(held, inner, false, () => false);
-  const [change] = descend(text, STRING, [mark], { budget: new Budget(), fill });
+  const [change] = descend(text, STRING, [mark], { allowance: new Allowance(), fill });
   return change?.kept[0] ?? (JSON_STRING.write(change?.text ?? held.value, "", "") as string);
 }

@@ -1,6 +1,6 @@
 // The strings of code or of JSON arguments, each with the member and the call that it stands in. Concatenations,
 // joined lists and variables that hold a string are followed; nothing else is.
-import { type Budget, TOKEN_COST } from "./budget.js";
+import { type Allowance, TOKEN_COST } from "./allowance.js";
 import { type Decoded, decoded, filler, holdsPlaceholder, joined, type Language, UNKNOWN } from "./piece.js";
 import { type Token, tokensOf } from "./tokens.js";
 
@@ -49,12 +49,12 @@ class Reader {
   readonly literals: Literal[] = [];
   readonly calls: string[] = [];
   readonly #variables = new Map<string, Value>();
-  readonly #budget: Budget;
+  readonly #allowance: Allowance;
   #tokens: Token[] = [];
   #at = 0;
 
-  constructor(budget: Budget) {
-    this.#budget = budget;
+  constructor(allowance: Allowance) {
+    this.#allowance = allowance;
   }
 
   read(tokens: readonly Token[], scope: Scope): Value[] {
@@ -111,18 +111,18 @@ class Reader {
 
   #keep({ text, runs }: Decoded, scope: Omit<Literal, keyof Decoded>): void {
     if (!runs.some(({ place }) => place)) return;
-    this.#budget.spend(2 * TOKEN_COST);
+    this.#allowance.spend(2 * TOKEN_COST);
     this.literals.push({ ...scope, text, runs });
   }
 
   #get(name: string): Value {
     const value = this.#variables.get(name) ?? NOTHING_KNOWN;
-    this.#budget.spend(value.text.length);
+    this.#allowance.spend(value.text.length);
     return value;
   }
 
   #sum(values: readonly Decoded[], separator = ""): Value {
-    for (const { runs, text } of values) this.#budget.spend(text.length + separator.length + 4 * runs.length);
+    for (const { runs, text } of values) this.#allowance.spend(text.length + separator.length + 4 * runs.length);
     return separator ? joined(values, separator) : decoded(values.flatMap(({ runs }) => runs));
   }
 
@@ -155,14 +155,14 @@ class Reader {
     const inner = call
       ? { key: "", inContent: false, call }
       : { ...scope, list: undefined, callee: token.text.slice(-128) };
-    this.#budget.inside(() => this.#sequence(inner, ")"));
+    this.#allowance.inside(() => this.#sequence(inner, ")"));
     return NOTHING_KNOWN;
   }
 
   /** The value of an expression inside a string. */
   #inserted(tokens: readonly Token[], scope: Scope): Value {
     const kept = this.literals.length;
-    const values = this.#budget.inside(() => this.read(tokens, { ...scope, list: undefined, callee: "" }));
+    const values = this.#allowance.inside(() => this.read(tokens, { ...scope, list: undefined, callee: "" }));
     const [value = NOTHING_KNOWN] = values;
     if (values.length > 1 || value === NOTHING_KNOWN) return NOTHING_KNOWN;
     if (this.literals.length === kept + 1) this.literals.pop();
@@ -170,12 +170,12 @@ class Reader {
   }
 
   #bracket(bracket: string, outer: Scope): Value {
-    this.#budget.spend(TOKEN_COST);
+    this.#allowance.spend(TOKEN_COST);
     const inContent = outer.inContent || CONTENT_KEY.test(outer.key);
     const scope: Scope = { ...outer, inContent, list: bracket === "[" ? {} : undefined };
     if (bracket === "{") Object.assign(scope, { key: "", owner: { outer: outer.owner } });
     const kept = this.literals.length;
-    const items = this.#budget.inside(() => this.#sequence(scope, CLOSERS[bracket]));
+    const items = this.#allowance.inside(() => this.#sequence(scope, CLOSERS[bracket]));
     const value = bracket === "(" && items.length === 1 ? items[0] : undefined;
     const list = bracket === "[" ? { ...NOTHING_KNOWN, items } : NOTHING_KNOWN;
     const isJoined = this.#mark() === "." && this.#tokens[this.#at + 1]?.text === "join";
@@ -197,9 +197,9 @@ class Reader {
 const isPartOf = (literal: Literal, { list, owner, call, callee }: Scope): boolean =>
   literal.list === list && literal.owner === owner && literal.call === call && literal.callee === callee;
 
-export function readLiterals(text: string, language: Language, budget: Budget): Source {
-  const tokens = tokensOf(text, language, budget);
-  const reader = new Reader(budget);
+export function readLiterals(text: string, language: Language, allowance: Allowance): Source {
+  const tokens = tokensOf(text, language, allowance);
+  const reader = new Reader(allowance);
   reader.read(tokens, { key: "", inContent: false });
   return { literals: reader.literals, calls: reader.calls, tokens };
 }

@@ -1,6 +1,6 @@
 // Translates positions between a piece's source and its decoded text.
 import type { Span } from "../detect/types.js";
-import type { Budget } from "./budget.js";
+import type { Allowance } from "./allowance.js";
 import type { Place, Run } from "./piece.js";
 
 /** The index of the first item that passes a test which, once passed, all later items pass. */
@@ -29,11 +29,11 @@ interface Located {
 export class Offsets {
   readonly #source: string;
   readonly #runs: Located[] = [];
-  readonly #budget: Budget;
+  readonly #allowance: Allowance;
 
-  constructor(source: string, runs: readonly Run[], budget: Budget) {
+  constructor(source: string, runs: readonly Run[], allowance: Allowance) {
     this.#source = source;
-    this.#budget = budget;
+    this.#allowance = allowance;
     let offset = 0;
     for (const run of runs) {
       this.#runs.push({ run, offset });
@@ -86,11 +86,11 @@ export class Offsets {
     if (located.escapes) return located.escapes;
     const { start, end, place } = located.run;
     const escapes: Escape[] = [];
-    this.#budget.spend((end - start) >> 2);
+    this.#allowance.spend((end - start) >> 2);
     let shrunk = 0;
     if (place?.escapes && place.unescape)
       for (const { 0: sequence, index } of this.#source.slice(start, end).matchAll(place.escapes)) {
-        this.#budget.spend(8);
+        this.#allowance.spend(8);
         shrunk += sequence.length - place.unescape(sequence).length;
         const after = index + sequence.length;
         escapes.push({ start: start + index, end: start + after, decodedEnd: after - shrunk });

@@ -1,7 +1,7 @@
 // The kind of place that a value was read from, and what its spelling means there. An origin is the names of the
 // places that the value stood in, outermost first: `env-double>url` is a URL's password in a quoted line of a .env file.
 import { PREFIX } from "../core/placeholder.js";
-import { Budget, Unreadable } from "./budget.js";
+import { Allowance, Unreadable } from "./allowance.js";
 import { descend } from "./descent.js";
 import { contentOfFile, STARTS_LIKE_JSON, STARTS_LIKE_SQL } from "./files.js";
 import { type Content, decode, isPortable, isValidIn, type Place, PROSE, STRING } from "./piece.js";
@@ -114,7 +114,7 @@ function placesOnLine(before: string, after: string, content: Content): Place[] 
   const mark = { id: 0, start: before.length, end: before.length + PREFIX.length, places: [] };
   try {
     descend(before + PREFIX + after, content, [mark], {
-      budget: new Budget(),
+      allowance: new Allowance(),
       fill({ places }) {
         found = places;
         return { text: PREFIX, kept: places.map(() => PREFIX) };

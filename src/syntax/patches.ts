@@ -1,5 +1,5 @@
 // Patches, in Codex's format or as unified diffs.
-import { type Budget, TOKEN_COST } from "./budget.js";
+import { type Allowance, TOKEN_COST } from "./allowance.js";
 import {
   type Decoded,
   decoded,
@@ -26,12 +26,12 @@ export interface Hunk extends Decoded {
 }
 
 /** `path` is for a patch that names no file. Each header begins a hunk, even an empty one. */
-export function hunksOf(patch: string, budget: Budget, path = ""): Hunk[] {
+export function hunksOf(patch: string, allowance: Allowance, path = ""): Hunk[] {
   let hunk = { path, isPart: true, oldLines: new Set<string>(), runs: [] as Run[] };
   const hunks = [hunk];
-  budget.spend(patch.length);
+  allowance.spend(patch.length);
   for (let at = 0, end = 0; at < patch.length; at = end) {
-    budget.spend(TOKEN_COST);
+    allowance.spend(TOKEN_COST);
     end = Math.min(indexOrEnd(patch, "\n", at) + 1, patch.length);
     const line = patch.slice(at, end);
     const header = FILE_HEADER.exec(line);
@@ -48,8 +48,8 @@ export function hunksOf(patch: string, budget: Budget, path = ""): Hunk[] {
 }
 
 /** Removed lines and headers lie in no piece, and so keep their spelling. */
-export function patchReading(patch: string, budget: Budget, path?: string): Reading {
-  const hunks = hunksOf(patch, budget, path).filter(holdsPlaceholder);
+export function patchReading(patch: string, allowance: Allowance, path?: string): Reading {
+  const hunks = hunksOf(patch, allowance, path).filter(holdsPlaceholder);
   const pieces = hunks.map((hunk) =>
     pieceOf(hunk, { syntax: "file", path: hunk.path, isPart: hunk.isPart, oldLines: hunk.oldLines }),
   );

@@ -2,7 +2,7 @@
 // text of its own, which may be in another syntax, and each of its runs remembers where it stood and how it was quoted.
 import { PREFIX } from "../core/placeholder.js";
 import type { Span } from "../detect/types.js";
-import type { Budget } from "./budget.js";
+import type { Allowance } from "./allowance.js";
 
 /** Stands in a decoded text for what only the running program knows, such as a variable. */
 export const UNKNOWN = "\uffff";
@@ -146,10 +146,10 @@ export function indexOrEnd(text: string, mark: string, from: number): number {
 }
 
 /** Where the quote that closes a string with backslash escapes stands, or the end of the text. */
-export function closingQuote(text: string, from: number, quote: string, budget: Budget): number {
+export function closingQuote(text: string, from: number, quote: string, allowance: Allowance): number {
   let at = from;
   while (at < text.length && text[at] !== quote) at += text[at] === "\\" ? 2 : 1;
-  budget.spend((at - from) >> 2);
+  allowance.spend((at - from) >> 2);
   return Math.min(at, text.length);
 }
 

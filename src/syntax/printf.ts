@@ -1,5 +1,5 @@
 // What `printf` prints: its format, with each argument in the place of a conversion.
-import { type Budget, TOKEN_COST } from "./budget.js";
+import { type Allowance, TOKEN_COST } from "./allowance.js";
 import { type Content, decoded, filler, pieceOf, type Reading, type Run, runOf, UNKNOWN } from "./piece.js";
 import { VERBATIM } from "./places/common.js";
 import { PRINTF_FORMAT, UNESCAPED } from "./places/shell.js";
@@ -9,7 +9,7 @@ export const ARGUMENT_END = "\0";
 
 const CONVERSION = /%%|%[-+ #\d.]{0,12}[a-zA-Z]/g;
 
-export function printfReading(text: string, output: Content, budget: Budget): Reading {
+export function printfReading(text: string, output: Content, allowance: Allowance): Reading {
   const [format = "", ...args] = text.split(ARGUMENT_END);
   const conversions = [...format.matchAll(CONVERSION)].filter(([conversion]) => conversion !== "%%");
   const runs: Run[] = [];
@@ -17,7 +17,7 @@ export function printfReading(text: string, output: Content, budget: Budget): Re
   let used = 0;
   // The format is used again while arguments are left.
   do {
-    budget.spend(format.length + TOKEN_COST * conversions.length);
+    allowance.spend(format.length + TOKEN_COST * conversions.length);
     let from = 0;
     for (const { 0: conversion, index } of conversions) {
       runs.push(runOf(text, from, index, PRINTF_FORMAT));

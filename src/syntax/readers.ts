@@ -1,6 +1,7 @@
 // Chooses the reader for a text, by what the text is to the place around it.
+
+import type { Allowance } from "./allowance.js";
 import { callReading } from "./arguments.js";
-import type { Budget } from "./budget.js";
 import { codeReading } from "./code.js";
 import { shellReading } from "./commands.js";
 import { envReading } from "./env.js";
@@ -20,14 +21,14 @@ const UNREAD = literal(
   "the value has special characters, and coatcheck cannot write them for that shell. Use sh, bash or PowerShell",
 );
 
-function stringReading(text: string, budget: Budget): Reading {
+function stringReading(text: string, allowance: Allowance): Reading {
   // An option or a variable may stand in front, as in `--data={"a":1}`.
   const isJson = STARTS_LIKE_JSON.test(text.slice(0, 512).replace(/^[\w.-]+:?=/, ""));
-  if (!isJson && !STARTS_LIKE_SQL.test(text)) return urlReading(text, budget);
-  return codeReading(text, { syntax: "code", language: isJson ? "json" : "sql", isGuess: true }, budget);
+  if (!isJson && !STARTS_LIKE_SQL.test(text)) return urlReading(text, allowance);
+  return codeReading(text, { syntax: "code", language: isJson ? "json" : "sql", isGuess: true }, allowance);
 }
 
-export function read(text: string, content: Content, budget: Budget): Reading {
+export function read(text: string, content: Content, allowance: Allowance): Reading {
   switch (content.syntax) {
     case "prose":
     case "bare":
@@ -35,31 +36,31 @@ export function read(text: string, content: Content, budget: Budget): Reading {
     case "unreadable":
       return { pieces: [], rest: UNREAD };
     case "string":
-      return stringReading(text, budget);
+      return stringReading(text, allowance);
     case "form":
-      return formReading(text, budget) ?? read(text, STRING, budget);
+      return formReading(text, allowance) ?? read(text, STRING, allowance);
     case "layer":
-      budget.spend(text.length);
+      allowance.spend(text.length);
       return { pieces: [pieceAt(text, 0, text.length, content.place, content.inner)], rest: UNREAD };
     case "call":
-      return callReading({ name: content.name, input: text, form: "json" }, budget);
+      return callReading({ name: content.name, input: text, form: "json" }, allowance);
     case "file":
-      return read(text, contentOfFile(content, text), budget);
+      return read(text, contentOfFile(content, text), allowance);
     case "patch":
-      return patchReading(text, budget, content.path);
+      return patchReading(text, allowance, content.path);
     case "code":
-      return codeReading(text, content, budget);
+      return codeReading(text, content, allowance);
     case "env":
-      return envReading(text, budget);
+      return envReading(text, allowance);
     case "xml":
-      return xmlReading(text, budget);
+      return xmlReading(text, allowance);
     case "yaml":
-      return yamlReading(text, content, budget);
+      return yamlReading(text, content, allowance);
     case "shell":
-      return shellReading(text, content, budget);
+      return shellReading(text, content, allowance);
     case "sed":
-      return sedReading(text, content, budget);
+      return sedReading(text, content, allowance);
     case "printf":
-      return printfReading(text, content.output, budget);
+      return printfReading(text, content.output, allowance);
   }
 }

@@ -1,5 +1,5 @@
 // The scripts of `sed`, and Perl's substitutions: patterns must match a file, and the rest is written into one.
-import { type Budget, TOKEN_COST } from "./budget.js";
+import { type Allowance, TOKEN_COST } from "./allowance.js";
 import {
   type Content,
   closingQuote,
@@ -25,13 +25,13 @@ const PERL_REFERENCE = /\\\d|\$(?:\{\w{1,40}\}|[\d&])|\\[\s\S]/g;
 export function sedReading(
   text: string,
   { output, isPerl = false }: Content & { syntax: "sed" },
-  budget: Budget,
+  allowance: Allowance,
 ): Reading {
   const pieces: Piece[] = [];
   const written = output.syntax === "file" ? { ...output, isPart: true } : output;
-  budget.spend(8 * text.length);
+  allowance.spend(8 * text.length);
   for (let found = matchAt(COMMAND, text, 0), end = 0; found; found = matchAt(COMMAND, text, end + 1)) {
-    budget.spend(8 * TOKEN_COST);
+    allowance.spend(8 * TOKEN_COST);
     const start = found.index + found[0].length;
     const delimiter = found[1] ?? found[2];
     if (delimiter === undefined) {
@@ -39,11 +39,11 @@ export function sedReading(
       pieces.push(pieceAt(text, start, end, replacement(""), written));
       continue;
     }
-    end = closingQuote(text, start, delimiter, budget);
+    end = closingQuote(text, start, delimiter, allowance);
     pieces.push(pieceAt(text, start, end, pattern(delimiter, isPerl), PROSE));
     if (found[1]) continue;
     const from = Math.min(end + 1, text.length);
-    end = closingQuote(text, from, delimiter, budget);
+    end = closingQuote(text, from, delimiter, allowance);
     const reference = isPerl ? PERL_REFERENCE : SED_REFERENCE;
     pieces.push(pieceOf(runsAround(text, from, end, replacement(delimiter, isPerl), reference), written));
     end += matchAt(/\w*/y, text, end + 1)?.[0].length ?? 0;

@@ -1,7 +1,7 @@
 // Reads POSIX shell text into pipelines, commands and words, in one pass. It accepts anything, and knows no control
 // flow: a loop or an `if` is a group of commands, like one in parentheses.
 import type { Span } from "../detect/types.js";
-import { Budget, TOKEN_COST, Unreadable } from "./budget.js";
+import { Allowance, TOKEN_COST, Unreadable } from "./allowance.js";
 import { closingQuote, type Decoded, indexOrEnd, matchAt, type Place, type Run, runOf, UNKNOWN } from "./piece.js";
 import { VERBATIM } from "./places/common.js";
 import * as sh from "./places/shell.js";
@@ -63,15 +63,15 @@ const wordOf = (runs: Part[]): Word => ({ runs, text: runs.map(({ text }) => tex
 
 class Parser {
   readonly comments: Span[] = [];
-  readonly #budget: Budget;
+  readonly #allowance: Allowance;
   readonly #documents: { command: Command; delimiter: string; expands: boolean; stripsTabs: boolean }[] = [];
   #text: string;
   #at = 0;
   #keywordGroups = 0;
 
-  constructor(text: string, budget: Budget) {
+  constructor(text: string, allowance: Allowance) {
     this.#text = text;
-    this.#budget = budget;
+    this.#allowance = allowance;
   }
 
   /** Reads commands to the end of the text, or past `closer`. `first` is a keyword that has been read already. */
@@ -88,12 +88,12 @@ class Parser {
       [command, isEmpty] = [newCommand(), true];
     };
     const addGroup = (end: string, keyword: Word[] = []): void => {
-      for (const inner of this.#budget.inside(() => this.list(end, keyword))) command.group.push(inner);
+      for (const inner of this.#allowance.inside(() => this.list(end, keyword))) command.group.push(inner);
     };
 
     while (this.#at < text.length) {
       if (this.#match(BLANKS)) continue;
-      this.#budget.spend(TOKEN_COST);
+      this.#allowance.spend(TOKEN_COST);
       const character = text[this.#at] as string;
       if (character === "#") {
         this.comments.push({ start: this.#at, end: indexOrEnd(text, "\n", this.#at) });
@@ -144,7 +144,7 @@ class Parser {
   /** Steps over `((…))`, in which `<<` is a shift. */
   #arithmetic(): boolean {
     if (!/^\$?\(\(/.test(this.#text.slice(this.#at, this.#at + 3))) return false;
-    this.#budget.spend(8 * TOKEN_COST);
+    this.#allowance.spend(8 * TOKEN_COST);
     return this.#match(ARITHMETIC) !== null;
   }
 
@@ -157,15 +157,15 @@ class Parser {
     const text = this.#text;
     for (;;) {
       const start = this.#at;
-      while (this.#match(plain)) this.#budget.spend(8);
+      while (this.#match(plain)) this.#allowance.spend(8);
       if (this.#at > start) parts.push(runOf(text, start, this.#at, place));
       const at = this.#at;
       const [character = "", next] = [text[at], text[at + 1]];
       const isBare = place === sh.SH_BARE;
-      this.#budget.spend(TOKEN_COST);
+      this.#allowance.spend(TOKEN_COST);
       if (character === "'" || (isBare && character === "$" && next === "'")) {
         const from = at + (character === "$" ? 2 : 1);
-        const end = character === "$" ? closingQuote(text, from, "'", this.#budget) : indexOrEnd(text, "'", from);
+        const end = character === "$" ? closingQuote(text, from, "'", this.#allowance) : indexOrEnd(text, "'", from);
         parts.push(runOf(text, from, end, character === "$" ? sh.SH_ANSI : sh.SH_SINGLE));
         this.#at = end + 1;
       } else if (character === '"' && plain !== PLAIN_IN_QUOTES) {
@@ -173,7 +173,7 @@ class Parser {
         this.#parts(PLAIN_IN_QUOTES, sh.SH_DOUBLE, parts);
         this.#at++;
       } else if (character === "$" || character === "`" || (plain === PLAIN && /[<>]/.test(character) && next === "("))
-        parts.push(this.#budget.inside(() => this.#expansion(place)));
+        parts.push(this.#allowance.inside(() => this.#expansion(place)));
       else return parts;
     }
   }
@@ -190,7 +190,7 @@ class Parser {
       ...what,
     });
     if (text[start] === "`") {
-      const end = closingQuote(text, start + 1, "`", this.#budget);
+      const end = closingQuote(text, start + 1, "`", this.#allowance);
       this.#at = end + 1;
       const inner = place === sh.SH_DOUBLE ? sh.SH_QUOTED_BACKTICKS : sh.SH_BACKTICKS;
       return unknown({ script: runOf(text, start + 1, end, inner) });
@@ -235,7 +235,7 @@ class Parser {
         const line = text.slice(next, indexOrEnd(text, "\n", next));
         if ((stripsTabs ? line.trim() : line.trimEnd()) === delimiter) end = next;
         next += line.length + 1;
-        this.#budget.spend(2);
+        this.#allowance.spend(2);
       }
       // Nothing that begins in the document may be read on past its end.
       this.#text = text.slice(0, end);
@@ -248,9 +248,9 @@ class Parser {
   }
 }
 
-export function parseShell(text: string, budget: Budget): Script {
-  budget.spend(text.length);
-  const parser = new Parser(text, budget);
+export function parseShell(text: string, allowance: Allowance): Script {
+  allowance.spend(text.length);
+  const parser = new Parser(text, allowance);
   return { pipelines: parser.list(), comments: parser.comments };
 }
 
@@ -275,7 +275,7 @@ export function pipelinesOf(text: string): PlainCommand[][] {
   const all = (pipelines: readonly Pipeline[]): Pipeline[] =>
     pipelines.flatMap((pipeline) => [pipeline, ...all(pipeline.flatMap(inside))]);
   try {
-    return all(parseShell(text, new Budget()).pipelines).map((pipeline) =>
+    return all(parseShell(text, new Allowance()).pipelines).map((pipeline) =>
       pipeline.map((command) => ({ words: command.words.map(plain), output: outputFileOf(command)?.text })),
     );
   } catch (error) {

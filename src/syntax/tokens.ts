@@ -1,6 +1,6 @@
 // Cuts code of any language in languages.ts into strings, comments, words and marks. It accepts anything.
 import type { Span } from "../detect/types.js";
-import { type Budget, TOKEN_COST } from "./budget.js";
+import { type Allowance, TOKEN_COST } from "./allowance.js";
 import { GRAMMARS, type Grammar, type Quoting } from "./languages.js";
 import { type Language, matchAt, type Run, runOf, UNKNOWN } from "./piece.js";
 
@@ -25,14 +25,14 @@ const NOTABLE = /[\\"'`$#%{})\n\u2018-\u201b]/g;
 class Lexer {
   readonly #text: string;
   readonly #grammar: Grammar;
-  readonly #budget: Budget;
+  readonly #allowance: Allowance;
   readonly #quotings = new Map<string, Quoting & { escape?: RegExp }>();
   #at = 0;
 
-  constructor(text: string, grammar: Grammar, budget: Budget) {
+  constructor(text: string, grammar: Grammar, allowance: Allowance) {
     this.#text = text;
     this.#grammar = grammar;
-    this.#budget = budget;
+    this.#allowance = allowance;
   }
 
   /** Reads to the end of the text or, in an expression, past the bracket that closes it. */
@@ -41,7 +41,7 @@ class Lexer {
     let open = 0;
     let previous = "";
     for (this.#skip(SPACE); this.#at < this.#text.length; this.#skip(SPACE)) {
-      this.#budget.spend(TOKEN_COST / 2);
+      this.#allowance.spend(TOKEN_COST / 2);
       const token = this.#token(previous);
       if (token.kind === "mark" && "({".includes(token.text)) open++;
       if (token.kind === "mark" && ")}".includes(token.text) && open-- === 0 && isExpression) break;
@@ -71,7 +71,7 @@ class Lexer {
     if (this.#skip(opening)) return this.#string(start) ?? token("word");
     if (this.#skip(word)) return token("word");
     if (hasPatterns && this.#text[start] === "/" && BEFORE_PATTERN.test(previous)) {
-      this.#budget.spend(8 * TOKEN_COST);
+      this.#allowance.spend(8 * TOKEN_COST);
       if (this.#skip(PATTERN)) return token("word");
     }
     this.#at++;
@@ -81,7 +81,7 @@ class Lexer {
   #quoting(opening: string): Quoting & { escape?: RegExp } {
     const known = this.#quotings.get(opening);
     if (known) return known;
-    this.#budget.spend(32 * TOKEN_COST);
+    this.#allowance.spend(32 * TOKEN_COST);
     const quoting = this.#grammar.quoting(opening);
     const { escapes } = quoting.place;
     const made = { ...quoting, escape: escapes && new RegExp(escapes.source, "y") };
@@ -99,19 +99,19 @@ class Lexer {
     for (;;) {
       const at = matchAt(NOTABLE, text, this.#at)?.index ?? text.length;
       this.#at = at;
-      this.#budget.spend(6);
+      this.#allowance.spend(6);
       if (quoting.escape && this.#skip(quoting.escape)) continue;
       if (at === text.length || text.startsWith(close, at)) break;
       if (text[at] === "\n" && !isMultiline) return undefined;
       let inner: Token[] | undefined;
       if (expression && text.startsWith(expression, at)) {
         this.#at += expression.length;
-        inner = this.#budget.inside(() => this.tokens(true));
+        inner = this.#allowance.inside(() => this.tokens(true));
       } else if (!variable || !this.#skip(variable)) {
         this.#at++;
         continue;
       }
-      this.#budget.spend(TOKEN_COST);
+      this.#allowance.spend(TOKEN_COST);
       runs.push(runOf(text, from, at, place), { start: at, end: this.#at, text: UNKNOWN, expression: inner });
       from = this.#at;
     }
@@ -121,7 +121,7 @@ class Lexer {
   }
 }
 
-export function tokensOf(text: string, language: Language, budget: Budget): Token[] {
-  budget.spend(text.length);
-  return new Lexer(text, GRAMMARS[language], budget).tokens();
+export function tokensOf(text: string, language: Language, allowance: Allowance): Token[] {
+  allowance.spend(text.length);
+  return new Lexer(text, GRAMMARS[language], allowance).tokens();
 }

@@ -1,6 +1,6 @@
 // What each string of a tool call is for. Agents name their tools freely, so a member's name says more than the
 // tool's: a `command` is run, a `url` is fetched, and whatever lies under `content` or `body` is neither.
-import type { Budget } from "./budget.js";
+import type { Allowance } from "./allowance.js";
 import type { Call } from "./call.js";
 import { STARTS_LIKE_JSON } from "./files.js";
 import { type Literal, readLiterals, type Source } from "./literals.js";
@@ -143,15 +143,15 @@ export const listsOf = <T extends Literal>(fields: readonly T[]): T[][] => [
 ];
 
 /** A call's uses of tools. A script also has its `source`. */
-export function usesOf({ name, input, form }: Call, budget: Budget): { uses: Use[]; source?: Source } {
+export function usesOf({ name, input, form }: Call, allowance: Allowance): { uses: Use[]; source?: Source } {
   if (form === "script") {
-    const source = readLiterals(input, "javascript", budget);
+    const source = readLiterals(input, "javascript", allowance);
     const byCall = [...groupBy(source.literals, ({ call }) => call)];
     return { source, uses: byCall.map(([call, literals]) => useOf(call?.name ?? "", literals)) };
   }
   const isJson = form === "json" ? /^\s*[{["]/.test(input) : STARTS_LIKE_JSON.test(input);
   const whole = { ...decoded([runOf(input, 0, input.length, VERBATIM)]), key: "", inContent: false };
-  return { uses: [useOf(name, isJson ? readLiterals(input, "json", budget).literals : [whole])] };
+  return { uses: [useOf(name, isJson ? readLiterals(input, "json", allowance).literals : [whole])] };
 }
 
 /** The commands of a use: each is one text for a shell, or the words of a program that is run without one. */

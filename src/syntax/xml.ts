@@ -1,5 +1,5 @@
 // The text, attributes, comments and CDATA sections of XML.
-import { type Budget, TOKEN_COST } from "./budget.js";
+import { type Allowance, TOKEN_COST } from "./allowance.js";
 import {
   holdsPlaceholder,
   indexOrEnd,
@@ -16,18 +16,18 @@ import { XML_ANYWHERE, XML_CDATA, XML_DOUBLE, XML_SINGLE, XML_TEXT } from "./pla
 
 const XML_COMMENT = literal("xml-comment", /--/, "an XML comment cannot hold the value");
 
-export function xmlReading(text: string, budget: Budget): Reading {
+export function xmlReading(text: string, allowance: Allowance): Reading {
   const pieces: Piece[] = [];
   let at = 0;
   /** Takes what stands between `at` and `close`. */
   const take = (opening: string, close: string, place: Place): void => {
-    budget.spend(TOKEN_COST);
+    allowance.spend(TOKEN_COST);
     const [start, end] = [at + opening.length, indexOrEnd(text, close, at + opening.length)];
     const content = place === XML_COMMENT ? PROSE : STRING;
     if (holdsPlaceholder({ text: text.slice(start, end) })) pieces.push(pieceAt(text, start, end, place, content));
     at = close === "<" ? end : end + close.length;
   };
-  budget.spend(text.length);
+  allowance.spend(text.length);
   // What comes before the first tag of an edit may be text or an attribute.
   take("", "<", XML_ANYWHERE);
   while (at < text.length) {

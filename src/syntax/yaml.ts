@@ -1,6 +1,6 @@
 // The scalars of YAML, as the lexer of the `yaml` package finds them. It accepts any part of a file.
 import { createRequire } from "node:module";
-import type { Budget } from "./budget.js";
+import type { Allowance } from "./allowance.js";
 import {
   type Content,
   holdsPlaceholder,
@@ -27,19 +27,19 @@ let library: typeof import("yaml") | undefined;
 export function yamlReading(
   text: string,
   { isPart, isCompose }: Content & { syntax: "yaml" },
-  budget: Budget,
+  allowance: Allowance,
 ): Reading {
   library ??= createRequire(import.meta.url)("yaml") as typeof import("yaml");
   const { CST, Lexer } = library;
   const pieces: Piece[] = [];
-  budget.spend(2 * text.length);
+  allowance.spend(2 * text.length);
   let [at, flowDepth] = [0, 0];
   let isScalarNext = false;
   /** The kind of the last token but for spaces, anchors and tags; the last scalar; and the last one that was a key. */
   let [previous, scalar, key] = ["", "", ""];
 
   for (const token of new Lexer().lex(text)) {
-    budget.spend(TOKEN_COST);
+    allowance.spend(TOKEN_COST);
     const type: string = isScalarNext ? "plain" : (CST.tokenType(token) ?? "");
     isScalarNext = type === "scalar";
     if (isScalarNext || type === "doc-mode") continue;

@@ -1,6 +1,6 @@
 // Reads one tool call into a Flow, by the role of each of its strings. A string of a tool that nobody has classified
 // is read as a command, and can reach the hosts in the object around it.
-import { Budget } from "../syntax/budget.js";
+import { Allowance } from "../syntax/allowance.js";
 import type { Call } from "../syntax/call.js";
 import { STARTS_LIKE_SQL } from "../syntax/files.js";
 import { allTokens, CONTENT_KEY } from "../syntax/literals.js";
@@ -38,7 +38,7 @@ class CallReader {
   }
 
   read(call: Call): void {
-    const { uses, source } = usesOf(call, this.#flow.budget);
+    const { uses, source } = usesOf(call, this.#flow.allowance);
     if (source) {
       const onlyEdits = source.calls.length > 0 && source.calls.every(isEditingTool);
       const code = [...allTokens(source.tokens)].filter(({ kind }) => kind === "word");
@@ -73,7 +73,7 @@ class CallReader {
     const urls = withRole("url");
 
     for (const field of withRole("arguments"))
-      flow.budget.inside(() => this.read({ name: "", input: field.text, form: "json" }));
+      flow.allowance.inside(() => this.read({ name: "", input: field.text, form: "json" }));
     for (const field of withRole("patch")) storePatch(shell, this.#valueOf(field));
     const [path] = withRole("path");
     for (const field of path ? withRole("content") : []) shell.files.write(path?.text ?? "", this.#valueOf(field));
@@ -137,18 +137,18 @@ export function readCall(call: Call, flow: Flow): Flow {
 
 /** A call's decoded strings, with those of one list joined by spaces. */
 export const stringsOf = (call: Call): string[] =>
-  usesOf(call, new Budget()).uses.flatMap(({ fields }) =>
+  usesOf(call, new Allowance()).uses.flatMap(({ fields }) =>
     listsOf(fields).map((list) => list.map(({ text }) => text).join(" ")),
   );
 
 /** The strings that say what a call works on, leaving out what it writes. */
 export function targetsOf(call: Call): string[] {
-  const budget = new Budget();
-  return usesOf(call, budget).uses.flatMap(({ fields }) =>
+  const allowance = new Allowance();
+  return usesOf(call, allowance).uses.flatMap(({ fields }) =>
     listsOf(fields).flatMap((list) =>
       list.flatMap(({ role, key, text, inContent }) => {
         if (role === "patch" || (isPatch(text) && list[0]?.text === "apply_patch"))
-          return hunksOf(text, budget).map(({ path }) => path);
+          return hunksOf(text, allowance).map(({ path }) => path);
         return role === "content" || role === "old" || inContent || CONTENT_KEY.test(key) ? [] : text;
       }),
     ),

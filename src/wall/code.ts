@@ -33,7 +33,7 @@ export function readCode(
   language: Language,
   given: readonly Value[],
 ): CodeReading {
-  const { literals, tokens } = readLiterals(code.text, language, flow.budget);
+  const { literals, tokens } = readLiterals(code.text, language, flow.allowance);
   let [bare, end] = ["", 0];
   for (const token of allTokens(tokens)) {
     const isSpaced = token.start > end && token.kind === "word" && /\w/.test(code.text[end - 1] ?? "");

@@ -33,7 +33,7 @@ export class Files {
 
   read(path: string): Value[] {
     const contents = this.#contents.size > 0 ? [...(this.#contents.get(nameOf(path)) ?? [])] : [];
-    for (const { text } of contents) this.#flow.budget.spend(4 + (text.length >> 2));
+    for (const { text } of contents) this.#flow.allowance.spend(4 + (text.length >> 2));
     return contents;
   }
 

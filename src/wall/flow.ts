@@ -1,7 +1,7 @@
 // What the readers of a call find: which hosts each placeholder can reach. They pass values from command to command,
 // as the shell would, without running anything.
 import { placeholdersIn } from "../core/placeholder.js";
-import { Budget, TOKEN_COST } from "../syntax/budget.js";
+import { Allowance, TOKEN_COST } from "../syntax/allowance.js";
 import { holdsPlaceholder, UNKNOWN } from "../syntax/piece.js";
 import { authorityOf, hostsOf, likelyHostsOf, urlsIn } from "./hosts.js";
 
@@ -24,7 +24,7 @@ export const ANYTHING = known(UNKNOWN);
 const HOST_COST = 400;
 
 export class Flow {
-  readonly budget = new Budget();
+  readonly allowance = new Allowance();
   readonly reached = new Map<string, Set<string>>();
   /** The words by which a placeholder's vendor or purpose is known: `stripe` for one that was read as `STRIPE_KEY`. */
   readonly kinOf: (placeholder: string) => readonly string[];
@@ -40,13 +40,13 @@ export class Flow {
   /** Each text once, or `PATH=$PATH:a` would double what is behind the variable every time. */
   #union(lists: readonly (readonly string[])[]): readonly string[] {
     const filled = lists.filter((list) => list.length > 0);
-    for (const list of filled) this.budget.spend(4 * list.length);
+    for (const list of filled) this.allowance.spend(4 * list.length);
     return filled.length > 1 ? [...new Set(filled.flat())] : (filled[0] ?? NONE);
   }
 
   join(values: readonly Value[], separator = ""): Value {
     if (values.length === 1) return values[0] as Value;
-    for (const { text } of values) this.budget.spend(4 + (text.length >> 2));
+    for (const { text } of values) this.allowance.spend(4 + (text.length >> 2));
     return {
       text: values.map(({ text }) => text).join(separator),
       behind: this.#union(values.map(({ behind }) => behind)),
@@ -56,8 +56,10 @@ export class Flow {
 
   /** What a program makes of these values. */
   madeFrom(values: readonly Value[]): Value {
-    for (const { text } of values) this.budget.spend(4 + (text.length >> 3));
-    const texts = values.map(({ text }) => text).filter((text) => /[.:]|coatcheck/.test(text) || holdsPlaceholder({ text }));
+    for (const { text } of values) this.allowance.spend(4 + (text.length >> 3));
+    const texts = values
+      .map(({ text }) => text)
+      .filter((text) => /[.:]|coatcheck/.test(text) || holdsPlaceholder({ text }));
     return {
       text: UNKNOWN,
       behind: this.#union([texts, ...values.map(({ behind }) => behind)]),
@@ -69,9 +71,9 @@ export class Flow {
     const secrets = new Set<string>();
     for (const value of values)
       for (const text of [value.text, ...value.behind]) {
-        this.budget.spend(4 + (text.length >> 3));
+        this.allowance.spend(4 + (text.length >> 3));
         for (const { start, end } of placeholdersIn(text)) {
-          this.budget.spend(TOKEN_COST);
+          this.allowance.spend(TOKEN_COST);
           secrets.add(text.slice(start, end));
         }
       }
@@ -81,7 +83,7 @@ export class Flow {
   send(values: readonly Value[], hosts: readonly string[]): void {
     if (hosts.length === 0) return;
     for (const secret of this.secretsIn(values)) {
-      this.budget.spend(TOKEN_COST * hosts.length);
+      this.allowance.spend(TOKEN_COST * hosts.length);
       const reached = this.reached.get(secret) ?? new Set();
       this.reached.set(secret, reached);
       for (const host of hosts) reached.add(host);
@@ -91,32 +93,32 @@ export class Flow {
   /** The hosts of a word that stands where a destination belongs. A computed one may be any that lies behind it. */
   hostsAt({ text, behind }: Value): string[] {
     const authority = authorityOf(text);
-    this.budget.spend(text.length + HOST_COST * (1 + (Math.min(authority.length, 512) >> 5)));
+    this.allowance.spend(text.length + HOST_COST * (1 + (Math.min(authority.length, 512) >> 5)));
     return [...hostsOf(text), ...(authority.includes(UNKNOWN) ? behind.flatMap((each) => this.hostsAmong(each)) : [])];
   }
 
   /** The hosts of the URLs in a text. */
   hostsOfUrls({ text, behind }: Value): string[] {
-    this.budget.spend(text.length >> 2);
+    this.allowance.spend(text.length >> 2);
     return urlsIn(text).flatMap((url) => this.hostsAt({ text: url, behind, from: [] }));
   }
 
   /** The hosts of a word that may be anything. */
   likelyHosts(word: string): string[] {
-    this.budget.spend(word.length + (/[.:]/.test(word) ? HOST_COST * (1 + (Math.min(word.length, 512) >> 5)) : 0));
+    this.allowance.spend(word.length + (/[.:]/.test(word) ? HOST_COST * (1 + (Math.min(word.length, 512) >> 5)) : 0));
     return likelyHostsOf(word);
   }
 
   /** Every URL and every likely host name in a text. */
   hostsAmong(text: string): string[] {
-    this.budget.spend(TOKEN_COST + 4 * text.length);
+    this.allowance.spend(TOKEN_COST + 4 * text.length);
     const words = text.split(/[\s"'`=,;(){}|<>]+/).filter((word) => !word.includes("://"));
     return [...this.hostsOfUrls(known(text)), ...words.flatMap((word) => this.likelyHosts(word))];
   }
 
   /** A placeholder inside a URL reaches that URL's host, even where the URL is only data. */
   carry({ text, behind }: Value): void {
-    this.budget.spend(text.length >> 2);
+    this.allowance.spend(text.length >> 2);
     for (const url of urlsIn(text)) {
       const value = { text: url, behind: url.includes(UNKNOWN) ? behind : NONE, from: [] };
       if (this.secretsIn([value]).size > 0) this.send([value], this.hostsAt(value));

@@ -47,7 +47,7 @@ const valuesOf = (settings: readonly Setting[]): Value[] => settings.map(([, val
 export const mayBeCommand = (text: string): boolean => /\s/.test(text) && (namesClient(text) || namesCoatcheck(text));
 
 export function storePatch({ flow, files }: Machine, patch: Value): void {
-  for (const { path, text } of hunksOf(patch.text, flow.budget)) if (text) files.write(path, { ...patch, text });
+  for (const { path, text } of hunksOf(patch.text, flow.allowance)) if (text) files.write(path, { ...patch, text });
 }
 
 /** Code can see the environment, and can hand all that it sees to the commands in its strings. */
@@ -131,7 +131,10 @@ function runClient(machine: Machine, { words, program, args, input }: Invocation
     ...valuesOf(texts.includes("--variable") ? environment : []),
   ];
   for (const word of args) flow.carry(word);
-  flow.send(sent, [...hosts, ...listed.flatMap(({ text, behind }) => [text, ...behind]).flatMap((text) => flow.hostsAmong(text))]);
+  flow.send(sent, [
+    ...hosts,
+    ...listed.flatMap(({ text, behind }) => [text, ...behind]).flatMap((text) => flow.hostsAmong(text)),
+  ]);
   sendBySettings(
     flow,
     program,

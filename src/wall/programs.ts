@@ -1,6 +1,6 @@
 // Where a program that is no network client sends what it is given. Any program may talk to a URL among its
 // arguments, unless the word before it says that the URL is only text or a setting.
-import { TOKEN_COST } from "../syntax/budget.js";
+import { TOKEN_COST } from "../syntax/allowance.js";
 import { UNKNOWN } from "../syntax/piece.js";
 import { DATABASE_CLIENTS, STATEMENT_OPTION } from "../syntax/programs.js";
 import type { Flow, Value } from "./flow.js";
@@ -62,7 +62,7 @@ export function readProgram(flow: Flow, program: string, args: readonly Value[])
     const option = attached ?? (/^--?[\w-]+$/.test(previous) ? previous : "");
     const value = attached ? { ...word, text: word.text.slice(attached.length + 1) } : word;
     const { text } = value;
-    flow.budget.spend(TOKEN_COST + 4 * text.length);
+    flow.allowance.spend(TOKEN_COST + 4 * text.length);
     flow.carry(word);
     if (PROSE_OPTIONS.get(program)?.test(option) || isOnlyMentioned(option)) continue;
     if (isDatabase && STATEMENT_OPTION.test(option)) {

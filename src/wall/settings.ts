@@ -1,6 +1,6 @@
 // Tells a URL that points a client at a host from one that is only a setting. `OPENAI_BASE_URL` says where
 // `OPENAI_API_KEY` is sent; `APP_URL` beside it says nothing of the kind.
-import { TOKEN_COST } from "../syntax/budget.js";
+import { TOKEN_COST } from "../syntax/allowance.js";
 import { type Flow, known, type Value } from "./flow.js";
 
 /** A variable, or an argument such as `NAME=value`. */
@@ -55,7 +55,7 @@ export function sendBySettings(
   settings: readonly Setting[],
   given: readonly Value[],
 ): void {
-  flow.budget.spend(4 * TOKEN_COST * settings.length);
+  flow.allowance.spend(4 * TOKEN_COST * settings.length);
   const pointers = settings.filter(
     ([name, { text }]) => ADDRESS.test(wordsOf(name).join(" ")) && !isOnlyMentioned(name) && text !== "",
   );
@@ -69,7 +69,7 @@ export function sendBySettings(
     })),
   );
   for (const [name, value] of pointers) {
-    flow.budget.spend(4 * TOKEN_COST + 16 * secrets.length);
+    flow.allowance.spend(4 * TOKEN_COST + 16 * secrets.length);
     const [kin = ""] = kinWords(name);
     // `DATABASE_URL=postgres://…` carries its own password, and no other secret.
     if (/^(?!https?:|wss?:|socks|grpc|tcp:)[a-z][\w+:]{0,40}:\/\//i.test(value.text) && value.text.includes("@"))

@@ -1,6 +1,6 @@
 // Follows values through a shell script: through its words, variables, pipes, redirections and functions. What each
 // program does with them is for invocation.ts to say.
-import { TOKEN_COST } from "../syntax/budget.js";
+import { TOKEN_COST } from "../syntax/allowance.js";
 import { UNKNOWN } from "../syntax/piece.js";
 import { ASSIGNMENT, programAt, programOf } from "../syntax/programs.js";
 import { type Command, type Part, type Pipeline, parseShell, type Word } from "../syntax/shell.js";
@@ -36,11 +36,11 @@ export class Shell implements Machine {
 
   /** Reads a script, and returns its output. */
   run(script: Value, input: Value = NOTHING, args: readonly Value[] = []): Value {
-    const { budget } = this.flow;
+    const { allowance } = this.flow;
     // What is behind an unknown part of the text is behind each unknown word that comes of it.
     const settings = [...this.#positionals(args), [UNKNOWN, script] as const];
-    const read = (): Value => this.#pipelines(parseShell(script.text, budget).pipelines, input);
-    return budget.inside(() => this.variables.within(settings, read));
+    const read = (): Value => this.#pipelines(parseShell(script.text, allowance).pipelines, input);
+    return allowance.inside(() => this.variables.within(settings, read));
   }
 
   /** What stays exported reaches whatever a later call runs. */
@@ -86,14 +86,14 @@ export class Shell implements Machine {
       const value = this.#word(word, input);
       const splits = word.runs.some(({ variable, isQuoted }) => variable && (!isQuoted || variable === "@"));
       if (!splits || ASSIGNMENT.test(word.text) || /\s/.test(word.text)) return value;
-      this.flow.budget.spend(8 * value.text.length);
+      this.flow.allowance.spend(8 * value.text.length);
       return value.text.split(/\s+/).map((text) => ({ ...value, text }));
     });
   }
 
   #command({ words, input, redirections, group }: Command, piped: Value): Value {
     const { flow, files } = this;
-    flow.budget.spend(TOKEN_COST * (2 + words.length));
+    flow.allowance.spend(TOKEN_COST * (2 + words.length));
     const reads = redirections
       .filter(({ operator }) => operator === "<")
       .map(({ target }) => this.#word(target, piped));
@@ -153,7 +153,7 @@ export class Shell implements Machine {
     if (body) {
       // A function that calls itself is read once.
       this.#functions.delete(texts[0] as string);
-      const output = flow.budget.inside(() =>
+      const output = flow.allowance.inside(() =>
         variables.within(this.#positionals(words), () => this.#pipelines(body, input)),
       );
       this.#functions.set(texts[0] as string, body);
@@ -193,9 +193,9 @@ export class Shell implements Machine {
     for (const arg of args) {
       flow.carry(arg);
       // `export $(cat .env)` sets whatever the file does.
-      for (const text of arg.behind) flow.budget.spend(text.length);
+      for (const text of arg.behind) flow.allowance.spend(text.length);
       const words = arg.text === UNKNOWN ? arg.behind.flatMap((text) => text.split(/\s+/).map(known)) : [arg];
-      flow.budget.spend(TOKEN_COST * words.length);
+      flow.allowance.spend(TOKEN_COST * words.length);
       for (const [name, value] of words.flatMap(settingOf)) variables.set(name, value, exports);
       if (exports && /^\w+$/.test(arg.text) && variables.has(arg.text)) variables.export(arg.text);
     }

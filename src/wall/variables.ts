@@ -17,7 +17,7 @@ export class Variables {
 
   get(name: string): Value {
     const value = this.#values.get(name) ?? ANYTHING;
-    this.#flow.budget.spend(value.text.length);
+    this.#flow.allowance.spend(value.text.length);
     return value;
   }
 
@@ -34,7 +34,7 @@ export class Variables {
   }
 
   exported(): Setting[] {
-    this.#flow.budget.spend(8 * this.#exported.size);
+    this.#flow.allowance.spend(8 * this.#exported.size);
     return [...this.#exported].map((name) => [name, this.#values.get(name) ?? ANYTHING]);
   }
 

@@ -1,7 +1,7 @@
 // The wall decides where a restored secret may go. It sees placeholders and what is known about them, never a value,
 // except in `deniedBy`. It reads calls as text and runs nothing, so it is a check on ordinary commands, not a sandbox.
 import type { Config } from "../config/schema.js";
-import { Unreadable } from "../syntax/budget.js";
+import { Unreadable } from "../syntax/allowance.js";
 import type { Call } from "../syntax/call.js";
 import { isEditingTool } from "../syntax/tools.js";
 import { readCall } from "./calls.js";

@@ -1,5 +1,5 @@
 // The limits of all readers. They run without a pause, so one call may cost only so much; scripts inside scripts are
-// read once for each level, and draw on the same budget.
+// read once for each level, and draw on the same allowance.
 
 /** Characters read, at all levels together. It is enough for some 100 KB of commands, or 300 KB of a file. */
 export const MAX_READING = 4 << 20;
@@ -11,7 +11,7 @@ export const MAX_DEPTH = 64;
 /** The message is a clause about the call, and quotes nothing from it. */
 export class Unreadable extends Error {}
 
-export class Budget {
+export class Allowance {
   #left = MAX_READING;
   #depth = 0;
 
