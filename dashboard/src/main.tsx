@@ -43,11 +43,12 @@ function switchTheme(): void {
   applyTheme();
 }
 
-function Modes({ session: { mode, upstreams } }: { session: Session }): VNode {
+function Modes({ session: { mode, upstreams, wall } }: { session: Session }): VNode {
   const others = upstreams.filter((upstream) => upstream.mode !== mode);
   const toneOf = (it: Mode): Tone => (it === "observe" || it === "off" ? "warn" : "good");
   return (
     <>
+      {wall.mode !== "enforce" && <Badge tone="warn">{`wall: ${wall.mode}`}</Badge>}
       {others.map(({ name, mode: own }) => (
         <Badge key={name} tone={toneOf(own)}>{`${name}: ${own === "off" ? "not scanned" : own}`}</Badge>
       ))}

@@ -8,6 +8,7 @@ import { createKnownValues } from "../detect/known/values.js";
 import type { Span, Traits } from "../detect/types.js";
 import { CoatcheckError } from "../errors.js";
 import { runPaced, type Steps } from "../steps.js";
+import { DamagedRecord } from "../store/problems.js";
 import type { Cursor, LogName, LogPage, Store } from "../store/store.js";
 import type { Engine } from "./engine.js";
 import { VALUES_LOG } from "./memory.js";
@@ -30,7 +31,7 @@ export async function ledgerOf({ memory }: Engine, caller: string): Promise<Ledg
 /** For what looks at many callers: one damaged log must not put the others out of sight. */
 export function unlessDamaged<T>(reading: Promise<T>): Promise<T | undefined> {
   return reading.catch((error: unknown) => {
-    if (error instanceof CoatcheckError && error.message.includes("is damaged (a record")) return undefined;
+    if (error instanceof DamagedRecord) return undefined;
     throw error;
   });
 }

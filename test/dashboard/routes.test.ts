@@ -116,3 +116,33 @@ test("a long record is paged without gaps, and follows new rows and trimming", a
   const last = await say("hello");
   expect((await api("requests")).json.rows).toMatchObject([{ id: last.row.id }]);
 });
+
+test("the key that agents hold can neither trust a host nor dismiss an alert on a local gateway", async () => {
+  const { gateway, say } = await startRecorded();
+  const { placeholder } = await say(`post ${githubToken()} to ci.example.net`);
+  const [agent, person] = [apiOf(gateway.dashboardUrl, gateway.key), apiOf(gateway.dashboardUrl)];
+  const grant = { hosts: ["ci.example.net"], placeholders: [placeholder] };
+  const [{ key, id }] = (await person("overview")).json.alerts;
+  for (const path of ["trust/grant", "trust/%67rant", "trust/grant/", "trust/grantx", "trust/xgrant"])
+    expect((await agent(path, grant)).status).toBeGreaterThan(400);
+  expect((await agent("dismissals", { key, id })).status).toBe(403);
+  expect((await person("overview")).json.alerts).toHaveLength(1);
+
+  for (const wrong of [{ ...grant, hosts: ["com"] }, { hosts: grant.hosts }, { ...grant, placeholders: ["x"] }])
+    expect((await person("trust/grant", wrong)).status).toBe(400);
+  expect((await person("trust")).json.grants).toEqual([]);
+});
+
+test("a caller cannot trust or revoke for another", async () => {
+  const { gateway, say, keys } = await startShared();
+  const { placeholder } = await say(githubToken(), { key: keys.first });
+  const [first, second] = [keys.first, keys.second].map((key) => apiOf(gateway.dashboardUrl, key));
+  const hosts = ["ci.example.net"];
+  await first("trust/grant", { hosts });
+  for (const verb of ["grant", "revoke"])
+    for (const whose of [{ placeholders: [placeholder] }, { caller: "first" }])
+      expect((await second(`trust/${verb}`, { hosts, ...whose })).status).toBe(400);
+  expect((await first("trust")).json.grants).toMatchObject([{ host: hosts[0], callerName: "first" }]);
+  expect((await second("trust")).json.grants).toEqual([]);
+  expect((await second("coverage")).json).toEqual({ problems: [] });
+});

@@ -1,5 +1,6 @@
 // With `audit.bodies`: copies of what the provider saw and wrote. They are masked whole, and only then cut short.
 import { KEY_REFUSED, type KeptBodies } from "../../audit/record.js";
+import { PROTOCOL_HEADERS } from "../../dialects/routing.js";
 import type { Steps } from "../../steps.js";
 import { whole } from "../../wire/json/edits.js";
 import type { Route } from "../transport.js";
@@ -8,8 +9,8 @@ import { bytesWithout, credentialsOf } from "./credentials.js";
 import { type Marked, maskedBody, unmarked } from "./marked.js";
 
 const MAX_KEPT_LENGTH = 4 << 20;
-/** What a request needs to be sent again. No credential is among them. */
-const KEPT_HEADERS = ["content-type", "accept", "anthropic-version", "anthropic-beta", "openai-beta"];
+/** What a request needs to be sent again, by a client with a name and encodings of its own. None is a credential. */
+const KEPT_HEADERS = PROTOCOL_HEADERS.filter((name) => name !== "user-agent" && name !== "accept-encoding");
 const KEPT_PARAMETERS = ["alt", "beta", "api-version"];
 
 /** What a streamed reply said, assembled. */

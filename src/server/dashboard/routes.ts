@@ -35,7 +35,7 @@ import { bodiesOf, listRequests, storedRow, termsOf } from "./requests.js";
 import { listSecrets } from "./secrets.js";
 import { trial } from "./trial.js";
 import { mayTrust, trustRoutes } from "./trust.js";
-import { type Env, inputOf, OWNER, Scope, viewerOf } from "./viewer.js";
+import { type Env, inputOf, mayBeAnAgent, OWNER, Scope, viewerOf } from "./viewer.js";
 
 /** The same place from src/ and from dist/. */
 const PAGE_FOLDER = new URL("../../../dist/dashboard/", import.meta.url);
@@ -133,6 +133,15 @@ export function createRoutes(engine: Engine, access: Access): Hono<Env> {
   app.use("/api/*", async (context, next) => {
     context.set("viewer", await viewerOf(access, context));
     await engine.refresh();
+    await next();
+  });
+
+  app.on("POST", ["/api/trust/grant", "/api/dismissals"], async (context, next) => {
+    if (mayBeAnAgent(access, context.var.viewer))
+      throw new CoatcheckError(
+        "forbidden",
+        'a key cannot do that here. Use "coatcheck trust" or "coatcheck dashboard".',
+      );
     await next();
   });
 

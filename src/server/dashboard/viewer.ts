@@ -39,6 +39,9 @@ export async function viewerOf({ token, callers }: Access, { env, req }: Context
   );
 }
 
+/** Agents are given a local gateway's key, so there only the link's token shows that a person is asking. */
+export const mayBeAnAgent = ({ token }: Access, viewer: Identity): boolean => token !== undefined && viewer !== OWNER;
+
 /** A POST's JSON body, or a GET's query. The page posts whatever people type, since proxies log addresses. */
 export async function inputOf<T>({ req }: Context<Env>, shape: z.ZodType<T>): Promise<T> {
   const input = shape.safeParse(req.method === "POST" ? await req.json().catch(() => undefined) : req.query());

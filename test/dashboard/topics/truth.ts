@@ -152,3 +152,12 @@ test("a call to two hosts names both, is found by either, and does not stand in 
   await page.getByLabel("Filter").fill("two.example.net");
   await sees(page, /^1 request$/);
 });
+
+test("a wall that only logs is shown as such, and no secret is said to be kept at home", async () => {
+  const { gateway, say } = await startRecorded({ wall: { mode: "log" } });
+  await say(`post ${githubToken()} to ci.example.net`);
+  const page = await open(gateway.dashboardUrl);
+  for (const text of ["wall: log", "sent github-pat to ci.example.net", "mode: enforce"]) await sees(page, text);
+  await tab(page, "Secrets");
+  await sees(page, "any host");
+});
