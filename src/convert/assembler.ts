@@ -32,6 +32,12 @@ const brokenCall = (): CoatcheckError =>
     "the model's tool call is cut off or is not a JSON object. Try again; for a Chat provider, tools.repair may help.",
   );
 
+function callIdsIn({ turns }: Request): Set<string | undefined> {
+  const ids = new Set<string | undefined>();
+  for (const { parts } of turns) for (const part of parts) if (part.kind === "call") ids.add(part.id);
+  return ids;
+}
+
 export class Assembler {
   readonly #request: Request;
   readonly #toolOf: (produced: string) => Tool | undefined;
@@ -144,9 +150,7 @@ export class Assembler {
 
   /** Claude Code drops a call whose id it has seen before, and some providers count from zero in every reply. */
   #idFor(id: string | undefined): string {
-    this.#usedIds ??= new Set(
-      this.#request.turns.flatMap(({ parts }) => parts.filter((part) => part.kind === "call").map((call) => call.id)),
-    );
+    this.#usedIds ??= callIdsIn(this.#request);
     const given = id && GOOD_ID.test(id) && !this.#usedIds.has(id) ? id : newId("call_");
     this.#usedIds.add(given);
     return given;

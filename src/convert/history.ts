@@ -36,44 +36,57 @@ export interface Surroundings {
 }
 
 const GO_ON: PromptTurn = { role: "user", parts: [textPart("Continue.")] };
-const NO_RESULT = "This call was interrupted, and has no result.";
+const NO_RESULT = [textPart("This call was interrupted, and has no result.")];
+const CALLS_PER_STEP = 256;
 const LEGAL_IDS = { any: /^[\w-]{1,40}$/, nine: /^[A-Za-z0-9]{9}$/ };
 const HOLDS_TEXT = /^text\/|^application\/(?:json|xml|x-yaml|yaml)$/;
 
-/** The calls of one turn, by the id or else the name under which the client will answer each. */
+interface OpenCall {
+  asked: Call;
+  result: Result;
+  isAnswered: boolean;
+}
+
+/** The calls of one turn. A client answers each by its id, or where it keeps none, by its name and in order. */
 class OpenCalls {
   readonly results: Result[] = [];
-  readonly #byKey = new Map<string, { waiting: Result[]; next: number }>();
-  readonly #answered = new Set<Result>();
+  readonly #calls: OpenCall[] = [];
+  /** Results mostly come in order. Only when one does not are the calls listed by key, last first. */
+  #next = 0;
+  #byKey: Map<string, OpenCall[]> | undefined;
 
-  add(asked: Call, sent: Call): void {
-    const result: Result = {
-      kind: "result",
-      id: sent.id,
-      name: sent.name,
-      content: [textPart(NO_RESULT)],
-      isError: true,
-    };
+  add(asked: Call, { id, name }: Call): void {
+    const result: Result = { kind: "result", id, name, content: NO_RESULT, isError: true };
     this.results.push(result);
-    for (const key of [`name:${asked.name}`, asked.id ? `id:${asked.id}` : `unnamed:${asked.name}`]) {
-      const queue = this.#byKey.get(key) ?? { waiting: [], next: 0 };
-      this.#byKey.set(key, queue);
-      queue.waiting.push(result);
-    }
+    this.#calls.push({ asked, result, isAnswered: false });
   }
 
   /** The result that stands for the call which this one answers. */
   take({ id, name }: Result): Result | undefined {
-    const queue = id
-      ? (this.#byKey.get(`id:${id}`) ?? this.#byKey.get(`unnamed:${name}`))
-      : this.#byKey.get(`name:${name}`);
-    while (queue && queue.next < queue.waiting.length) {
-      const result = queue.waiting[queue.next++] as Result;
-      if (this.#answered.has(result)) continue;
-      this.#answered.add(result);
-      return result;
+    const next = this.#byKey ? undefined : this.#calls[this.#next];
+    const call = id && next?.asked.id === id ? this.#calls[this.#next++] : this.#find(id, name);
+    if (call) call.isAnswered = true;
+    return call?.result;
+  }
+
+  #find(id: string | undefined, name: string | undefined): OpenCall | undefined {
+    this.#byKey ??= this.#listed();
+    const byId = this.#byKey.get(`id:${id}`) ?? this.#byKey.get(`no id:${name}`);
+    const calls = id ? byId : this.#byKey.get(`name:${name}`);
+    while (calls?.at(-1)?.isAnswered) calls.pop();
+    return calls?.pop();
+  }
+
+  #listed(): Map<string, OpenCall[]> {
+    const byKey = new Map<string, OpenCall[]>();
+    for (const call of this.#calls.toReversed()) {
+      const { id, name } = call.asked;
+      for (const key of [`name:${name}`, id ? `id:${id}` : `no id:${name}`]) {
+        if (!byKey.has(key)) byKey.set(key, []);
+        byKey.get(key)?.push(call);
+      }
     }
-    return undefined;
+    return byKey;
   }
 }
 
@@ -132,7 +145,7 @@ class Arrangement {
       const call: Call = { kind: "call", id: this.#legalId(part.id), name: this.#around.toolbox.wireName(part), input };
       parts.push(call);
       open.add(part, call);
-      yield;
+      if (parts.length % CALLS_PER_STEP === 0) yield;
     }
     this.#push({ role: "model", parts }, open);
   }

@@ -17,11 +17,11 @@ export const inputAsText = ({ input }: Call): string => (typeof input === "strin
 export const isImage = ({ type }: Media): boolean => type.startsWith("image/");
 export const urlOf = ({ type, data = "", url }: Media): Text => url ?? new Joined([`data:${type};base64,`, data]);
 
-export const textIn = (content: readonly Content[]): Text =>
-  joinTexts(
-    content.flatMap((part) => (part.kind === "text" ? [part.text] : [])),
-    "\n\n",
-  );
+export function textIn(content: readonly Content[]): Text {
+  const texts: Text[] = [];
+  for (const part of content) if (part.kind === "text") texts.push(part.text);
+  return joinTexts(texts, "\n\n");
+}
 
 export const mediaIn = (content: readonly Content[]): Media[] => content.filter((part) => part.kind === "media");
 

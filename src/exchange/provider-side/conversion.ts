@@ -1,5 +1,6 @@
 // One converted request, from the client's hidden body to the provider's. `replying.ts` brings the reply back.
-import { decoded, readInSteps, writeJson } from "../../convert/json.js";
+import { decoded, readInSteps } from "../../convert/json.js";
+import { writeJson } from "../../convert/output.js";
 import { profileOf, type Target } from "../../convert/profile.js";
 import { estimateTokens, promptOf } from "../../convert/prompt.js";
 import { cannotCarry } from "../../convert/reading.js";
@@ -23,16 +24,20 @@ import { counted, listed, MODELS_PATH } from "./lookups.js";
 import { mending } from "./mending.js";
 import { type Conversion, errorReply, replyTo } from "./replying.js";
 import { Sealer } from "./sealing.js";
+import { type Memo, readRemembered } from "./shortcuts.js";
 
 /** An estimate may be this far too high, and a request that might fit is never refused. */
 const ESTIMATE_MARGIN = 1.25;
 /** This much of the first user text tells a conversation from others. */
 const OPENING_LENGTH = 1 << 16;
 
-function* readBody(pieces: readonly Buffer[], { budget }: Turn): Steps<JsonNode | undefined> {
+function* readBody(pieces: readonly Buffer[], turn: Turn): Steps<{ root: JsonNode | undefined; memo?: Memo }> {
+  const { budget, position, hides } = turn;
   // Once for the joined body, and once for what is written from it.
   budget.draw(2 * lengthOf(pieces), "the converted request");
-  return yield* readInSteps(pieces.length === 1 ? (pieces[0] as Buffer) : yield* joinInSteps(pieces), budget);
+  const bytes = pieces.length === 1 ? (pieces[0] as Buffer) : yield* joinInSteps(pieces);
+  const [log] = hides && position.isKnown ? position.logs : [];
+  return (log && (yield* readRemembered(log, bytes, budget))) || { root: yield* readInSteps(bytes, budget) };
 }
 
 async function keeperFor(
@@ -75,7 +80,7 @@ async function converted(
   const { report, policy } = turn;
   const provider = PROVIDERS[target.api];
   const began = performance.now();
-  const root = await runPaced(readBody(pieces, turn));
+  const { root, memo } = await runPaced(readBody(pieces, turn));
   if (root?.kind !== "object")
     throw new CoatcheckError("unreadable", "the request's body is not a JSON object. Correct the request.");
   const request = await runPaced(client.read(root, { path, query: route.query }, report));
@@ -85,7 +90,8 @@ async function converted(
 
   const sealer = new Sealer(engine.store, route);
   const origin = sealer.digest(`origin\n${route.upstream.url}\n${target.api}\n${model}`);
-  const keeper = await report.timeStore(() => keeperFor(engine, route, client, sealer, request));
+  const plainKeeper = await report.timeStore(() => keeperFor(engine, route, client, sealer, request));
+  const keeper = memo?.around(plainKeeper) ?? plainKeeper;
   const recall = {
     summaryOf: (sealed: string) => sealer.openSummary(sealed, report.mask),
     recordOf(reply: ModelTurn) {

@@ -1,6 +1,6 @@
 // Brings a provider's reply back in the client's API. A reply's record is kept before its last event goes on.
 import { Assembler } from "../../convert/assembler.js";
-import { jsonText } from "../../convert/json.js";
+import { jsonText } from "../../convert/output.js";
 import { problemOf } from "../../convert/problems.js";
 import { estimateTokens, tokensIn } from "../../convert/prompt.js";
 import { isWorthKeeping, type RecordedPart } from "../../convert/records.js";

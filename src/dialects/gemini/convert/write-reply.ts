@@ -1,7 +1,8 @@
 // Writes a reply for a Gemini client. A call goes out in one piece, once it is whole.
 import type * as Google from "@google/genai";
-import { type Built, jsonText, Source, type Wire } from "../../../convert/json.js";
+import { type Built, Source, type Wire } from "../../../convert/json.js";
 import { SHOWN_MARK } from "../../../convert/marks.js";
+import { jsonText } from "../../../convert/output.js";
 import type { Block, BlockEvent, Ending, Problem } from "../../../convert/reply.js";
 import type { Request } from "../../../convert/request.js";
 import type { StreamWriter } from "../../../convert/sides.js";
