@@ -15,7 +15,7 @@ import { Engine } from "../exchange/engine.js";
 import { exchange } from "../exchange/exchange.js";
 import { restorerFor } from "../exchange/plain-text.js";
 import { type Remasker, remaskers } from "../exchange/record/remask.js";
-import type { Headers, Outlet, Route } from "../exchange/transport.js";
+import type { Headers, Outlet, Route, Send } from "../exchange/transport.js";
 import { present } from "../server/callers.js";
 import { type Departure, depart } from "../server/departure.js";
 import { checkUpstream } from "../server/gateway.js";
@@ -151,13 +151,8 @@ async function ask({ route: asked, send }: Departure, body: Buffer, { limits }: 
   try {
     const outlet = new Collector();
     const finished = new Promise<RequestRow>((resolve) => scratch.listeners.add(resolve));
-    await exchange(
-      scratch,
-      route,
-      async () => body,
-      (_path, _body, turn) => send(route.path, [body], turn),
-      outlet,
-    );
+    const sendKept: Send = (_path, _body, turn) => send(route.path, [body], turn);
+    await exchange(scratch, route, async () => ({ body, route, send: sendKept }), sendKept, outlet);
     const row = await finished;
     await scratch.recorder.flush();
     const assembled = (await findBodies(scratch.store, row))?.reply;

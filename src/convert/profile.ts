@@ -22,10 +22,8 @@ const DEFAULTS: FullProfile = {
   schemas: true,
   media: true,
   cacheHints: true,
-  deferredTools: true,
+  deferredTools: false,
 };
-
-const BY_API: Partial<Record<Api, Profile>> = { anthropic: { sampling: false }, gemini: { maxOutput: 65_536 } };
 
 /** Their chat templates move or reject a later system message, and their hosts often reject what they do not know. */
 const OPEN_WEIGHTS = /deepseek|qwen|qwq|llama|gemma|stral|mixtral|kimi|moonshot|glm|minimax|phi-?\d|granite|command/;
@@ -46,20 +44,20 @@ const FAMILIES: readonly [RegExp, Profile][] = [
   [/gpt-4/, { effort: "none", maxOutput: 16_384, window: 128_000 }],
   [/gpt-[5-9]/, { capField: "max_completion_tokens", sampling: false, maxOutput: 128_000, window: 272_000 }],
   [/(?:^|\/)o\d/, { capField: "max_completion_tokens", sampling: false, maxOutput: 100_000, window: 200_000 }],
+  [/^(?:gpt-\d|o\d|anthropic\/)/, { cacheHints: true }],
   [/gpt-oss/, { cacheHints: false }],
   [/nova-/, { effort: "none", maxOutput: 10_000 }],
 ];
 
-/** Chat has many hosts, and only OpenAI's models and OpenRouter's Claude are known to take a hint. */
-const TAKES_HINTS_IN_CHAT = /^(?:gpt-\d|o\d|anthropic\/)/;
-
-export function profileOf(api: Api, model: string, configured: Profile = {}): FullProfile {
+/** `usual` is what holds for an unknown model of the provider's API. */
+export function fullProfile(model: string, configured: Profile = {}, usual: Profile = {}): FullProfile {
   const name = model.toLowerCase();
-  const profile = { ...DEFAULTS, ...BY_API[api] };
+  const profile = { ...DEFAULTS, ...usual };
   for (const [pattern, known] of FAMILIES) if (pattern.test(name)) Object.assign(profile, known);
-  if (api === "chat") profile.cacheHints = TAKES_HINTS_IN_CHAT.test(name);
-  if (api !== "anthropic") profile.deferredTools = false;
   // Some servers reject a request whose input and cap together do not fit the window.
   if (configured.window) profile.maxOutput = Math.min(profile.maxOutput ?? Infinity, Math.ceil(configured.window / 4));
   return Object.assign(profile, Object.fromEntries(Object.entries(configured).filter(([, set]) => set !== undefined)));
 }
+
+export const profileOf = (_api: Api, model: string, configured?: Profile): FullProfile =>
+  fullProfile(model, configured);

@@ -1,4 +1,5 @@
 // What an API gives the converter: a side that faces clients, and a side that faces providers.
+import type { Profile } from "../config/keys/profile.js";
 import type { Steps } from "../steps.js";
 import type { NameRule, NameTable } from "../tools/names/names.js";
 import type { FrameFilter } from "../wire/framing/frame.js";
@@ -43,6 +44,10 @@ export interface ReplyReader {
 
 export interface ProviderSide {
   nameRule: NameRule;
+  /** What holds for a model of which nothing else is known. */
+  usual?: Profile;
+  /** Whether a result can load tools that were offered as deferred. */
+  defersTools?: boolean;
   takes(media: Media): boolean;
   /** The path has its version and its query. */
   write(prompt: Prompt, notes: Notes): Steps<{ path: string; body: object }>;

@@ -37,6 +37,9 @@ export function needsConversion(asked: Asked, api: Api | undefined): api is Api 
   return api !== undefined && api !== client && !(client === "openai" && (api === "chat" || api === "responses"));
 }
 
+/** The models that need their calls mended are served in Chat. */
+export const isMendable = (api: string): boolean => api === "chat";
+
 /** All the headers of a converted request. None of the client's goes to another vendor. */
 export function providerHeaders(api: Api, key: string | undefined): Record<string, string> {
   const headers: Record<string, string> = { "content-type": "application/json", "user-agent": "coatcheck" };

@@ -1,13 +1,13 @@
 // One converted request, from the client's hidden body to the provider's. `replying.ts` brings the reply back.
 import { decoded, readInSteps } from "../../convert/json.js";
 import { writeJson } from "../../convert/output.js";
-import { profileOf, type Target } from "../../convert/profile.js";
+import { fullProfile, type Target } from "../../convert/profile.js";
 import { estimateTokens, promptOf } from "../../convert/prompt.js";
 import { cannotCarry } from "../../convert/reading.js";
 import type { ModelTurn, Notes, Prompt, Request } from "../../convert/request.js";
 import type { ClientSide, ProviderSide } from "../../convert/sides.js";
 import { Toolbox } from "../../convert/tools.js";
-import { clientApiOf } from "../../dialects/apis.js";
+import { clientApiOf, isMendable } from "../../dialects/apis.js";
 import { CLIENTS, PROVIDERS } from "../../dialects/sides.js";
 import { CoatcheckError } from "../../errors.js";
 import { runPaced, type Steps } from "../../steps.js";
@@ -102,7 +102,8 @@ async function converted(
     },
   };
   const toolbox = new Toolbox(request.tools, provider.nameRule);
-  const profile = profileOf(target.api, model, target.profile);
+  const profile = fullProfile(model, target.profile, provider.usual);
+  profile.deferredTools &&= provider.defersTools ?? false;
   const prompt = await runPaced(
     promptOf(request, model, { recall, toolbox, profile, takes: provider.takes, notes: report }),
   );
@@ -122,7 +123,7 @@ async function converted(
   const wire = await runPaced(write(provider, prompt, report, lengthOf(pieces)));
   report.row.ms.added += performance.now() - began;
 
-  const mends = target.api === "chat" && isMending(policy.config.tools);
+  const mends = isMendable(target.api) && isMending(policy.config.tools);
   const received = await (mends ? mending(ask, toolbox.names, turn) : ask)(wire.path, wire.body);
   if (request.purpose === "count") return counted(client, provider, prompt, received, policy.config);
   const conversion: Conversion = {

@@ -2,7 +2,7 @@
 // Chat model's calls. It sees only placeholders and wire names. A request that needs neither passes untouched, and
 // the converter is not even loaded.
 import type { Target } from "../../convert/profile.js";
-import { clientApiOf, holdsMarks } from "../../dialects/apis.js";
+import { holdsMarks, isMendable } from "../../dialects/apis.js";
 import { runPaced } from "../../steps.js";
 import { isMending } from "../../tools/mend/mend.js";
 import type { Engine } from "../engine.js";
@@ -37,7 +37,7 @@ export function providerSide(send: Send, engine: Engine, route: Route, target?: 
         (await loading).convert(engine, route, target, turn, path, body, ask),
       );
     }
-    const mends = isMending(turn.policy.config.tools) && clientApiOf(route) === "chat" && body.length > 0;
+    const mends = isMending(turn.policy.config.tools) && isMendable(route.dialect.name) && body.length > 0;
     if (!mends && !holdsMarks(route, body)) return send(path, body, turn);
     return answering(send, turn, async (ask) => {
       const asking = mends ? (await import("./mending.js")).mending(ask, turn.table, turn) : ask;

@@ -3,7 +3,7 @@ import { unescape as unescapePath } from "node:querystring";
 import { asEntry, modelEntryFor } from "../../config/models.js";
 import type { Config } from "../../config/schema.js";
 import { readInSteps } from "../../convert/json.js";
-import { profileOf, type Target } from "../../convert/profile.js";
+import { fullProfile, type Target } from "../../convert/profile.js";
 import { estimateTokens } from "../../convert/prompt.js";
 import type { ModelInfo } from "../../convert/reply.js";
 import type { Prompt } from "../../convert/request.js";
@@ -44,7 +44,7 @@ export async function listed(
   ask: Ask,
   config: Config,
 ): Promise<Received> {
-  const { models } = PROVIDERS[target.api];
+  const { models, usual } = PROVIDERS[target.api];
   const received = models && (await ask(models.path, []));
   if (received && received.status !== 200 && !isLacking(received)) return errorReply(client, await problemIn(received));
   const root = received && (await bodyOf(received, config));
@@ -52,7 +52,7 @@ export async function listed(
   const describe = (id: string): ModelInfo => {
     const entry = modelEntryFor(config.models, id);
     const name = entry?.model ?? id;
-    const [theirs, known] = [offered.get(name), profileOf(target.api, name)];
+    const [theirs, known] = [offered.get(name), fullProfile(name, {}, usual)];
     return {
       id,
       window: entry?.window ?? theirs?.window ?? known.window,

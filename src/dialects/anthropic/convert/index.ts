@@ -39,6 +39,8 @@ export const client: ClientSide = {
 
 export const provider: ProviderSide = {
   nameRule: wordNames(128),
+  usual: { sampling: false, deferredTools: true },
+  defersTools: true,
   takes,
   write: writeRequest,
   reader: replyReader,

@@ -33,6 +33,8 @@ export const client: ClientSide = {
 
 export const provider: ProviderSide = {
   nameRule: wordNames(64),
+  // Many hosts reject a member that they do not know.
+  usual: { cacheHints: false },
   takes,
   write: writeRequest,
   reader: replyReader,

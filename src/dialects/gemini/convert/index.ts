@@ -37,6 +37,7 @@ export const client: ClientSide = {
 
 export const provider: ProviderSide = {
   nameRule: GEMINI_NAMES,
+  usual: { maxOutput: 65_536 },
   takes,
   write: writeRequest,
   reader: replyReader,

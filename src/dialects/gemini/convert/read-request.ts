@@ -1,5 +1,6 @@
 // Reads a Gemini client's request into the neutral form.
 import { unescape as unescapePath } from "node:querystring";
+import { decoded } from "../../../convert/json.js";
 import { SHOWN_MARK } from "../../../convert/marks.js";
 import {
   addModelTurn,
@@ -27,6 +28,7 @@ import {
   type Result,
   SAMPLING,
   type ToolChoice,
+  type Turn,
 } from "../../../convert/request.js";
 import { fromGoogle } from "../../../convert/schema.js";
 import type { Steps } from "../../../steps.js";
@@ -123,13 +125,19 @@ function readModelPart(part: JsonNode, where: string, notes: Notes): ModelPart[]
   return [];
 }
 
+/** A client may keep each chunk of a stream as a part or an entry, so texts in a row are one text. */
+function addModelPart(turns: Turn[], part: ModelPart): void {
+  const turn = turns.at(-1);
+  const last = turn?.role === "model" ? turn.parts.at(-1) : undefined;
+  if (last?.kind === "text" && part.kind === "text") last.text = decoded(last.text) + decoded(part.text);
+  else addModelTurn(turns, [part]);
+}
+
 function readEntry(entry: JsonNode, where: string, { turns }: Request, notes: Notes): void {
   const parts = listAt(entry, "parts");
   if (entry.textOf("role") === "model") {
-    addModelTurn(
-      turns,
-      parts.flatMap((part, i) => readModelPart(part, `${where}.parts[${i}]`, notes)),
-    );
+    for (const [i, part] of parts.entries())
+      for (const read of readModelPart(part, `${where}.parts[${i}]`, notes)) addModelPart(turns, read);
     return;
   }
   const read = (part: JsonNode, i: number): (Content | Result)[] => {
