@@ -152,7 +152,7 @@ async function ask({ route: asked, send }: Departure, body: Buffer, { limits }: 
     const outlet = new Collector();
     const finished = new Promise<RequestRow>((resolve) => scratch.listeners.add(resolve));
     const sendKept: Send = (_path, _body, turn) => send(route.path, [body], turn);
-    await exchange(scratch, route, async () => ({ body, route, send: sendKept }), sendKept, outlet);
+    await exchange(scratch, route, async () => ({ body, route, send: sendKept }), outlet);
     const row = await finished;
     await scratch.recorder.flush();
     const assembled = (await findBodies(scratch.store, row))?.reply;

@@ -1,6 +1,6 @@
 // The record of a reply: the provider's own turn, with everything that a client would lose, trim or normalise.
 // Records are stored data, so members may be added but never changed.
-import { createHash, hash } from "node:crypto";
+import { createHash, type Hash } from "node:crypto";
 import type { Steps } from "../steps.js";
 import type { JsonNode } from "../wire/json/node.js";
 import { decoded, readInSteps } from "./json.js";
@@ -46,13 +46,19 @@ export function startOf({ parts: recorded }: ReplyRecord, { parts }: ModelTurn):
   return inkLeft === 0 && given.length === 0 ? start : undefined;
 }
 
-function canonical(node: JsonNode): string {
-  if (node.kind === "string") return JSON.stringify(node.text);
-  if (node.kind === "scalar") return String(JSON.parse(node.source));
-  // The reader keeps no nodes for the numbers in a list.
-  if (node.kind === "array" && node.children.length === 0) return node.source.replace(/\s+/g, "");
-  const members = node.children.map((child) => `${child.key}:${canonical(child)}`);
-  return hash("sha256", (node.kind === "object" ? members.sort() : members).join());
+/** Feeds a value to a digest in a form that does not depend on how a client writes it out again. */
+function* digestValue(root: JsonNode, digest: Hash): Steps<void> {
+  const waiting = [root];
+  for (let node = waiting.pop(); node; node = waiting.pop()) {
+    const { key, kind, children } = node;
+    // The reader keeps no nodes for the numbers in a list, so a list of nothing else is taken as it is written.
+    const plain = kind === "array" && children.length === 0 ? node.source.replace(/\s+/g, "") : children.length;
+    const value = kind === "scalar" ? JSON.parse(node.source) : (node.text ?? plain);
+    digest.update(JSON.stringify([node === root ? "" : key, kind, value]));
+    for (const child of kind === "object" ? children.toSorted((a, b) => (a.key < b.key ? -1 : 1)) : children)
+      waiting.push(child);
+    yield;
+  }
 }
 
 /**
@@ -86,7 +92,8 @@ export class ReplyKeys {
     const digest = this.#said.copy().update(`\0${parts.map(inkOf).join("")}`);
     for (const { input } of callsOf(parts)) {
       const root = typeof input === "string" ? yield* readInSteps(Buffer.from(input)) : input;
-      digest.update(`\0${root ? canonical(root) : ""}`);
+      digest.update("\0");
+      if (root) yield* digestValue(root, digest);
     }
     return digest.digest("base64url");
   }

@@ -101,7 +101,7 @@ describe.each(CLIENTS)("a %s client that switches models", (client) => {
     for (const [turn, name] of ["one", "two", "native", "one", "two"].entries()) {
       providers[name].answer = says(apis[name], [
         thinking(`thought of ${name}`),
-        text(`Turn ${turn}.`),
+        text(`At ${turn}`),
         call("read", { turn }, `c${turn}`),
       ]);
       next = resultOf((await agent.ask(url, next, name)).at(-1), `result ${turn}`);
@@ -109,7 +109,7 @@ describe.each(CLIENTS)("a %s client that switches models", (client) => {
     for (const [name, { seen }] of Object.entries(providers)) {
       const thoughts = seen.at(-1).text.match(/thought of \w+/g) ?? [];
       expect(thoughts).toEqual(name === "native" ? [] : [`thought of ${name}`]);
-      expect(seen.at(-1).text).toMatch(/Turn 0\..*result 0.*Turn 1\..*result 1/);
+      expect(seen.at(-1).text).toMatch(/At 0.*result 0.*At 1.*result 1/);
       expect(seen.at(-1).text).not.toMatch(/~coatcheck|\u2063/);
       expectToGrow(apis[name], seen);
     }
