@@ -67,13 +67,13 @@ function useResult(text: string): Result {
   useEffect(() => {
     let isCurrent = true;
     let timer: number | undefined;
-    async function load(): Promise<void> {
-      const next = await resultOf(text);
+    async function load(isFirst: boolean): Promise<void> {
+      const next = isFirst || !document.hidden ? await resultOf(text) : undefined;
       if (!isCurrent) return;
-      setResult(next);
-      if (text) timer = window.setTimeout(load, REFRESH_MS);
+      if (next) setResult(next);
+      if (text) timer = window.setTimeout(() => load(false), REFRESH_MS);
     }
-    void load();
+    void load(true);
     return () => {
       isCurrent = false;
       clearTimeout(timer);

@@ -1,6 +1,7 @@
 // The overview's alerts: one for each cause, the most pressing first. A dismissed one returns when it happens again.
 // An exposure is listed whatever the range, and even once its request has left the record.
 import { hash } from "node:crypto";
+import { setImmediate } from "node:timers/promises";
 import type { Summary } from "../../audit/reader-index.js";
 import { type AuditEvent, hostsOf } from "../../audit/record.js";
 import type { Ledger } from "../../core/ledger.js";
@@ -16,6 +17,7 @@ import { ROWS_PER_STEP } from "./requests.js";
 const MAX_LISTED = 25;
 const MAX_COUNTED = 10_000;
 const ORDER = ["exposed", "stopped", "withheld", "error", "observed", "sent", "prefix", "shell"] as const;
+const ALERTS_PER_STEP = 256;
 const KEY_LENGTH = 22;
 
 /** Not yet masked again. Its key is still the cause's name. */
@@ -111,7 +113,8 @@ export async function listAlerts(
   const list = { alerts: [] as Alert[], moreAlerts: 0, dismissed: 0 };
   for (const ofOneType of await runPaced(gather(rows, query))) {
     let listed = 0;
-    for (const { caller, event, error, ...alert } of ofOneType) {
+    for (const [i, { caller, event, error, ...alert }] of ofOneType.entries()) {
+      if (i > 0 && i % ALERTS_PER_STEP === 0) await setImmediate();
       const key = hash("sha256", salt + alert.key, "base64url").slice(0, KEY_LENGTH);
       const isDismissed = alert.id ? query.dismissals.get(key) === alert.id : query.dismissals.has(key);
       if (isDismissed) list.dismissed++;

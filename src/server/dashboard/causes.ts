@@ -1,5 +1,6 @@
 // What in a request needs attention, with what the user needs to know to act on it.
 
+import { setImmediate } from "node:timers/promises";
 import { isFinding } from "../../audit/reader.js";
 import type { Summary } from "../../audit/reader-index.js";
 import { type AuditEvent, hostsOf } from "../../audit/record.js";
@@ -50,6 +51,8 @@ export async function whereFound(
 ): Promise<Cause["found"]> {
   if (event?.type !== "exposed") return undefined;
   const { placeholder = "" } = event;
+  // Each search may go through the whole index.
+  await setImmediate();
   const first = rows.findLast(({ origin, outcome }) => outcome.found.includes(placeholder) && origin.caller === caller);
   const row = first && (await storedRow(store, [first], first.id));
   const where = row?.events.find((it) => isFinding(it) && it.placeholder === placeholder)?.where;
