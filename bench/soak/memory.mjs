@@ -2,9 +2,10 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { post } from "./client.mjs";
+import { BALLAST } from "./provider.mjs";
 
 const MIB = 1 << 20;
-/** One load outweighs both the pins (48 MiB) and the last requests (64 MiB) that src/exchange/memory.ts keeps. */
+/** One load outweighs each cache of conversations: pins (48 MiB), last requests (64) and converted replies (32). */
 const CONVERSATIONS = 170;
 const MESSAGES = 2000;
 /** What counts as flat: compiled code and pools of connections come and go by this much. */
@@ -17,23 +18,25 @@ export async function measure({ child }) {
   return (await once(child, "message"))[0];
 }
 
-/** Long conversations without secrets. Each is sent twice, since pins are loaded on the turn after they are saved. */
-export async function loadBallast({ url }, key) {
+async function send({ url }, key, body) {
+  const { status, text } = await post(`${url}/v1/chat/completions`, { "x-coatcheck-key": key }, JSON.stringify(body));
+  if (status !== 200) throw new Error(`ballast: status ${status}`);
+  return JSON.parse(text).choices[0].message;
+}
+
+/** Conversations without secrets. Each has two requests, since what one saves is loaded by the next. */
+export async function loadBallast(replica, key) {
   let left = CONVERSATIONS;
   async function work() {
     while (left-- > 0) {
       const role = (i) => (i % 2 ? "assistant" : "user");
       const messages = Array.from({ length: MESSAGES }, (_, i) => ({ role: role(i), content: `line ${i}` }));
-      messages[0].content = randomUUID();
-      const body = JSON.stringify({ messages });
-      for (let turn = 0; turn < 2; turn++) {
-        const { status } = await post(
-          `${url}/v1/chat/completions`,
-          { "x-coatcheck-key": key, "x-ballast": "yes" },
-          body,
-        );
-        if (status !== 200) throw new Error(`ballast: status ${status}`);
-      }
+      messages[0].content = `${BALLAST} ${randomUUID()}`;
+      for (let turn = 0; turn < 2; turn++) await send(replica, key, { messages });
+
+      const converted = { model: "as-anthropic", messages: [messages[0]] };
+      converted.messages.push(await send(replica, key, converted), messages[2]);
+      await send(replica, key, converted);
     }
   }
   await Promise.all([work(), work()]);

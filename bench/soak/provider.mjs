@@ -6,6 +6,7 @@ import { SCRIPTED, sseOf } from "../../dist/dialects/scripted.js";
 import { DIALECTS, TOOLS } from "./dialects.mjs";
 import { MARK, PLACEHOLDER, pick, token, word } from "./values.mjs";
 
+export const BALLAST = "[ballast]";
 const END = "]}";
 /** 8 MiB in all: more than loopback's socket buffers take, so that a slow reader holds up the gateway. */
 const PADDING = Array(128).fill(`: ${"x".repeat(65_532)}\n\n`);
@@ -98,13 +99,21 @@ async function stream(response, events, fault) {
   else response.end();
 }
 
+/** The first reply of a converted conversation brings reasoning, which the gateway keeps for its client. */
+function ballastReply(body) {
+  const reasoning = body.includes("assistant")
+    ? []
+    : [{ type: "thinking", text: "Hm.", signature: "s".repeat(120_000) }];
+  return { id: word(12), parts: [...reasoning, { type: "text", text: "noted" }] };
+}
+
 /** A client puts each turn into `turns`, under its label, and finds the answers to it there by their ids. */
 export async function startProvider(tally) {
   const turns = new Map();
   const quotedTo = new Map();
   const { url } = await startScriptedProvider((bytes, response, request) => {
     if (/cck_/.test(request.url + request.rawHeaders)) tally.fail("leaks", "a caller's key");
-    if (request.headers["x-ballast"]) return { id: "ballast", parts: [{ type: "text", text: "noted" }] };
+    if (bytes.subarray(0, 512).includes(BALLAST)) return ballastReply(bytes);
     const body = bytes.toString();
     const start = body.lastIndexOf("[turn ");
     const turn = turns.get(body.slice(start, body.indexOf("]", start) + 1));

@@ -11,6 +11,7 @@ const COUNTERS = {
   findings: "Values found in new text, by rule.",
   restores: "Placeholders replaced by their values.",
   withholdings: "Values that the wall kept out of a call or a link.",
+  stops: "Values for which a call was stopped.",
   exposures: "Values recognised after they had gone up in the clear.",
   pin_hits: "Texts replayed from a pin.",
   texts_scanned: "Texts that had no pin.",
@@ -41,7 +42,8 @@ export class Metrics {
     for (const { type, rule = "", count } of events.filter(isFinding))
       this.#count("findings", `{${label("rule", rule)},${label("action", type)}}`, count);
     this.#count("restores", "", counts.restored ?? 0);
-    this.#count("withholdings", "", counts.withheld ?? 0);
+    this.#count("withholdings", "", (counts.withheld ?? 0) + (counts.stopped ?? 0));
+    this.#count("stops", "", counts.stopped ?? 0);
     this.#count("exposures", "", counts.exposed ?? 0);
     this.#count("pin_hits", "", texts.pinned);
     this.#count("texts_scanned", "", texts.scanned);
