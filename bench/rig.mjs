@@ -62,6 +62,7 @@ export async function startProcess(argsFor, home = newHome()) {
   const threadMs = (thread) => Number.parseInt(readFileSync(`${proc}/task/${thread}/schedstat`, "utf8"), 10) / 1e6;
   return {
     port,
+    pid: child.pid,
     home,
     /** Of all threads. */
     cpuMs: () => readdirSync(`${proc}/task`).reduce((sum, thread) => sum + threadMs(thread), 0),

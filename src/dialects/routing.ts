@@ -65,8 +65,10 @@ export const vendorForLogin = (name: string, headers: Headers): string =>
   name === "openai" && headers["chatgpt-account-id"] ? "chatgpt" : name;
 
 /** Whether a path that names no upstream is one that this built-in provider could have. */
-export const isPathOf = (name: string, path: string): boolean =>
-  name === "anthropic" ? beginsLikeAnyApi(path) : beginsLikeApi(path);
+export function isPathOf(name: string, { provider }: Dialect, path: string): boolean {
+  // Anthropic has paths for accounts under /api. A prompt that is sent there is for a look-alike.
+  return name === "anthropic" && provider === undefined ? beginsLikeAnyApi(path) : beginsLikeApi(path);
+}
 
 /** The header in which a dialect's provider expects its key. */
 export function keyHeaderOf({ provider }: Dialect, headers: Headers): string {

@@ -68,6 +68,10 @@ export function present(target: string, given: Headers): Presented {
   return { key, keyHeader, hasStrayKey, path, query, headers };
 }
 
+/** Whether the coatcheck key came in a header other than Authorization. */
+export const hasKeyInOwnHeader = ({ keyHeader = "authorization" }: Presented, given: Headers): boolean =>
+  keyHeader !== "authorization" || given[KEY_HEADER] !== undefined;
+
 export const withoutKeyParameter = (query: string): string => query.replace(KEY_PARAMETER, "$1").replace(/[?&]$/, "");
 
 /** Puts the upstream's own key where the client had put its API key, or where the dialect expects one. */

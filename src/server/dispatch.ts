@@ -1,8 +1,10 @@
 // Settles where a request goes once its body is there, since the model that it names may choose the upstream.
 
+import type { ModelEntry } from "../config/keys/upstreams.js";
 import { asEntry, modelEntryFor } from "../config/models.js";
 import type { Config } from "../config/schema.js";
 import { percentDecoded } from "../detect/views.js";
+import { uploadStepOf } from "../dialects/files.js";
 import { CoatcheckError } from "../errors.js";
 import type { Engine } from "../exchange/engine.js";
 import type { Rerouted, Send } from "../exchange/transport.js";
@@ -39,6 +41,11 @@ async function modelOf({ dialect, clientPath }: Destination, body: Buffer): Prom
   return (await runPaced(modelInBody(body))) ?? "";
 }
 
+async function entryFor({ models }: Config, asked: Destination, body: Buffer): Promise<ModelEntry | undefined> {
+  const isForAll = Object.keys(models).join() === "*";
+  return modelEntryFor(models, isForAll ? "" : await modelOf(asked, body));
+}
+
 export const routesByModel = ({ models }: Config): boolean =>
   Object.values(models).some((entry) => asEntry(entry).upstream !== undefined);
 
@@ -46,7 +53,8 @@ export const routesByModel = ({ models }: Config): boolean =>
 const dependsOnModel = (config: Config, asked: Destination): boolean =>
   asked.apis.length > 0 ? Object.keys(config.models).length > 0 : routesByModel(config);
 
-async function byModel(
+/** `asked` is where the request's path leads. */
+export async function dispatch(
   engine: Engine,
   providers: Providers,
   arrival: Arrival,
@@ -54,22 +62,15 @@ async function byModel(
   body: Buffer,
 ): Promise<Rerouted> {
   const { config } = engine.policy;
-  const isForAll = Object.keys(config.models).join() === "*";
-  const entry = modelEntryFor(config.models, isForAll ? "" : await modelOf(asked, body));
+  const entry = dependsOnModel(config, asked) ? await entryFor(config, asked, body) : undefined;
   const to = entry ? destinationByModel(config, asked, entry, providers.env) : asked;
-  return fitUpload(body, depart(engine, providers, arrival, to, entry));
-}
-
-/** `asked` is where the request's path leads. */
-export function dispatch(
-  engine: Engine,
-  providers: Providers,
-  arrival: Arrival,
-  asked: Destination,
-  body: Buffer,
-): Rerouted | Promise<Rerouted> {
-  if (dependsOnModel(engine.policy.config, asked)) return byModel(engine, providers, arrival, asked, body);
-  return fitUpload(body, depart(engine, providers, arrival, asked));
+  const step = uploadStepOf(to.path, arrival.headers);
+  if (step)
+    return fitUpload(step, body, arrival.headers, to.upstream.mode === "hide", (headers) =>
+      depart(engine, providers, { ...arrival, headers }, to, entry),
+    );
+  const { route, send } = depart(engine, providers, arrival, to, entry);
+  return { body, route, send };
 }
 
 /** Stands for the sender until the body has been read. */

@@ -9,11 +9,11 @@ import { decompress, requestTooLarge } from "../wire/decompress.js";
 import { NO_BYTES } from "../wire/framing/framing.js";
 import { joinInSteps } from "../wire/json/edits.js";
 import type { Admitted } from "./admission.js";
-import type { Presented } from "./callers.js";
+import { hasKeyInOwnHeader, type Presented } from "./callers.js";
 import { routeOf } from "./departure.js";
 import { dispatch, notYetRouted } from "./dispatch.js";
 import type { Door } from "./door.js";
-import { withOwnUrls } from "./own-urls.js";
+import { withOwnUrls, withoutRedirects } from "./own-urls.js";
 
 const HTTP2_INTERNAL_ERROR = 2;
 
@@ -122,7 +122,10 @@ export async function relayHttp(
       body = await decompress(body, encoding, limits.requestBytes);
       budget.draw(body.length, "the request's body");
     }
-    return dispatch(engine, providers, arrival, destination, body);
+    const routed = await dispatch(engine, providers, arrival, destination, body);
+    // The exchange refuses every redirect of a request that has a body.
+    const keyWouldFollow = body.length === 0 && hasKeyInOwnHeader(presented, request.headers);
+    return keyWouldFollow ? { ...routed, send: withoutRedirects(routed.send) } : routed;
   };
   try {
     await exchange(engine, routeOf(arrival, destination), read, notYetRouted, outlet);

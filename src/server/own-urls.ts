@@ -2,7 +2,8 @@
 // client, its secrets and its coatcheck key past the gateway, so they are made to lead back to it.
 import type { IncomingMessage } from "node:http";
 import { BATCHES, holdsResultsUrl, RESULTS_URL, UPLOAD_URL_HEADERS, uploadStepOf } from "../dialects/files.js";
-import type { Headers, Outlet } from "../exchange/transport.js";
+import { CoatcheckError } from "../errors.js";
+import type { Headers, Outlet, Send } from "../exchange/transport.js";
 
 /** Longer than any match of RESULTS_URL, so that one which is cut by a chunk's end is seen whole with the next. */
 const HELD_CHARACTERS = 1024;
@@ -68,4 +69,27 @@ class OwnUrls implements Outlet {
 export function withOwnUrls(outlet: Outlet, request: IncomingMessage, path: string): Outlet {
   const mayHoldOne = holdsResultsUrl(path) || uploadStepOf(path, request.headers)?.startsWith("start");
   return mayHoldOne ? new OwnUrls(outlet, askedUrl(request)) : outlet;
+}
+
+/** Clients follow a redirect with all their headers but Authorization, so a key in another one would go along. */
+export function withoutRedirects(send: Send): Send {
+  return async (path, body, turn) => {
+    const answer = await send(path, body, turn);
+    const head = answer.head.then((head) => {
+      if (head.status < 300 || head.status >= 400 || !/^(?:https?:)?\/\//i.test(String(head.headers.location)))
+        return head;
+      throw new CoatcheckError(
+        "provider",
+        "the provider answered with a redirect, which the client would follow with its coatcheck key. Give the key as the path prefix /k/KEY instead.",
+      );
+    });
+    return {
+      head,
+      next: () => answer.next(),
+      get hasEnded() {
+        return answer.hasEnded;
+      },
+      abort: () => answer.abort(),
+    };
+  };
 }

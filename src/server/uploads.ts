@@ -1,7 +1,7 @@
 // Keeps an upload's declared size true, although hiding changes a file's length.
-import { DECLARED_SIZE_HEADER, DECLARED_SIZE_MEMBERS, type UploadStep, uploadStepOf } from "../dialects/files.js";
+import { DECLARED_SIZE_HEADER, DECLARED_SIZE_MEMBERS, type UploadStep } from "../dialects/files.js";
 import { CoatcheckError } from "../errors.js";
-import type { Rerouted, Send } from "../exchange/transport.js";
+import type { Headers, Rerouted, Send } from "../exchange/transport.js";
 import { lengthOf, whole } from "../wire/json/edits.js";
 import { tryReadJson } from "../wire/json/reader.js";
 
@@ -32,17 +32,18 @@ function senderFor(step: UploadStep, send: Send, length: number): Send {
   };
 }
 
-/** Changes only a request that is a step of an upload. */
-export function fitUpload(body: Buffer, { route, send }: Omit<Rerouted, "body">): Rerouted {
-  const request = { body, route, send };
-  const step = uploadStepOf(route.path, route.headers);
-  if (!step) return request;
-  if (step === "piece" || step === "last-piece") {
-    // The SDKs call a file's bytes JSON. The provider gets that label, and the exchange a true one.
-    const labelled = { ...route, headers: { ...route.headers, "content-type": "application/octet-stream" } };
-    return { body, route: labelled, send: senderFor(step, send, body.length) };
-  }
-  if (route.upstream.mode !== "hide") return request;
-  if (step === "start") delete route.headers[DECLARED_SIZE_HEADER];
-  return { body, route, send: senderFor(step, send, body.length) };
+/** `leave` gives the route and the sender for a request with these headers. */
+export function fitUpload(
+  step: UploadStep,
+  body: Buffer,
+  given: Headers,
+  isHidden: boolean,
+  leave: (headers: Headers) => Omit<Rerouted, "body">,
+): Rerouted {
+  const { [DECLARED_SIZE_HEADER]: _, ...undeclared } = given;
+  const { route, send } = leave(isHidden && step === "start" ? undeclared : given);
+  // The SDKs call a file's bytes JSON. The provider gets that label, and the exchange a true one.
+  const isRaw = step === "piece" || step === "last-piece";
+  const headers = isRaw ? { ...route.headers, "content-type": "application/octet-stream" } : route.headers;
+  return { body, route: { ...route, headers }, send: isHidden ? senderFor(step, send, body.length) : send };
 }

@@ -10,6 +10,7 @@ import * as routing from "../dialects/routing.js";
 import { USUAL_VENDORS, VENDORS } from "../dialects/vendors.js";
 import { CoatcheckError } from "../errors.js";
 import type { Headers, Route } from "../exchange/transport.js";
+import { MEMORY_URL } from "../store/open.js";
 import { ONLY_UPSTREAM } from "./overrides.js";
 
 export interface Destination {
@@ -25,7 +26,7 @@ export interface Destination {
   path: string;
   /** The path as the client's API spells it, without an upstream's name. */
   clientPath: string;
-  /** The model chose another upstream than the client asked for, so the client's credential is not for it. */
+  /** The model chose another upstream or account than the client asked for, so the client's credential stays here. */
   isDiverted?: boolean;
   /** Why the request may not go there. */
   refusal?: CoatcheckError;
@@ -89,8 +90,10 @@ export function destinationByPath(
   const isConfigured = configured(config, first) !== undefined;
   if (only !== undefined) {
     const isName = isConfigured || USUAL_VENDORS.has(first);
-    // The URLs that coatcheck hands out come with a key. In any other, the first segment is the provider's own.
-    const isHandedOut = isName && key !== undefined && !routing.isForAzure(first, address);
+    // The URLs that coatcheck hands out come with a key, unless the store is in memory and so has none on disk. In
+    // any other URL, the first segment is the provider's own.
+    const isHandedOut =
+      isName && (key !== undefined || config.store.url === MEMORY_URL) && !routing.isForAzure(first, address);
     return destinationAt(config, ONLY_UPSTREAM, only, isHandedOut ? rest : path);
   }
 
@@ -104,7 +107,11 @@ export function destinationByPath(
   if (url === undefined) found.refusal = unknownRegion();
   else if (!entry && routing.isForAzure(name, address))
     found.refusal = nowhere("the request is for an Azure endpoint, which is not among the upstreams");
-  else if (!isName && !USUAL_VENDORS.has(first) && !(entry ? isPlausible(path, rest) : routing.isPathOf(name, path)))
+  else if (
+    !isName &&
+    !USUAL_VENDORS.has(first) &&
+    !(entry ? isPlausible(path, rest) : routing.isPathOf(name, found.dialect, path))
+  )
     found.refusal = unknownPath();
   return found;
 }
@@ -133,8 +140,8 @@ export function destinationByModel(
   found.profile = VENDORS.get(name)?.profile;
   if (vendor?.api) found.apis = [vendor.api, ...(vendor.alsoSpeaks ?? [])];
   // The vendor that the client asked for anyway can take the client's own credential.
-  if (vendor?.keyEnv && (found.isDiverted || env[vendor.keyEnv])) found.apiKeyEnv = vendor.keyEnv;
-  return found;
+  if (!vendor?.keyEnv || !(found.isDiverted || env[vendor.keyEnv])) return found;
+  return { ...found, apiKeyEnv: vendor.keyEnv, isDiverted: true };
 }
 
 /** Throws if a model names an upstream that there is not. */

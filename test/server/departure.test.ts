@@ -273,6 +273,15 @@ describe("addresses and sizes", () => {
     ]);
   });
 
+  test("a redirect is not passed to a client that would follow it with its coatcheck key", async () => {
+    const { provider, gateway } = await start((_, response) =>
+      response.writeHead(302, { location: provider.url }).end(),
+    );
+    const get = async (base, headers) =>
+      (await fetch(`${base}/own/v1/files/f`, { headers, redirect: "manual" })).status;
+    expect([await get(gateway.url, { "x-api-key": gateway.key }), await get(keyed(gateway), {})]).toEqual([502, 302]);
+  });
+
   test("a counted part of an upload goes up unless hiding would change its size", async () => {
     const { provider, gateway } = await start();
     async function sendPart(text) {

@@ -62,6 +62,7 @@ test.each([
   ["/deepseek/v1/chat/completions", {}],
   ["/api/v1/chat/completions", {}],
   ["/api/chat", {}],
+  ["/api/anthropic/v1/messages", { "x-api-key": "k" }],
   ["/openai/deployments/d/chat/completions", {}],
   ["/openai/v1/responses", { "api-key": "k" }],
   [VERTEX("asia"), {}],
