@@ -35,8 +35,8 @@ export function xmlReading(text: string, allowance: Allowance): Reading {
     else if (text.startsWith("<![CDATA[", at)) take("<![CDATA[", "]]>", XML_CDATA);
     else
       for (let mark = ""; mark !== ">" && at < text.length; ) {
-        const found = matchAt(/["'>]/g, text, at);
-        [at, mark] = [found?.index ?? text.length, found?.[0] ?? ">"];
+        const found = matchAt(/["'>[]/g, text, at);
+        [at, mark] = [found?.index ?? text.length, found?.[0].replace("[", ">") ?? ">"];
         if (mark === ">") at++;
         else take(mark, mark, mark === '"' ? XML_DOUBLE : XML_SINGLE);
       }

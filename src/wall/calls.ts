@@ -6,7 +6,16 @@ import { STARTS_LIKE_SQL } from "../syntax/files.js";
 import { allTokens, CONTENT_KEY } from "../syntax/literals.js";
 import { hunksOf, isPatch } from "../syntax/patches.js";
 import { holdsPlaceholder, UNKNOWN } from "../syntax/piece.js";
-import { commandsOf, type Field, isEditingTool, languageOf, listsOf, type Use, usesOf } from "../syntax/tools.js";
+import {
+  commandsOf,
+  type Field,
+  isEditingTool,
+  languageOf,
+  listsOf,
+  type Role,
+  type Use,
+  usesOf,
+} from "../syntax/tools.js";
 import { namesClient } from "./clients.js";
 import type { Flow, Value } from "./flow.js";
 import { mayBeCommand, runCode, storePatch } from "./invocation.js";
@@ -58,67 +67,65 @@ class CallReader {
 
   #valueOf = ({ text }: Field): Value => ({ text, behind: text.includes(UNKNOWN) ? this.#loose : [], from: [] });
 
-  #use(use: Use, isInScript: boolean): void {
-    const [flow, shell] = [this.#flow, this.#shell];
-    const { tool, fields, fetches } = use;
-    const isUnclassified = tool === "" && !isInScript;
-    const withRole = (...roles: Field["role"][]): Field[] => fields.filter(({ role }) => roles.includes(role));
-    const others = withRole(
-      "data",
-      "local",
-      "content",
-      ...(isUnclassified ? (["old", "remark", "patch", "path"] as const) : []),
-    );
-    const runs = withRole("command", "code", "typed");
-    const urls = withRole("url");
-
-    for (const field of withRole("arguments"))
-      flow.allowance.inside(() => this.read({ name: "", input: field.text, form: "json" }));
-    for (const field of withRole("patch")) storePatch(shell, this.#valueOf(field));
-    const [path] = withRole("path");
-    for (const field of path ? withRole("content") : []) shell.files.write(path?.text ?? "", this.#valueOf(field));
-
-    // Beside a command, the other members are its environment or its input.
-    const settings =
-      runs.length > 0 ? others.map((field): Setting => [field.key.toUpperCase(), this.#valueOf(field)]) : [];
-    const input = flow.join(others.filter(({ key }) => /^(?:stdin|input)$/.test(key)).map(this.#valueOf));
+  /** Reads the commands and the code of a use. Beside them, its other members are their environment or their input. */
+  #run(use: Use, runs: readonly Field[], others: readonly Field[]): void {
+    const shell = this.#shell;
+    const settings = others.map((field): Setting => [field.key.toUpperCase(), this.#valueOf(field)]);
+    const input = this.#flow.join(others.filter(({ key }) => /^(?:stdin|input)$/.test(key)).map(this.#valueOf));
     shell.variables.within(settings, () => {
       for (const command of commandsOf(use))
         if (Array.isArray(command)) shell.runWords(command.map(this.#valueOf), input);
         else shell.run(this.#valueOf(command), input);
-      for (const field of withRole("code")) runCode(shell, this.#valueOf(field), languageOf(use, field));
-      for (const field of runs)
-        if (
-          field.role === "typed" ||
-          (field.role === "code" && mayBeCommand(field.text) && !/[({]\s*["'`]/.test(field.text))
-        )
-          shell.run(this.#valueOf(field));
+      for (const field of runs) {
+        const { role, text } = field;
+        if (role === "code") runCode(shell, this.#valueOf(field), languageOf(use, field));
+        // A tool may call a shell script its code.
+        const isScript = role === "code" && mayBeCommand(text) && !/[({]\s*["'`]/.test(text);
+        if (role === "typed" || isScript) shell.run(this.#valueOf(field));
+      }
     });
-
-    const isFree = tool === "" && isInScript;
-    const hosts = urls.flatMap((field) => flow.hostsAt(this.#valueOf(field)));
-    const sent = [
-      ...urls,
-      ...runs,
-      ...others.filter(({ key, owner }) => !(fetches && urls.length > 0 && key === "prompt" && !owner?.outer)),
-    ];
-    for (const field of others) {
-      const value = this.#valueOf(field);
-      if (runs.length === 0 && !isFree && field.role !== "content" && !/edit|replace|write/.test(tool))
-        for (const host of hostsOfData(flow, use, field)) hosts.push(host);
-      if (field.role !== "data" && !isUnclassified) continue;
-      // Gemini's `web_fetch` takes its URLs in a prompt.
-      if (fetches && urls.length === 0 && !hosts.length)
-        for (const host of flow.hostsAmong(field.text)) hosts.push(host);
-      if (!(fetches && field.key === "prompt" && urls.length > 0)) flow.carry(value);
-      if (!fetches && !(field.inContent && urls.length > 0)) this.#maybeCommand(field, isFree);
-    }
-    if (isFree)
-      for (const list of listsOf(others))
-        if (list.length > 1 && mayBeCommand(`${list[0]?.text} `)) shell.runWords(list.map(this.#valueOf));
-    flow.send(sent.map(this.#valueOf), hosts);
   }
 
+  #use(use: Use, isInScript: boolean): void {
+    const [flow, shell] = [this.#flow, this.#shell];
+    const { tool, fields, fetches } = use;
+    const withRole = (...roles: Role[]): Field[] => fields.filter(({ role }) => roles.includes(role));
+    const isFree = tool === "" && isInScript;
+    const runs = withRole("command", "code", "typed");
+    const urls = withRole("url");
+    // In an object that nobody has classified, no member's name makes it harmless.
+    const kept = withRole("local", "content");
+    const data =
+      tool === "" && !isInScript
+        ? withRole("data", "local", "content", "old", "remark", "patch", "path")
+        : withRole("data");
+    // The prompt of a tool that fetches a URL is about the page, and stays here.
+    const sent = data.filter(({ key, owner }) => !(fetches && urls.length > 0 && key === "prompt" && !owner?.outer));
+
+    for (const { text } of withRole("arguments"))
+      flow.allowance.inside(() => this.read({ name: "", input: text, form: "json" }));
+    for (const field of withRole("patch")) storePatch(shell, this.#valueOf(field));
+    for (const path of withRole("path").slice(0, 1))
+      for (const field of withRole("content")) shell.files.write(path.text, this.#valueOf(field));
+    if (runs.length > 0) this.#run(use, runs, [...data, ...kept]);
+
+    const addresses = runs.length > 0 || isFree || isEditingTool(tool) ? [] : [...sent, ...withRole("local")];
+    const hosts = [
+      ...urls.flatMap((field) => flow.hostsAt(this.#valueOf(field))),
+      ...addresses.flatMap((field) => hostsOfData(flow, use, field)),
+      // Gemini's `web_fetch` takes its URLs in a prompt.
+      ...(fetches && urls.length === 0 ? sent.flatMap(({ text }) => flow.hostsAmong(text)) : []),
+    ];
+    flow.send([...urls, ...runs, ...sent, ...kept].map(this.#valueOf), hosts);
+    for (const field of sent) {
+      flow.carry(this.#valueOf(field));
+      if (!fetches && !(field.inContent && urls.length > 0)) this.#maybeCommand(field, isFree);
+    }
+    for (const list of isFree ? listsOf(data) : [])
+      if (list.length > 1 && mayBeCommand(`${list[0]?.text} `)) shell.runWords(list.map(this.#valueOf));
+  }
+
+  /** `isFree`: it stands in a script outside any call, and is far more often text than a command. */
   #maybeCommand(field: Field, isFree: boolean): void {
     const { text } = field;
     if (STARTS_LIKE_SQL.test(text) && !leavesDatabase(text)) return;

@@ -53,6 +53,7 @@ export function readCode(
     const name = target ?? key;
     const value = { ...code, text };
     flow.carry(value);
+    flow.noteAddress(text);
     if (inContent || /^(?:print|console\.\w+)$/.test(callee ?? "")) return [];
     // A variable may be called anything, but a keyword argument or a member is named by what takes it.
     if ((key !== "" || callee !== undefined) && isOnlyMentioned(name)) return [];

@@ -30,7 +30,7 @@ export class Flow {
   readonly kinOf: (placeholder: string) => readonly string[];
   /** Whether a shell or an interpreter runs what was downloaded. */
   runsDownload = false;
-  /** The command that would loosen coatcheck, such as `trust`. */
+  /** What the call does that would loosen coatcheck, as a clause. */
   loosens: string | undefined;
 
   constructor(kinOf: Flow["kinOf"] = () => []) {
@@ -92,9 +92,16 @@ export class Flow {
 
   /** The hosts of a word that stands where a destination belongs. A computed one may be any that lies behind it. */
   hostsAt({ text, behind }: Value): string[] {
+    this.noteAddress(text);
     const authority = authorityOf(text);
     this.allowance.spend(text.length + HOST_COST * (1 + (Math.min(authority.length, 512) >> 5)));
     return [...hostsOf(text), ...(authority.includes(UNKNOWN) ? behind.flatMap((each) => this.hostsAmong(each)) : [])];
+  }
+
+  /** An agent has a caller's key, with which the gateway's own routes can do what its commands do. */
+  noteAddress(text: string): void {
+    if (text.includes("/_coatcheck/api/"))
+      this.loosens ??= "it calls coatcheck's own routes, which are for a person to use";
   }
 
   /** The hosts of the URLs in a text. */

@@ -35,6 +35,16 @@ export function covers(home: string, host: string): boolean {
 const hostsOfEntry = (entry: string): string[] =>
   hostsOf(entry.includes("://") ? entry : `x://${entry.replace(/^\*?\./, "")}`);
 
+const parsedHomes = new WeakMap<readonly string[], string[]>();
+
+/** The hosts that detection found for a secret. They are asked for at each sighting, so each list is parsed once. */
+function foundHomes({ homes }: Traits): string[] | undefined {
+  if (!homes?.length) return undefined;
+  const hosts = parsedHomes.get(homes) ?? homes.flatMap(hostsOfEntry);
+  parsedHomes.set(homes, hosts);
+  return hosts;
+}
+
 /** The one host that a user's entry names, in its usual form. `what` says where the entry stands. */
 export function readHost(entry: string, what: string): string {
   const [host, ...more] = hostsOfEntry(entry);
@@ -101,7 +111,7 @@ export class Homes {
   /** Undefined for a secret that may go to any host. A private key's only homes are those that the user gives it. */
   of({ placeholder, traits }: Ticket): string[] | undefined {
     const isKey = traits.category === "private-key";
-    const builtIn = !isKey && traits.homes?.length ? traits.homes.flatMap(hostsOfEntry) : undefined;
+    const builtIn = isKey ? undefined : foundHomes(traits);
     const lists = [builtIn, ...[placeholder, traits.name, traits.rule].map((name) => this.configuredFor(name))];
     if (!isKey && !this.#withholdsUnknown && !lists.some(Boolean)) return undefined;
     return [...new Set(lists.flatMap((list) => list ?? []))];
@@ -114,6 +124,6 @@ export class Homes {
     const outside = (homes: readonly string[]) => (host: string) => !homes.some((home) => covers(home, host));
     const others = [...hosts].filter(isPublic).filter(outside(allowed));
     if (others.length === 0 || !CONNECTION_RULE.test(traits.rule)) return others;
-    return others.filter(outside((traits.homes ?? []).flatMap(hostsOfEntry).map(siteOf)));
+    return others.filter(outside((foundHomes(traits) ?? []).map(siteOf)));
   }
 }

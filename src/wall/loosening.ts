@@ -22,7 +22,7 @@ const HARMLESS = new Map<string, (rest: readonly string[]) => boolean>([
   ["dashboard", () => false],
 ]);
 
-/** The name of the command that these words run, if it would loosen coatcheck. `at` is the index of their program. */
+/** A clause that says how these words would loosen coatcheck, if they would. `at` is the index of their program. */
 export function looseningBy(values: readonly Value[], at: number): string | undefined {
   // The program may be computed, as in `$(which coatcheck)`.
   const words = values.map(({ text, behind }, i) =>
@@ -36,8 +36,8 @@ export function looseningBy(values: readonly Value[], at: number): string | unde
       (word, i) => !/^(?:--|--config(?:=.*)?|-c)$/.test(word) && !/^(?:--config|-c)$/.test(args[i - 1] ?? ""),
     );
     if (rest.length === 1 && /^(?:-h|--help)$/.test(rest[0] as string)) continue;
-    if (HARMLESS.get(name)?.(rest) === false) return `coatcheck ${name}`;
-    if (from === at && name.includes(UNKNOWN)) return "coatcheck";
+    if (HARMLESS.get(name)?.(rest) === false) return `it runs \`coatcheck ${name}\`, which is for a person to run`;
+    if (from === at && name.includes(UNKNOWN)) return "it runs a command of coatcheck that it does not name";
   }
   return undefined;
 }

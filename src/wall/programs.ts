@@ -11,9 +11,10 @@ const HOST_OPTION =
 const SETTING = /^(?:-D)?([A-Za-z_][\w.-]{0,127})(?:=|:(?=https?:))/;
 /** The host of a connection string, as libpq, ODBC and .NET write it. */
 const CONNECTION_HOST = /(?:^|[\s;])(?:host|hostaddr|server|data source)=(?:tcp:)?([^\s;]+)/gi;
-/** Short options whose value is text for people, or a field of a request. */
-const PROSE_OPTIONS = new Map([
-  ["git", /^-[a-z]?m$/],
+/** Options whose value is text for people, a field of a request, or a container's own name. */
+const NO_DESTINATION = new Map([
+  ["git", /^(?:-[a-z]?m|--message)$/],
+  ["docker", /^(?:-[hl]|--(?:hostname|add-host))$/],
   ["gh", /^(?:-[btnfF]|--(?:raw-)?field)$/],
 ]);
 /**
@@ -30,6 +31,7 @@ const PLATFORM_OPTIONS = new Map([
 ]);
 /** `tool config set NAME VALUE` stores its value. */
 const STORES = /^(?:(?:\w+:)?(?:set|add|put)|setx)$/;
+const STORED_NAME = /^[A-Z][A-Z\d]*_\w+$|^\w+[.:]\w/;
 
 /** A statement's web URLs are data, unless it runs a command or reaches another database. */
 export const leavesDatabase = (statement: string): boolean =>
@@ -44,55 +46,77 @@ export interface ProgramArguments {
   texts: Value[];
 }
 
-export function readProgram(flow: Flow, program: string, args: readonly Value[]): ProgramArguments {
-  const found: ProgramArguments = { servers: [], hosts: [], settings: [], texts: [] };
-  const add = (hosts: readonly string[], to = found.servers): void => {
-    for (const host of hosts) to.push(host);
-  };
+/** One argument, without the option that it is attached to or follows. */
+interface Argument {
+  option: string;
+  value: Value;
+}
+
+function argumentAt(args: readonly Value[], at: number): Argument {
+  const word = args[at] as Value;
+  const attached = /^(?!-D)--?[\w-]+(?==)/.exec(word.text)?.[0];
+  if (attached) return { option: attached, value: { ...word, text: word.text.slice(attached.length + 1) } };
+  const previous = args[at - 1]?.text ?? "";
+  return { option: /^--?[\w-]{1,80}$/.test(previous) ? previous : "", value: word };
+}
+
+/** `A=1,B=2` holds several. */
+const settingsIn = (value: Value): Setting[] =>
+  value.text.split(/[\s;,](?=[A-Za-z_][\w. -]{0,40}=)/).map((part) => {
+    const [all = "", name = ""] = SETTING.exec(part) ?? [];
+    return [name, { ...value, text: part.slice(all.length) }];
+  });
+
+/** The hosts that an argument points a program at. Undefined if it is not one that could. */
+function serversOf(flow: Flow, program: string, { option, value }: Argument, logsIn: boolean): string[] | undefined {
+  const { text } = value;
+  const at = (host: string): string[] => flow.hostsAt({ ...value, text: host });
   const pointing = PLATFORM_OPTIONS.get(program);
+  if (pointing && option) return pointing.test(option) && (option !== "-u" || text.includes("://")) ? at(text) : [];
+  if (HOST_OPTION.test(option) && !/\s/.test(text)) return at(text);
+  if (DATABASE_CLIENTS.has(program) && (/^-[hS]$/.test(option) || /^-h./.test(text)))
+    return at(text.replace(/^-h/, ""));
+  if (/^-[hH]$/.test(option) || (logsIn && !/^(?:-u|--user(?:name)?)$/.test(option))) return flow.likelyHosts(text);
+  // `git@host:path`, and npm's `//host/:_authToken`.
+  const isLogin = /^[\w.-]+@[\w-]+\.[\w.-]+:|^\/\/[\w.-]+(?::\d+)?\/\S*:_/.test(text);
+  return isLogin ? at(text.replace(/:(?!\d+\/).*/s, "")) : undefined;
+}
+
+export function readProgram(flow: Flow, program: string, args: readonly Value[]): ProgramArguments {
+  const servers: string[][] = [];
+  const hosts: string[][] = [];
+  const settings: Setting[][] = [];
+  const texts: Value[] = [];
   const isDatabase = DATABASE_CLIENTS.has(program);
-  const takesBareHosts =
+  const logsIn =
     args.slice(0, 4).some(({ text }) => /^(?:login|s_client|connect)$/.test(text)) ||
     /^mongo/.test(program) ||
     program.includes(UNKNOWN);
 
   for (const [i, word] of args.entries()) {
-    const previous = args[i - 1]?.text ?? "";
-    const attached = /^(?!-D)--?[\w-]+(?==)/.exec(word.text)?.[0];
-    const option = attached ?? (/^--?[\w-]+$/.test(previous) ? previous : "");
-    const value = attached ? { ...word, text: word.text.slice(attached.length + 1) } : word;
+    const argument = argumentAt(args, i);
+    const { option, value } = argument;
     const { text } = value;
     flow.allowance.spend(TOKEN_COST + 4 * text.length);
     flow.carry(word);
-    if (PROSE_OPTIONS.get(program)?.test(option) || isOnlyMentioned(option)) continue;
-    if (isDatabase && STATEMENT_OPTION.test(option)) {
-      if (leavesDatabase(text)) add(flow.hostsOfUrls(value));
-      if (leavesDatabase(text)) found.texts.push(value);
-      continue;
-    }
-    if (/\s/.test(text)) found.texts.push(value);
+    if (NO_DESTINATION.get(program)?.test(option) || (program !== "git" && isOnlyMentioned(option))) continue;
+    if (isDatabase && STATEMENT_OPTION.test(option) && !leavesDatabase(text)) continue;
+    if (/\s/.test(text)) texts.push(value);
     for (const [, host = ""] of text.matchAll(CONNECTION_HOST))
-      if (isDatabase) add(flow.hostsAt({ ...value, text: host }));
+      if (isDatabase) servers.push(flow.hostsAt({ ...value, text: host }));
       else if (/[\s;]/.test(text)) flow.send([value], flow.hostsAt({ ...value, text: host }));
-    // `A=1,B=2` holds several.
-    if (SETTING.test(text))
-      for (const part of text.split(/[\s;,](?=[A-Za-z_][\w. -]{0,40}=)/)) {
-        const [all = "", name = ""] = SETTING.exec(part) ?? [];
-        found.settings.push([name, { ...value, text: part.slice(all.length) }]);
-      }
-    else if (!option && STORES.test(args[i - 2]?.text ?? "") && /^[A-Z][A-Z\d]*_\w+$|^\w+[.:]\w/.test(previous))
-      found.settings.push([previous, value]);
-    else if (pointing && option)
-      add(pointing.test(option) && (option !== "-u" || text.includes("://")) ? flow.hostsAt(value) : []);
-    else if (HOST_OPTION.test(option) && !/\s/.test(text)) add(flow.hostsAt(value));
-    else if (isDatabase && (/^-[hS]$/.test(option) || /^-h./.test(text)))
-      add(flow.hostsAt({ ...value, text: text.replace(/^-h/, "") }));
-    else if (/^-[hH]$/.test(option) || (takesBareHosts && !option.startsWith("--"))) add(flow.likelyHosts(text));
-    else if (/^[\w.-]+@[\w-]+\.[\w.-]+:|^\/\/[\w.-]+(?::\d+)?\/\S*:_/.test(text))
-      add(flow.hostsAt({ ...value, text: text.replace(/:(?!\d+\/).*/s, "") }));
-    else if (/^[\w-]+\.[\w.-]+(?:[/?:]|$)/.test(text) && !text.includes("://"))
-      flow.send([value], flow.likelyHosts(text));
-    else if (!/^\s*[{[]/.test(text)) add(flow.hostsOfUrls(value), found.hosts);
+
+    const name = args[i - 1]?.text ?? "";
+    if (SETTING.test(text)) settings.push(settingsIn(value));
+    else if (STORES.test(args[i - 2]?.text ?? "") && STORED_NAME.test(name)) settings.push([[name, value]]);
+    else {
+      const pointed = serversOf(flow, program, argument, logsIn);
+      if (pointed) servers.push(pointed);
+      // Without a scheme it may be an image or a file, so it gets only what it holds itself.
+      else if (/^[\w-]+\.[\w.-]+(?:[/?:]|$)/.test(text) && !text.includes("://"))
+        flow.send([value], flow.likelyHosts(text));
+      else if (!/^\s*[{[]/.test(text)) hosts.push(flow.hostsOfUrls(value));
+    }
   }
-  return found;
+  return { servers: servers.flat(), hosts: hosts.flat(), settings: settings.flat(), texts };
 }

@@ -16,16 +16,18 @@ export const wordsOf = (name: string): string[] =>
 
 /** Words in the name of an address that a program stores, shows or hands on, and does not log in to. */
 const ONLY_MENTIONED =
-  /\b(?:redirect|callback|return|success|cancel|homepage|home|website|site|public|external|frontend|app|origins?|cors|allowed|issuer|audience|scopes?|resource|logo|icon|avatar|image|img|audio|video|media|docs?|documentation|link|description|message|title|body|notes?|comment|text|prompt|content|tags?|labels?|nextauth|no)\b/;
+  /\b(?:redirect|callback|return|success|cancel|homepage|home|website|site|public|external|frontend|app|origins?|cors|allowed|issuer|audience|scopes?|resource|logo|icon|avatar|image|img|audio|video|media|docs?|documentation|link|description|message|title|body|notes?|comment|text|prompt|content|tags?|labels?|nextauth|webhook|no proxy)\b/;
 export const isOnlyMentioned = (name: string): boolean => {
   const words = wordsOf(name).join(" ");
-  return ONLY_MENTIONED.test(words) && !/\b(?:api|endpoint)\b/.test(words);
+  return ONLY_MENTIONED.test(words) && !/\b(?:api|endpoint|dd)\b/.test(words);
 };
 
-const ADDRESS = /\b(?:url|uri|host|hostname|base|endpoint|addr|address|server|registry|domain|proxy)\b/;
+const ADDRESS = /\b(?:url|uri|host|hostname|base|endpoint|addr|address|server|registry|proxy|dd site)\b/;
 /** These point whatever client the program has. */
-const POINTS_ANY_CLIENT =
-  /^(?:(?:\w+ )*proxy|(?:api|server|remote|target|upload) (?:base )?(?:url|base|host|endpoint)|(?:npm config )?registry|endpoint(?: url)?)$/;
+const PROXY = /^(?:(?:https?|all|ftp|socks|npm_config|global_agent)_)*proxy$/i;
+/** These point the client of a secret whose name is as plain as theirs, such as `TOKEN`. */
+const PLAIN_ADDRESS =
+  /^(?:(?:api|server|remote|target|upload) (?:base )?(?:url|base|host|endpoint)|registry|endpoint(?: url)?|url)$/;
 /** Words that many unrelated names share. */
 const NO_KIN =
   /^(?:api|key|token|secret|password|pass|url|uri|host|base|access|auth|id|my|the|tf|var|next|vite|react|env|config|server|client|com|net|org|io)$/;
@@ -47,7 +49,7 @@ export const kinWords = (name: string): string[] =>
 
 /**
  * Sends each secret that a program is given to the hosts that its settings point it at. A setting points a secret if
- * it points any client, or if its name begins like the program's, the secret's own or its vendor's.
+ * it is a proxy, or if its name begins like the program's, the secret's own or its vendor's.
  */
 export function sendBySettings(
   flow: Flow,
@@ -60,25 +62,30 @@ export function sendBySettings(
     ([name, { text }]) => ADDRESS.test(wordsOf(name).join(" ")) && !isOnlyMentioned(name) && text !== "",
   );
   if (pointers.length === 0) return;
-  const held = [...settings, ...given.map((value): Setting => ["", value])];
-  const secrets = held.flatMap(([name, value]) =>
-    [...flow.secretsIn([value])].map((secret) => ({
-      secret,
-      value,
-      kin: [...kinWords(name).slice(0, 1), ...flow.kinOf(secret)],
-    })),
-  );
+  /** For each secret, what the names that it has here begin with. */
+  const namesOf = new Map([...flow.secretsIn(given)].map((secret) => [secret, new Set<string>()]));
+  for (const [name, value] of settings)
+    for (const secret of flow.secretsIn([value])) {
+      const names = namesOf.get(secret) ?? new Set();
+      for (const word of kinWords(name).slice(0, 1)) names.add(word);
+      namesOf.set(secret, names);
+    }
   for (const [name, value] of pointers) {
-    flow.allowance.spend(4 * TOKEN_COST + 16 * secrets.length);
+    flow.allowance.spend(4 * TOKEN_COST + TOKEN_COST * namesOf.size);
     const [kin = ""] = kinWords(name);
     // `DATABASE_URL=postgres://…` carries its own password, and no other secret.
     if (/^(?!https?:|wss?:|socks|grpc|tcp:)[a-z][\w+:]{0,40}:\/\//i.test(value.text) && value.text.includes("@"))
       continue;
-    const pointsAll = name === "URL" || POINTS_ANY_CLIENT.test(wordsOf(name).join(" ")) || kinWords(program)[0] === kin;
-    const pointed = secrets.filter((each) => pointsAll || each.kin.includes(kin));
+    const pointsAll = PROXY.test(name) || kinWords(program)[0] === kin;
+    // In lower case, `url=` is a field of a request.
+    const isPlain = name !== "url" && PLAIN_ADDRESS.test(wordsOf(name).join(" "));
+    const pointed = [...namesOf].filter(
+      ([secret, names]) =>
+        pointsAll || names.has(kin) || flow.kinOf(secret).includes(kin) || (isPlain && names.size === 0),
+    );
     if (pointed.length > 0)
       flow.send(
-        pointed.map(({ secret }) => known(secret)),
+        pointed.map(([secret]) => known(secret)),
         flow.hostsAt(value),
       );
   }

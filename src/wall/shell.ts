@@ -3,7 +3,7 @@
 import { TOKEN_COST } from "../syntax/allowance.js";
 import { UNKNOWN } from "../syntax/piece.js";
 import { ASSIGNMENT, programAt, programOf } from "../syntax/programs.js";
-import { type Command, type Part, type Pipeline, parseShell, type Word } from "../syntax/shell.js";
+import { type Command, type Part, type Pipeline, parseShell, type Redirection, type Word } from "../syntax/shell.js";
 import { Files } from "./files.js";
 import { type Flow, known, NOTHING, type Value } from "./flow.js";
 import { invoke, type Machine } from "./invocation.js";
@@ -23,6 +23,7 @@ export class Shell implements Machine {
   readonly files: Files;
   readonly variables: Variables;
   readonly #functions = new Map<string, Pipeline[]>();
+  readonly #running = new Set<string>();
   /** The hosts that `exec 3<>/dev/tcp/…` has left open. */
   readonly #sockets: string[] = [];
   /** While a file is sourced or `set -a` holds, every variable may be exported. */
@@ -34,13 +35,17 @@ export class Shell implements Machine {
     this.variables = new Variables(flow);
   }
 
-  /** Reads a script, and returns its output. */
+  /** Reads a script, and returns its output. One that runs itself is read once. */
   run(script: Value, input: Value = NOTHING, args: readonly Value[] = []): Value {
     const { allowance } = this.flow;
+    if (this.#running.has(script.text)) return NOTHING;
+    this.#running.add(script.text);
     // What is behind an unknown part of the text is behind each unknown word that comes of it.
-    const settings = [...this.#positionals(args), [UNKNOWN, script] as const];
+    const settings = [...this.#positionals(args), [UNKNOWN, { ...script, text: UNKNOWN }] as const];
     const read = (): Value => this.#pipelines(parseShell(script.text, allowance).pipelines, input);
-    return allowance.inside(() => this.variables.within(settings, read));
+    const output = allowance.inside(() => this.variables.within(settings, read));
+    this.#running.delete(script.text);
+    return output;
   }
 
   /** What stays exported reaches whatever a later call runs. */
@@ -105,34 +110,33 @@ export class Shell implements Machine {
     const values = this.#words(words, stdin);
     this.#assignAsPowerShell(words, values, stdin);
 
-    let output: Value;
-    const name = values.at(-1)?.text ?? "";
-    if (group.length === 0) output = this.runWords(values, stdin);
-    else if (values.length > 0 && ASSIGNMENT.test(name)) {
-      const items = group.flat().flatMap((item) => this.#words(item.words, stdin));
-      output = this.runWords(
-        [...values.slice(0, -1), flow.join([values.at(-1) as Value, flow.join(items, " ")])],
-        stdin,
-      );
-    } else {
-      if (values.length > 0) this.#functions.set(name, group);
-      output = this.#pipelines(group, stdin);
-      // PowerShell passes the output of parentheses as an argument.
-      if (values.length > 0) {
-        const args = group.flat().flatMap((item) => this.#words(item.words, stdin));
-        this.#functions.delete(name);
-        output = this.runWords([...values, flow.madeFrom([output, ...args])], stdin);
-        this.#functions.set(name, group);
-      }
-    }
+    const output = group.length > 0 ? this.#group(values, group, stdin) : this.runWords(values, stdin);
+    return this.#redirect(redirections, values, output);
+  }
 
+  /** After words, a group is an array, the body of a function, or an argument in PowerShell. */
+  #group(words: readonly Value[], group: Pipeline[], input: Value): Value {
+    const { flow } = this;
+    const last = words.at(-1);
+    if (!last) return this.#pipelines(group, input);
+    const items = group.flat().flatMap((item) => this.#words(item.words, input));
+    if (ASSIGNMENT.test(last.text))
+      return this.runWords([...words.slice(0, -1), flow.join([last, flow.join(items, " ")])], input);
+    const output = this.runWords([...words, flow.madeFrom([this.#pipelines(group, input), ...items])], input);
+    this.#functions.set(last.text, group);
+    return output;
+  }
+
+  /** Returns what is left of a command's output for the next one. */
+  #redirect(redirections: readonly Redirection[], values: readonly Value[], output: Value): Value {
+    const { flow, files } = this;
     let isRedirected = false;
     for (const { operator, target } of redirections) {
       if (operator === "<") continue;
       const path = this.#word(target, output);
       const host = SOCKET.exec(path.text)?.[1];
       if (host) this.#sockets.push(...flow.hostsAt({ ...path, text: host }));
-      if (host || /^>&$/.test(operator)) flow.send([output, ...(host ? [...values, path] : [])], this.#sockets);
+      if (host || operator === ">&") flow.send([output, ...(host ? [...values, path] : [])], this.#sockets);
       if (!/^>[>|]?$/.test(operator) || path.text.startsWith("/dev/std")) continue;
       files.write(path.text, output);
       isRedirected = true;

@@ -110,8 +110,7 @@ export async function createWall(config: Config["wall"], home: string): Promise<
       return guards || mayLoosen ? { kind: "unreadable", sendings: [], reason: error.message } : PASSES;
     }
     const sendings = sendingsOf(flow, tickets);
-    if (mayLoosen && flow.loosens)
-      return { kind: "loosens", sendings, reason: `it runs \`${flow.loosens}\`, which is for a person to run` };
+    if (mayLoosen && flow.loosens) return { kind: "loosens", sendings, reason: flow.loosens };
     return { kind: sendings.some(({ withheld }) => withheld) ? "sends" : "passes", sendings };
   }
 
