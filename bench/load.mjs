@@ -65,42 +65,87 @@ async function longestGap(provider, start, work) {
   await post(gateway, PATH, asking("Hello."), { authorization: "Bearer warm-up" });
   watcher.postMessage(gateway.port);
   await next();
-  assert.equal((await work(gateway)).status, 200);
+  const { status } = await work(gateway);
   await sleep(500);
   watcher.postMessage("stop");
   const gap = await next();
   const peak = gateway.peakMb();
   await Promise.all([watcher.terminate(), gateway.stop()]);
-  return [gap.toFixed(0), peak.toFixed(0)];
+  return [status, gap.toFixed(0), peak.toFixed(0)];
+}
+
+const startIn = (provider, home) => (ticker) => {
+  const upstreams = { anthropic: { url: provider.url }, openai: { url: provider.url }, ticker: { url: ticker } };
+  writeFileSync(`${home}/config.yaml`, JSON.stringify({ upstreams }));
+  return startProcess((port) => [BIN, "serve", "--port", port], home);
+};
+
+function sending(text, path = PATH) {
+  const body = Buffer.from(text);
+  return (gateway) => post(gateway, path, body);
 }
 
 export async function stalls(provider) {
-  const startIn = (home) => (ticker) => {
-    writeFileSync(
-      `${home}/config.yaml`,
-      JSON.stringify({ upstreams: { anthropic: { url: provider.url }, ticker: { url: ticker } } }),
-    );
-    return startProcess((port) => [BIN, "serve", "--port", port], home);
-  };
-  const sending = (text) => {
-    const body = Buffer.from(text);
-    return (gateway) => post(gateway, PATH, body);
-  };
   const teacher = await startCoatcheck(provider);
   await teach(provider, teacher, 100_000);
   await teacher.stop();
   printTable([
-    ["While another caller streams", "longest gap, ms", "peak MB"],
+    ["While another caller streams", "status", "longest gap, ms", "peak MB"],
     [
       "a 50 MB conversation",
-      ...(await longestGap(provider, startIn(newHome()), sending(JSON.stringify(conversation(newSecret(), 50e6))))),
+      ...(await longestGap(
+        provider,
+        startIn(provider, newHome()),
+        sending(JSON.stringify(conversation(newSecret(), 50e6))),
+      )),
     ],
     [
       "one 50 MB message",
-      ...(await longestGap(provider, startIn(newHome()), sending(asking(`${listing(45e6)}${setting(newSecret())}`)))),
+      ...(await longestGap(
+        provider,
+        startIn(provider, newHome()),
+        sending(asking(`${listing(45e6)}${setting(newSecret())}`)),
+      )),
     ],
-    ["first load of 100,000 values", ...(await longestGap(provider, startIn(teacher.home), sending(asking("Hello."))))],
+    [
+      "first load of 100,000 values",
+      ...(await longestGap(provider, startIn(provider, teacher.home), sending(asking("Hello.")))),
+    ],
   ]);
+}
+
+/** Inputs that are within the limit on bytes, and dear for their size. */
+export async function hard(provider) {
+  const times = (length, make) => Array.from({ length }, (_, i) => make(i));
+  const fill = (unit, megabytes) => unit.repeat((megabytes * 1e6) / unit.length);
+  const calls = () =>
+    times(20, (n) => ({
+      id: `c${n}`,
+      function: { name: "f", arguments: JSON.stringify(times(430_000, (i) => `q${i % 10}`)) },
+    }));
+  const shellCall = (gateway) => {
+    provider.answer = (seen) => {
+      const command = `cat > a.js <<'E'\n${shownIn(seen)}\n${fill('const a = f("b.c") + c;\n', 10)}E\nnode a.js`;
+      return { id: "m", parts: [{ type: "call", id: "a", name: "Bash", input: { command } }], pieceLength: 2000 };
+    };
+    return post(gateway, PATH, asking(setting(newSecret())));
+  };
+  const cases = {
+    "a 20 MB log with a password on each line": () =>
+      sending(asking(fill(`DB_PASSWORD=${newSecret().slice(0, 18)}\n`, 20))),
+    "one short password, two million times": () => sending(asking(`DB_PASSWORD=x9Kq\n${fill("x9Kq ", 10)}`)),
+    "8.6 million values in calls' arguments": () =>
+      sending(JSON.stringify({ messages: [{ role: "assistant", tool_calls: calls() }] }), "/v1/chat/completions"),
+    "40,000 tools": () =>
+      sending(
+        JSON.stringify({ messages: [], tools: times(40_000, (i) => ({ name: `my.tool ${i}`, description: "d" })) }),
+      ),
+    "a 10 MB shell call with a placeholder": () => shellCall,
+  };
+  const rows = [["While another caller streams", "status", "longest gap, ms", "peak MB"]];
+  for (const [about, make] of Object.entries(cases))
+    rows.push([about, ...(await longestGap(provider, startIn(provider, newHome()), make()))]);
+  printTable(rows);
 }
 
 /** All 1,000 are open at once, each with a 50 KB request, and then answer over about ten seconds. */

@@ -21,8 +21,8 @@ export class Learner {
   #shortValues: KnownValues<string> | undefined;
   /** Stored values that could go anywhere when this request began. */
   #unbound: Set<Issued> | undefined;
-  /** The passage in which each value's origin was last looked at. */
-  #lastRead: Map<Issued, Passage> | undefined;
+  /** The passage that values are being read from: the file that it is, and the values whose origin in it is noted. */
+  #reading: { passage: Passage; file: string | undefined; noted: Set<Issued> } | undefined;
   /** The placeholders of values too short to be known outside this conversation: all of them, and the new ones. */
   readonly #short = new Set<string>();
   readonly foundShort: string[] = [];
@@ -44,11 +44,13 @@ export class Learner {
 
   /** The first origin gives a value its meaning. What it would mean under a later one is looked for all the same. */
   noteOrigin(issued: Issued, { start, end }: Span, passage: Passage): void {
-    if (this.#lastRead?.get(issued) === passage) return;
-    this.#lastRead ??= new Map();
-    this.#lastRead.set(issued, passage);
     const { originAt, meaningOf, fileOf } = this.#ledger.recognition;
-    const { text, calls, file = calls?.[0] && fileOf(calls[0]) } = passage;
+    const { text, calls } = passage;
+    if (this.#reading?.passage !== passage)
+      this.#reading = { passage, file: passage.file ?? (calls?.[0] && fileOf(calls[0])), noted: new Set() };
+    const { file, noted } = this.#reading;
+    if (noted.has(issued)) return;
+    noted.add(issued);
     const from = Math.max(0, start - SURROUNDINGS);
     const origin = originAt(text.slice(from, end + SURROUNDINGS), start - from, end - from, file);
     if (issued.origin === undefined) this.#ledger.amend(issued, { origin });

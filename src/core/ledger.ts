@@ -1,10 +1,7 @@
 // One caller's values and their placeholders, as rebuilt from that caller's log. What the ledger knows of a value only
 // grows, so the records of the log may be applied twice, or out of order.
 import { createHmac } from "node:crypto";
-import { shouldRemember } from "../detect/known/remember.js";
-import { createKnownValues } from "../detect/known/values.js";
 import type { Call, KnownValues, Sighting, Traits } from "../detect/types.js";
-import { meaningOf, originAt } from "../syntax/origin.js";
 import { NearMisses } from "./near-miss.js";
 import { placeholderFrom } from "./placeholder.js";
 import { Trust, type TrustChange } from "./trust.js";
@@ -107,10 +104,7 @@ export class Ledger {
   amendments = 0;
   bytes = 0;
 
-  constructor(
-    key: Buffer,
-    recognition: Recognition = { createKnownValues, shouldRemember, originAt, meaningOf, fileOf: () => undefined },
-  ) {
+  constructor(key: Buffer, recognition: Recognition) {
     this.#key = key;
     this.recognition = recognition;
     this.#known = recognition.createKnownValues();

@@ -7,6 +7,7 @@ import { Budget, type BudgetLimits, type Pool } from "../budget.js";
 import type { ReplyRecord } from "../core/conversation.js";
 import { type Issued, Ledger, type LedgerRecord, recordsOf } from "../core/ledger.js";
 import { Digests, type PinRecord, Pins } from "../core/pins.js";
+import { fileOf } from "../detect/detector.js";
 import { shouldRemember } from "../detect/known/remember.js";
 import { createKnownValues } from "../detect/known/values.js";
 import type { Cursor, LogName, LogPage, Store } from "../store/store.js";
@@ -39,7 +40,7 @@ interface Follower {
 }
 
 export const createLedger = (key: Buffer): Ledger =>
-  new Ledger(key, { createKnownValues, shouldRemember, originAt, meaningOf, fileOf: () => undefined });
+  new Ledger(key, { createKnownValues, shouldRemember, originAt, meaningOf, fileOf });
 
 export class Account implements Follower {
   readonly log = VALUES_LOG;

@@ -1,10 +1,13 @@
 // Unpacks a request body, within a limit. Whatever cannot be unpacked whole is refused.
-import { promisify } from "node:util";
+import type { Transform } from "node:stream";
 import zlib from "node:zlib";
-import { CoatcheckError, codeOf } from "../errors.js";
+import { Budget } from "../budget.js";
+import { CoatcheckError } from "../errors.js";
 import { runPaced, type Steps } from "../steps.js";
+import { joinInSteps } from "./json/edits.js";
 
-type Unpack = (bytes: Buffer, options: { maxOutputLength: number; chunkSize: number }) => Promise<Buffer>;
+/** Gives each piece of what it unpacks to `collect`, which throws past a limit. */
+type Unpack = (bytes: Buffer, collect: (piece: Buffer) => void, limit: number) => Promise<void>;
 
 const CHUNK_BYTES = 1 << 18;
 const MAX_LAYERS = 2;
@@ -62,55 +65,51 @@ function zstdFrames(bytes: Buffer, limit: number): Buffer[][] {
   return frames;
 }
 
-async function unzstd(bytes: Buffer, options: Parameters<Unpack>[1]): Promise<Buffer> {
-  const limit = options.maxOutputLength;
-  const native = (zlib as { zstdDecompress?: typeof zlib.gunzip }).zstdDecompress;
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  const collect = (chunk: Uint8Array): void => {
-    size += chunk.length;
-    if (size > limit) throw requestTooLarge(limit);
-    chunks.push(chunk);
+const withZlib =
+  (create: (options: { chunkSize: number }) => Transform): Unpack =>
+  async (bytes, collect) => {
+    for await (const piece of create({ chunkSize: CHUNK_BYTES }).end(bytes)) collect(piece as Buffer);
   };
-  for (const pieces of zstdFrames(bytes, limit)) {
-    if (native) {
-      collect(await (promisify(native) as Unpack)(Buffer.concat(pieces), options));
-      continue;
-    }
-    const decoder = new (await import("fzstd")).Decompress(collect);
-    await runPaced(
-      (function* (): Steps<void> {
-        for (const piece of pieces) {
-          decoder.push(piece, piece === pieces.at(-1));
-          yield;
-        }
-      })(),
-    );
+
+function* feed(decoder: { push(piece: Buffer, isLast: boolean): void }, pieces: readonly Buffer[]): Steps<void> {
+  for (const piece of pieces) {
+    decoder.push(piece, piece === pieces.at(-1));
+    yield;
   }
-  return Buffer.concat(chunks, size);
 }
 
-const inflate: Unpack = promisify(zlib.inflate);
-const inflateRaw: Unpack = promisify(zlib.inflateRaw);
-const gunzip: Unpack = promisify(zlib.gunzip);
+const unzstd: Unpack = async (bytes, collect, limit) => {
+  const native = (zlib as { createZstdDecompress?: typeof zlib.createGunzip }).createZstdDecompress;
+  for (const pieces of zstdFrames(bytes, limit)) {
+    if (native) await withZlib(native)(Buffer.concat(pieces), collect, limit);
+    else {
+      const { Decompress } = await import("fzstd");
+      const decoder = new Decompress(({ buffer, byteOffset, length }) => collect(Buffer.from(buffer, byteOffset, length)));
+      await runPaced(feed(decoder, pieces));
+    }
+  }
+};
+
+/** Some clients leave out the zlib header. */
+const inflate: Unpack = (bytes, collect, limit) => {
+  const hasHeader = bytes.readUInt16BE(0) % 31 === 0 && bytes.readUInt8(0) % 16 === 8;
+  return withZlib(hasHeader ? zlib.createInflate : zlib.createInflateRaw)(bytes, collect, limit);
+};
 
 const UNPACKERS = new Map<string, Unpack>([
-  ["gzip", gunzip],
-  ["x-gzip", gunzip],
-  // Some clients leave out the zlib header.
-  [
-    "deflate",
-    (bytes, options) =>
-      (bytes.readUInt16BE(0) % 31 === 0 && bytes.readUInt8(0) % 16 === 8 ? inflate : inflateRaw)(bytes, options),
-  ],
-  ["br", promisify(zlib.brotliDecompress)],
+  ["gzip", withZlib(zlib.createGunzip)],
+  ["x-gzip", withZlib(zlib.createGunzip)],
+  ["deflate", inflate],
+  ["br", withZlib(zlib.createBrotliDecompress)],
   ["zstd", unzstd],
 ]);
 
-export async function decompress(body: Buffer, contentEncoding: string, limit: number): Promise<Buffer> {
+/** The pieces are drawn on `budget` as they come, and given back once they are joined. */
+export async function decompress(body: Buffer, contentEncoding: string, limit: number, budget = new Budget()): Promise<Buffer> {
   const layers = contentEncoding
     .toLowerCase()
-    .split(/\s*,\s*/)
+    .split(",")
+    .map((layer) => layer.trim())
     .filter((layer) => layer !== "" && layer !== "identity");
   let bytes = body;
   for (const layer of layers.reverse()) {
@@ -120,15 +119,25 @@ export async function decompress(body: Buffer, contentEncoding: string, limit: n
         "unsupported",
         "the request's content-encoding cannot be read. Use gzip, deflate, br, zstd or none.",
       );
+    const pieces: Buffer[] = [];
+    let size = 0;
+    const collect = (piece: Buffer): void => {
+      if (size + piece.length > limit) throw requestTooLarge(limit);
+      budget.draw(piece.length, "the unpacked body");
+      size += piece.length;
+      pieces.push(piece);
+    };
     try {
-      bytes = await unpack(bytes, { maxOutputLength: limit, chunkSize: CHUNK_BYTES });
+      await unpack(bytes, collect, limit);
+      bytes = await runPaced(joinInSteps(pieces));
     } catch (error) {
       if (error instanceof CoatcheckError) throw error;
-      if (codeOf(error) === "ERR_BUFFER_TOO_LARGE") throw requestTooLarge(limit);
       throw new CoatcheckError(
         "unreadable",
         `the request is not whole ${layer} data. Check its content-encoding, and send it again.`,
       );
+    } finally {
+      budget.giveBack(size);
     }
   }
   return bytes;

@@ -1,4 +1,5 @@
 // What the way up decides and remembers, seen through a gateway.
+import { readFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
 import { recordsOf } from "../../src/core/ledger.js";
 import { createLedger, VALUES_LOG } from "../../src/exchange/memory.js";
@@ -17,6 +18,13 @@ async function accountOf(scene) {
   await vi.waitFor(() => expect(scene.rows).not.toEqual([]));
   return scene.gateway.engine.memory.account(scene.rows[0].caller);
 }
+
+test("the example of docs/replay.md", async () => {
+  const page = readFileSync(new URL("../../docs/replay.md", import.meta.url), "utf8");
+  const [sent, seen] = [...page.matchAll(/```text\n(.*)\n```/g)].map((block) => block[1]);
+  const got = await said(await startScene(), sent);
+  expect(got).toBe(seen.replaceAll(placeholdersIn(seen)[0], placeholdersIn(got)[0]));
+});
 
 describe("a result is read with its call", () => {
   const callsSeen = (scene) => {

@@ -1,0 +1,92 @@
+// A seeded search for inputs whose cost grows faster than their size. An input is a start, and a unit that is repeated.
+// Each is sent through a gateway at one size and at ten times that, and the dearest so far is varied to make the next.
+// SEED and TRIES set the search, and READERS is a pattern for the readers' names.
+import { readFileSync, writeFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { BIN, newHome, post, printTable, startProcess } from "./rig.mjs";
+import { CONFIG, READERS, SECRET, VALUE } from "./slow-readers.mjs";
+import { shownIn } from "./traffic.mjs";
+
+const LENGTH = 20_000;
+const SEED = Number(process.env.SEED ?? 1);
+const TRIES = Number(process.env.TRIES ?? 16);
+/** Linear cost gives a ratio of at most 10, and quadratic cost one of 100. Below `MIN_MS`, a ratio is noise. */
+const MAX_RATIO = 25;
+const MIN_MS = 150;
+const PATIENCE_MS = 30_000;
+
+function randomFrom(seed) {
+  let state = seed;
+  return (below) => {
+    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
+    return Math.floor((state / 2 ** 32) * below);
+  };
+}
+
+function startGateway(provider) {
+  const home = newHome();
+  writeFileSync(`${home}/config.yaml`, JSON.stringify(CONFIG(provider.url)));
+  return startProcess((port) => [BIN, "serve", "--port", port], home);
+}
+
+const mainThreadMs = ({ pid }) => Number.parseInt(readFileSync(`/proc/${pid}/schedstat`, "utf8"), 10) / 1e6;
+
+/** CPU milliseconds of the gateway's main thread, or Infinity if it gave no answer. */
+async function costOf(provider, gateway, { path, body, headers, parts = [], type, raw }) {
+  provider.answer = (seen, response, request) => {
+    const filled = (text) => text.replaceAll(VALUE, shownIn(seen) ?? "");
+    if (raw !== undefined) return response.writeHead(200, { "content-type": type }).end(filled(raw));
+    if (/notes|files/.test(request.url)) return response.end();
+    return { id: "reply", parts: JSON.parse(filled(JSON.stringify(parts))), pieceLength: 200 };
+  };
+  const text = (typeof body === "string" ? body : JSON.stringify(body)).replaceAll(VALUE, () => SECRET);
+  const before = mainThreadMs(gateway);
+  // A reply that is broken off is an answer too.
+  const answered = post(gateway, path, text, headers).then(Boolean, Boolean);
+  if (!(await Promise.race([answered, sleep(PATIENCE_MS, false, { ref: false })]))) return Infinity;
+  return mainThreadMs(gateway) - before;
+}
+
+export async function slow(provider) {
+  const rows = [[`Slowest input found (seed ${SEED})`, "start", "unit", "CPU ms", "at 10×", "ratio", ""]];
+  let gateway = await startGateway(provider);
+  for (const [index, [name, words, make]] of READERS.entries()) {
+    if (!new RegExp(process.env.READERS ?? "").test(name)) continue;
+    const random = randomFrom(SEED * 1000 + index);
+    const some = (least, most) =>
+      Array.from({ length: least + random(most - least + 1) }, () => words[random(words.length)]);
+    const measure = async ({ start, unit }, times) => {
+      const ms = await costOf(
+        provider,
+        gateway,
+        make(start.join("") + unit.join("").repeat((times * LENGTH) / unit.join("").length)),
+      );
+      if (ms < Infinity) return ms;
+      await gateway.stop();
+      gateway = await startGateway(provider);
+      return ms;
+    };
+
+    let worst = { ms: -1 };
+    for (let tried = 0; tried < TRIES && worst.ms < Infinity; tried++) {
+      const isVaried = tried > TRIES / 2 && random(2) === 0;
+      const unit = isVaried ? worst.unit.toSpliced(random(worst.unit.length), random(2), ...some(1, 1)) : some(1, 3);
+      const input = { start: some(0, 2), unit };
+      // The first tries also pay for compiling the reader.
+      const ms = await measure(input, 10);
+      if (ms > worst.ms) worst = { ...input, ms: ms < Infinity ? Math.min(ms, await measure(input, 10)) : ms };
+    }
+    const small = Math.min(await measure(worst, 1), await measure(worst, 1));
+    const isSlow = worst.ms > MIN_MS && !(worst.ms / small <= MAX_RATIO);
+    if (isSlow) process.exitCode = 1;
+    const texts = [worst.start, worst.unit].map((part) => JSON.stringify(part.join("")));
+    rows.push([
+      name,
+      ...texts,
+      ...[small, worst.ms, worst.ms / small].map((number) => number.toFixed(0)),
+      isSlow ? "TOO SLOW" : "",
+    ]);
+  }
+  await gateway.stop();
+  printTable(rows);
+}
