@@ -1,5 +1,6 @@
 // A seeded search for inputs whose cost grows faster than their size. An input is a start, and a unit that is repeated.
 // Each is sent through a gateway at one size and at ten times that, and the dearest so far is varied to make the next.
+// The dearest of all is sent at a hundred times the size too, to see for how long it keeps another caller waiting.
 // SEED and TRIES set the search, and READERS is a pattern for the readers' names.
 import { readFileSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -13,7 +14,8 @@ const TRIES = Number(process.env.TRIES ?? 16);
 /** Linear cost gives a ratio of at most 10, and quadratic cost one of 100. Below `MIN_MS`, a ratio is noise. */
 const MAX_RATIO = 25;
 const MIN_MS = 150;
-const PATIENCE_MS = 30_000;
+const MAX_WAIT_MS = 500;
+const PATIENCE_MS = 60_000;
 
 function randomFrom(seed) {
   let state = seed;
@@ -47,20 +49,38 @@ async function costOf(provider, gateway, { path, body, headers, parts = [], type
   return mainThreadMs(gateway) - before;
 }
 
+/** The most CPU milliseconds that the gateway spent while another request waited, until `work` is done. */
+async function longestWait(gateway, work) {
+  let [isDone, longest] = [false, 0];
+  work.then(() => {
+    isDone = true;
+  });
+  while (!isDone) {
+    const before = mainThreadMs(gateway);
+    await fetch(`http://127.0.0.1:${gateway.port}/healthz`).then((response) => response.text(), Boolean);
+    longest = Math.max(longest, mainThreadMs(gateway) - before);
+    await sleep(5);
+  }
+  return longest;
+}
+
+function textOf({ start, unit }, length) {
+  const once = unit.join("");
+  return start.join("") + once.repeat(length / once.replaceAll(VALUE, () => SECRET).length);
+}
+
 export async function slow(provider) {
-  const rows = [[`Slowest input found (seed ${SEED})`, "start", "unit", "CPU ms", "at 10×", "ratio", ""]];
+  const rows = [
+    [`Slowest input found (seed ${SEED})`, "start", "unit", "CPU ms", "at 10×", "ratio", "wait at 100×", ""],
+  ];
   let gateway = await startGateway(provider);
   for (const [index, [name, words, make]] of READERS.entries()) {
     if (!new RegExp(process.env.READERS ?? "").test(name)) continue;
     const random = randomFrom(SEED * 1000 + index);
     const some = (least, most) =>
       Array.from({ length: least + random(most - least + 1) }, () => words[random(words.length)]);
-    const measure = async ({ start, unit }, times) => {
-      const ms = await costOf(
-        provider,
-        gateway,
-        make(start.join("") + unit.join("").repeat((times * LENGTH) / unit.join("").length)),
-      );
+    const measure = async (input, times) => {
+      const ms = await costOf(provider, gateway, make(textOf(input, times * LENGTH)));
       if (ms < Infinity) return ms;
       await gateway.stop();
       gateway = await startGateway(provider);
@@ -72,19 +92,22 @@ export async function slow(provider) {
       const isVaried = tried > TRIES / 2 && random(2) === 0;
       const unit = isVaried ? worst.unit.toSpliced(random(worst.unit.length), random(2), ...some(1, 1)) : some(1, 3);
       const input = { start: some(0, 2), unit };
-      // The first tries also pay for compiling the reader.
       const ms = await measure(input, 10);
-      if (ms > worst.ms) worst = { ...input, ms: ms < Infinity ? Math.min(ms, await measure(input, 10)) : ms };
+      // A first run also pays for compiling the reader, so a new record must be set twice.
+      const again = ms > worst.ms && ms < Infinity ? Math.min(ms, await measure(input, 10)) : ms;
+      if (again > worst.ms) worst = { ...input, ms: again };
     }
     const small = Math.min(await measure(worst, 1), await measure(worst, 1));
-    const isSlow = worst.ms > MIN_MS && !(worst.ms / small <= MAX_RATIO);
-    if (isSlow) process.exitCode = 1;
+    const grows = worst.ms > MIN_MS && !(worst.ms / small <= MAX_RATIO);
+    const wait = grows ? Number.NaN : await longestWait(gateway, measure(worst, 100));
+    const verdict = grows ? "NOT LINEAR" : wait > MAX_WAIT_MS ? "STALLS" : "";
+    if (verdict) process.exitCode = 1;
     const texts = [worst.start, worst.unit].map((part) => JSON.stringify(part.join("")));
     rows.push([
       name,
       ...texts,
-      ...[small, worst.ms, worst.ms / small].map((number) => number.toFixed(0)),
-      isSlow ? "TOO SLOW" : "",
+      ...[small, worst.ms, worst.ms / small, wait].map((number) => number.toFixed(0)),
+      verdict,
     ]);
   }
   await gateway.stop();

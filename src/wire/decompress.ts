@@ -84,7 +84,9 @@ const unzstd: Unpack = async (bytes, collect, limit) => {
     if (native) await withZlib(native)(Buffer.concat(pieces), collect, limit);
     else {
       const { Decompress } = await import("fzstd");
-      const decoder = new Decompress(({ buffer, byteOffset, length }) => collect(Buffer.from(buffer, byteOffset, length)));
+      const decoder = new Decompress(({ buffer, byteOffset, length }) =>
+        collect(Buffer.from(buffer, byteOffset, length)),
+      );
       await runPaced(feed(decoder, pieces));
     }
   }
@@ -105,7 +107,12 @@ const UNPACKERS = new Map<string, Unpack>([
 ]);
 
 /** The pieces are drawn on `budget` as they come, and given back once they are joined. */
-export async function decompress(body: Buffer, contentEncoding: string, limit: number, budget = new Budget()): Promise<Buffer> {
+export async function decompress(
+  body: Buffer,
+  contentEncoding: string,
+  limit: number,
+  budget = new Budget(),
+): Promise<Buffer> {
   const layers = contentEncoding
     .toLowerCase()
     .split(",")

@@ -4,24 +4,11 @@ import type { Ledger } from "../../core/ledger.js";
 import type { Pins } from "../../core/pins.js";
 import type { Policy } from "../policy.js";
 import type { Request } from "../turn.js";
-import type { Section } from "../up/assembly.js";
+import type { Round, Stretch } from "./stretches.js";
 
 const MEMOS_BYTES = 64 << 20;
 /** A rough cost of one memo, stretch, edit or name beside its text. */
 const ITEM_BYTES = 200;
-
-/** A stretch of a request. */
-export interface Stretch {
-  bytes: Buffer;
-  section: Section;
-}
-
-/** One of the model's turns and the client's turn after it, up to where the model's next turn starts. */
-export interface Round extends Stretch {
-  lastTurn: number;
-  /** How many entries the history has up to the round's end. */
-  entries: number;
-}
 
 export interface Memo {
   rounds: Round[];

@@ -3,23 +3,20 @@
 // request is read. `test/replay/cache.test.ts` shows that the bytes that go up are the same either way.
 import { Budget } from "../../budget.js";
 import { PREAMBLE } from "../../core/pins.js";
-import { runPaced } from "../../steps.js";
+import { runPaced, type Steps } from "../../steps.js";
 import { JsonError } from "../../wire/json/reader.js";
 import type { Engine } from "../engine.js";
 import type { Report } from "../record/report.js";
 import type { Request, Turn } from "../turn.js";
-import type { Section } from "../up/assembly.js";
-import { type Body, isMultipart, readBody, refusalOf } from "../up/body.js";
+import { isMultipart, readBody, refusalOf } from "../up/body.js";
 import type { Job } from "../up/job.js";
 import { openingOf } from "../up/opening.js";
-import { type OutlinePart, outline } from "../up/outline.js";
+import { outline } from "../up/outline.js";
 import { type Past, recall, startOf } from "../up/recall.js";
 import { plainPath, rewrite } from "../up/request.js";
-import type { Memo, Memos, Round, Stretch } from "./memos.js";
-import { foundAt, skim } from "./skim.js";
-
-/** Of a larger request, no bytes are kept. */
-const MAX_KEPT_BYTES = 32 << 20;
+import type { Memo, Memos } from "./memos.js";
+import { type Skimmed, skim } from "./skim.js";
+import { foundAt, type Round, stretchesOf } from "./stretches.js";
 
 export async function prepare(engine: Engine, request: Request, report: Report): Promise<Turn> {
   const refreshing = engine.refresh();
@@ -49,95 +46,57 @@ function holds(memo: Memo, { policy, request }: Job, { pins }: Past, turn: numbe
 async function cachedPath(job: Job, memos: Memos): Promise<Turn> {
   const { bytes, budget, request } = job;
   const { drawn } = budget;
-  const skimmed = await runPaced(skim(job, memos));
-  const readWhole = (): Promise<Body> => {
-    budget.giveBack(budget.drawn - drawn);
-    return runPaced(readBody(job));
-  };
-  let body = skimmed?.body ?? (await readWhole());
-  const past = await recall(job, body, skimmed?.opening ?? (await runPaced(openingOf(job.format, body))));
+  let skimmed = (await runPaced(skim(job, memos))) ?? (await runPaced(readWhole(job, drawn)));
+  const past = await recall(job, skimmed.body, skimmed.opening);
   const { pins, logs, previous } = past;
   const replies = pins.replaced.length;
+  if (skimmed.memo && (previous || !holds(skimmed.memo, job, past, (skimmed.rounds.at(-1) as Round).lastTurn)))
+    skimmed = await runPaced(readWhole(job, drawn));
 
-  let rounds = skimmed?.rounds ?? [];
-  if (skimmed?.memo && (previous || !holds(skimmed.memo, job, past, (rounds.at(-1) as Round).lastTurn))) {
-    rounds = [];
-    body = await readWhole();
-  }
+  const { body, rounds } = skimmed;
   const last = rounds.at(-1);
   const { entries, others, replyTurn } = await runPaced(
     outline(job, body, last ? { turn: last.lastTurn } : startOf(past)),
   );
-
   const kept = memos.get(logs);
   const memo = kept && holds(kept, job, past, PREAMBLE) ? kept : undefined;
   const members = others.map(({ start, end }, i) => {
     const member = memo?.members[i];
     return member?.bytes.length === end - start ? foundAt(member, bytes, start) : undefined;
   });
+
   const { ledger } = request.account;
   const { learned } = ledger;
-  const { turn, sections } = await rewrite(job, {
-    body,
-    past,
-    replyTurn,
-    parts: entries.concat(others.filter((_, i) => !members[i])),
-    decided: [...rounds, ...members].flatMap((stretch) => (stretch ? [stretch.section] : [])),
-    isSearched: memo?.ledger.deref() === ledger && memo.learned === learned,
-  });
+  const parts = entries.concat(others.filter((_, i) => !members[i]));
+  const decided = [...rounds, ...members].filter((stretch) => stretch !== undefined).map(({ section }) => section);
+  const isSearched = memo?.ledger.deref() === ledger && memo.learned === learned;
+  const { turn, sections } = await rewrite(job, { body, past, replyTurn, parts, decided, isSearched });
 
   const [log] = logs;
   if (log === undefined) return turn;
-  const isKept = bytes.length <= MAX_KEPT_BYTES;
-  const newRounds = isKept && !previous ? roundsOf(entries, sections, last?.entries ?? 0) : [];
-  const newMembers = isKept ? sections.slice(entries.length) : [];
-  const copies = copied(bytes, [...newRounds.map(({ section }) => section), ...newMembers]);
-  let next = 0;
-  memos.set(log, {
-    rounds: rounds.concat(newRounds.map((round) => ({ ...round, ...(copies[next++] as Stretch) }))),
-    members: isKept ? members.map((member) => member ?? (copies[next++] as Stretch)) : [],
+  // The entries of a request that continues from a reply are never sent again.
+  const stretches = stretchesOf(
+    bytes,
+    { rounds, members },
+    previous ? [] : entries,
+    sections.slice(0, entries.length),
+    sections.slice(entries.length),
+  );
+  const basis = {
     pins,
     replies,
     policy: new WeakRef(job.policy),
     mode: request.mode,
     ledger: new WeakRef(ledger),
     learned,
-  });
+  };
+  memos.set(log, { ...stretches, ...basis });
   return turn;
 }
 
-/** Joins the entries' sections into rounds. The last entries make none, since their round may still grow. */
-function roundsOf(
-  entries: readonly OutlinePart[],
-  sections: readonly Section[],
-  before: number,
-): Omit<Round, "bytes">[] {
-  const rounds: Omit<Round, "bytes">[] = [];
-  let first = 0;
-  for (const [i, { fromModel, start: end }] of entries.entries()) {
-    const last = entries[i - 1];
-    if (!fromModel || !last || last.fromModel) continue;
-    const own = sections.slice(first, i);
-    const section = {
-      start: (own[0] as Section).start,
-      end,
-      edits: own.flatMap(({ edits }) => edits),
-      sites: own.flatMap(({ sites }) => sites),
-      texts: own.reduce((sum, { texts }) => sum + texts, 0),
-    };
-    rounds.push({ section, lastTurn: last.turn as number, entries: before + i });
-    first = i;
-  }
-  return rounds;
-}
-
-/** Gives the sections bytes of their own, so that the request can go. */
-function copied(bytes: Buffer, sections: readonly Section[]): Stretch[] {
-  const copy = Buffer.allocUnsafeSlow(sections.reduce((sum, { start, end }) => sum + end - start, 0));
-  let at = 0;
-  return sections.map((section) => {
-    const from = at;
-    at += bytes.copy(copy, at, section.start, section.end);
-    return { bytes: copy.subarray(from, at), section };
-  });
+/** Starts again, with the budget as it was when `drawn` had been drawn. */
+function* readWhole(job: Job, drawn: number): Steps<Skimmed> {
+  job.budget.giveBack(job.budget.drawn - drawn);
+  const body = yield* readBody(job);
+  return { body, opening: yield* openingOf(job.format, body), rounds: [] };
 }

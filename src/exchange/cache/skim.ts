@@ -7,7 +7,8 @@ import { finishReading, JsonReader } from "../../wire/json/reader.js";
 import { afterBom, assertUtf8, type Body, bodyOf } from "../up/body.js";
 import type { Job } from "../up/job.js";
 import { Opening, openingOf } from "../up/opening.js";
-import type { Memo, Memos, Round, Stretch } from "./memos.js";
+import type { Memo, Memos } from "./memos.js";
+import { foundAt, type Round } from "./stretches.js";
 
 /** A history is a member of the body, or of a request inside a wrapper. */
 const HISTORY_DEPTH = 2;
@@ -21,22 +22,6 @@ export interface Skimmed {
   memo?: Memo;
   /** The rounds that were left out, with the offsets that they have in this request. */
   rounds: Round[];
-}
-
-/** The stretch with its offsets in this request, if it stands there at `start`. */
-export function foundAt<T extends Stretch>(stretch: T, bytes: Buffer, start: number): T | undefined {
-  const end = start + stretch.bytes.length;
-  if (end > bytes.length || stretch.bytes.compare(bytes, start, end) !== 0) return undefined;
-  const { section } = stretch;
-  const by = start - section.start;
-  if (by === 0) return stretch;
-  const moved = <S extends { start: number; end: number }>(span: S): S => ({
-    ...span,
-    start: span.start + by,
-    end: span.end + by,
-  });
-  const sites = section.sites.map((site) => ({ ...moved(site), groupSpan: site.groupSpan && moved(site.groupSpan) }));
-  return { ...stretch, section: { start, end, edits: section.edits.map(moved), sites, texts: section.texts } };
 }
 
 function roundsFrom(memo: Memo | undefined, bytes: Buffer, start: number): Round[] {
