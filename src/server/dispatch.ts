@@ -5,9 +5,8 @@ import { asEntry, modelEntryFor } from "../config/models.js";
 import type { Config } from "../config/schema.js";
 import { percentDecoded } from "../detect/views.js";
 import { uploadStepOf } from "../dialects/files.js";
-import { CoatcheckError } from "../errors.js";
 import type { Engine } from "../exchange/engine.js";
-import type { Rerouted, Send } from "../exchange/transport.js";
+import type { Rerouted } from "../exchange/transport.js";
 import { runPaced, SLICE, type Steps } from "../steps.js";
 import { JsonError, JsonReader } from "../wire/json/reader.js";
 import { type Arrival, depart } from "./departure.js";
@@ -72,8 +71,3 @@ export async function dispatch(
   const { route, send } = depart(engine, providers, arrival, to, entry);
   return { body, route, send };
 }
-
-/** Stands for the sender until the body has been read. */
-export const notYetRouted: Send = () => {
-  throw new CoatcheckError("internal", "a request was sent before it had an upstream. Report this.");
-};

@@ -8,7 +8,7 @@ import { exchange } from "../exchange/exchange.js";
 import type { Caller, Headers as HeaderMap, Outlet, Rerouted } from "../exchange/transport.js";
 import { decompress, requestTooLarge } from "../wire/decompress.js";
 import { type Arrival, routeOf } from "./departure.js";
-import { dispatch, notYetRouted } from "./dispatch.js";
+import { dispatch } from "./dispatch.js";
 import type { Providers } from "./provider.js";
 import { type Destination, modeOf, withoutEndSlash } from "./upstreams.js";
 
@@ -149,7 +149,7 @@ export async function fetchThrough(
   const outlet = new ResponseOutlet();
   const leave = (): void => outlet.leave(request.signal.reason);
   request.signal.addEventListener("abort", leave);
-  void exchange(engine, routeOf(arrival, destination), read, notYetRouted, outlet).finally(() =>
+  void exchange(engine, routeOf(arrival, destination), read, outlet).finally(() =>
     request.signal.removeEventListener("abort", leave),
   );
   return outlet.response;

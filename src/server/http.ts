@@ -11,7 +11,7 @@ import { joinInSteps } from "../wire/json/edits.js";
 import type { Admitted } from "./admission.js";
 import { hasKeyInOwnHeader, type Presented } from "./callers.js";
 import { routeOf } from "./departure.js";
-import { dispatch, notYetRouted } from "./dispatch.js";
+import { dispatch } from "./dispatch.js";
 import type { Door } from "./door.js";
 import { withOwnUrls, withoutRedirects } from "./own-urls.js";
 
@@ -128,7 +128,7 @@ export async function relayHttp(
     return keyWouldFollow ? { ...routed, send: withoutRedirects(routed.send) } : routed;
   };
   try {
-    await exchange(engine, routeOf(arrival, destination), read, notYetRouted, outlet);
+    await exchange(engine, routeOf(arrival, destination), read, outlet);
   } finally {
     admitted?.release();
     request.resume();
