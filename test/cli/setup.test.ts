@@ -173,6 +173,22 @@ test("after setup, run still follows the base URL in a project of Gemini CLI's",
   expect(provider.seen.map(({ url }) => url)).toEqual(["/own/v1beta/models/m:countTokens"]);
 });
 
+test("after setup, a base URL in the terminal is reported by status and followed by run", async () => {
+  const [provider, { user, setup }] = [await startEcho(), await setUp()];
+  user.install("claude", `await ask(claudeUrl() + "/v1/messages", "hello");`);
+  await setup();
+  const env = { ANTHROPIC_BASE_URL: `${provider.url}/own` };
+  expect((await user.run(["status"], env)).stdout).toContain("This terminal sets ANTHROPIC_BASE_URL");
+  await user.run(["run", "--", "claude"], env, { upstreams: { anthropic: { url: `${provider.url}/usual` } } });
+  expect(provider.seen.map(({ url }) => url)).toEqual(["/own/v1/messages"]);
+});
+
+test("aider's base URL in ~/.env becomes the upstream", async () => {
+  const { user, setup, base } = await setUp({ ".env": `OPENAI_API_BASE=${MINE}/v1\n` });
+  await setup(["aider"]);
+  expect(parseYaml(user.files()[".aider.conf.yml"])["openai-api-base"]).toBe(`${base()}/at-127-0-0-1/v1`);
+});
+
 test("a login shell gets Gemini CLI's variables, with no key in a profile, and a sign-in method is chosen", async () => {
   const { user, setup, base, config } = await setUp({ ".bashrc": FILES[".bashrc"] });
   await setup(["gemini"], { GEMINI_API_KEY: "made-up", GOOGLE_GEMINI_BASE_URL: MINE });

@@ -2,7 +2,16 @@
 import { basename, dirname, join, resolve } from "node:path";
 import { printable, readTextFile } from "../../config/file.js";
 import { CoatcheckError } from "../../errors.js";
-import { type Agent, cannotProtect, type Edit, type Model, pathFor, type Start, type Variables } from "./agent.js";
+import {
+  type Agent,
+  cannotProtect,
+  type Edit,
+  ifRoutable,
+  type Model,
+  pathFor,
+  type Start,
+  type Variables,
+} from "./agent.js";
 import { findOptions, flagIn, lastOption } from "./arguments.js";
 import { extensions, namesIn } from "./editors.js";
 import { findProgram } from "./program.js";
@@ -195,6 +204,10 @@ export const claude: Agent = {
     if (elsewhere) throw cannotProtect(`with ${elsewhere}, Claude Code runs outside this command`, "Leave that out.");
     const given = givenSettings(start);
     const { user, project, isTrusted } = fileVariables(start);
+    // What setup wrote for the usual provider must not hide a base URL that the user gives for this run.
+    for (const { setting, usual } of PROVIDERS)
+      if (start.env[setting] && router.isAtGateway(user[setting]) && router.pathOf(user[setting]) === `/${usual}`)
+        delete user[setting];
     const ownVariables = isTrusted ? { ...user, ...project } : user;
     const replaced = model?.apiKey ? withoutOwnProvider(model.apiKey) : {};
     const routed = routedVariables(
@@ -226,10 +239,14 @@ export const claude: Agent = {
   overrides(start, router) {
     const { user, project } = fileVariables(start);
     const env = { ...start.env, ...user, ...project };
-    return PROVIDERS.filter(({ setting, switchedBy }) =>
-      project[setting] === undefined ? switchedBy && isOn(project[switchedBy]) : true,
-    )
-      .filter(({ setting }) => !router.isAtGateway(env[setting]))
-      .map(({ setting }) => `This project's .claude settings choose their own ${setting}. Use "coatcheck run" here.`);
+    return PROVIDERS.flatMap(({ setting, switchedBy = "" }) => {
+      if ((project[setting] !== undefined || isOn(project[switchedBy])) && !router.isAtGateway(env[setting]))
+        return `This project's .claude settings choose their own ${setting}. Use "coatcheck run" here.`;
+      const own = start.env[setting];
+      const isIgnored = own && router.isAtGateway(env[setting]) && !router.isAtGateway(own);
+      if (isIgnored && ifRoutable(() => router.urlFor({ setting, own })) !== env[setting])
+        return `This terminal sets ${setting}, but the settings beat it and lead to another provider. Use "coatcheck run".`;
+      return [];
+    });
   },
 };

@@ -1,6 +1,7 @@
 // The clients that only `setup` routes. Each is data: a file, and the places in it that take a base URL.
 // This follows their documentation; none of them has been run.
 import { join } from "node:path";
+import { parseDotenv } from "../../config/dotenv.js";
 import { readYaml } from "../../config/yaml.js";
 import { VENDORS } from "../../dialects/vendors.js";
 import { type Client, ifRoutable, type Lasting, pathFor, type Start } from "./agent.js";
@@ -14,8 +15,8 @@ interface Place {
   provider: string;
   /** What stands before the URL, as in `NAME=`. */
   prefix?: string;
-  /** The variable that gives the URL if the file does not. */
-  variable?: string;
+  /** The URL that the user's variables give it, if the file gives none. */
+  inherited?: string;
 }
 
 interface Description extends Pick<Client, "name" | "title" | "commands" | "userAgent"> {
@@ -45,11 +46,12 @@ const DESCRIPTIONS: readonly Description[] = [
     userAgent: /^QwenCode/i,
     folder: (start) => pathFor(start, "~/.qwen"),
     file: "settings.json",
-    places: (settings) =>
+    places: (settings, { env }) =>
       keysAt(settings, "modelProviders").flatMap((provider) =>
         positionsAt(settings, "modelProviders", provider).map((at) => ({
           path: ["modelProviders", provider, at, "baseUrl"],
           provider,
+          inherited: env[`${provider.toUpperCase()}_BASE_URL`],
         })),
       ),
     usual: { anthropic: "anthropic", openai: "openai/v1", gemini: "gemini" },
@@ -91,13 +93,20 @@ const DESCRIPTIONS: readonly Description[] = [
     places(settings, start) {
       const lines = listAt(settings, "set-env")?.map(String) ?? [];
       const others = new Set(["anthropic", "gemini", ...withKeys(start).filter((name) => name !== "openai")]);
+      const inFile = parseDotenv(readIfThere(pathFor(start, "~/.env"))).map(({ name, value }) => [name, value]);
+      const env: NodeJS.ProcessEnv = {
+        ...start.env,
+        ...Object.fromEntries([...inFile, ...lines.map((line) => line.split(/=(.*)/))]),
+      };
+      const inherited = (name: string): string | undefined => env[`${name}_API_BASE`] || env[`${name}_BASE_URL`];
       let next = lines.length;
       return [
-        { path: ["openai-api-base"], provider: "openai", variable: "OPENAI_API_BASE" },
+        { path: ["openai-api-base"], provider: "openai", inherited: env.AIDER_OPENAI_API_BASE || inherited("OPENAI") },
         ...[...others].map((provider) => {
-          const variable = `${provider.toUpperCase()}_API_BASE`;
-          const at = lines.findLastIndex((line) => line.startsWith(`${variable}=`));
-          return { path: ["set-env", at < 0 ? next++ : at], provider, variable, prefix: `${variable}=` };
+          const name = provider.toUpperCase();
+          const prefix = `${name}_API_BASE=`;
+          const at = lines.findLastIndex((line) => line.startsWith(prefix));
+          return { path: ["set-env", at < 0 ? next++ : at], provider, inherited: inherited(name), prefix };
         }),
       ];
     },
@@ -166,10 +175,9 @@ function lastingOf(description: Description, start: Start, router: Router): Last
   const format = file.endsWith(".json") ? "json" : "yaml";
   const settings = format === "json" ? parseJson(readIfThere(file), file) : readYaml(readIfThere(file), file).value;
   const result: Lasting = { edits: [], gaps: [], notes: [description.note] };
-  for (const { path, provider, prefix = "", variable = "" } of description.places(settings, start, folder)) {
+  for (const { path, provider, prefix = "", inherited } of description.places(settings, start, folder)) {
     const usual = textAt(description.usual, provider);
-    const own =
-      textAt(settings, ...path)?.slice(prefix.length) ?? (start.env[variable] || (!usual && vendorUrl(provider)));
+    const own = textAt(settings, ...path)?.slice(prefix.length) ?? (inherited || (!usual && vendorUrl(provider)));
     const url = ifRoutable(() => router.urlFor({ setting: path.join("."), own: own || undefined, usual }));
     if (url) result.edits.push({ file, format, path, value: prefix + url });
     else
