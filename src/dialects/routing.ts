@@ -104,6 +104,8 @@ export function pathOfApiAfter(url: string, api: Api, path: string): string {
   return isOpenAis && !VERSION.test(path) ? `/v1${path}` : path;
 }
 
-/** Whether a path holds an account's project or deployment, and so means nothing to another provider. */
-export const isBoundToVendor = (path: string): boolean =>
-  /^\/v1internal|\/(?:projects|publishers|deployments)\//.test(path);
+/** Whether a path is about the client's account, as a login or a cloud project is, and so is not for another provider. */
+export function isBoundToVendor({ history }: Dialect["request"], path: string): boolean {
+  if (/^\/v1internal|\/(?:projects|publishers|deployments)\//.test(path)) return true;
+  return history === undefined && !API_ROOTS.has(firstSegment(path.replace(VERSION, "")));
+}

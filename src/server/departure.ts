@@ -68,10 +68,10 @@ function signedSender(providers: Providers, wire: Route, { caller }: Arrival, si
 
 /** For another upstream of the same API than the client asked for: the request, and nothing about its sender. */
 function diverted(route: Route, to: Destination, key: string | undefined): Route {
-  if (isBoundToVendor(to.clientPath))
+  if (isBoundToVendor(to.dialect.request, to.clientPath))
     throw new CoatcheckError(
-      "config",
-      `this request names a cloud project or deployment, so it cannot go to the upstream "${to.upstream.name}". Set the client to the provider's plain API.`,
+      "not-found",
+      `this request is about an account or a cloud project, so it cannot go to the upstream "${to.upstream.name}". Set the client to the provider's plain API.`,
     );
   const [api] = to.apis;
   const kept = Object.entries(route.headers).filter(([name]) => PROTOCOL_HEADERS.includes(name));

@@ -95,7 +95,7 @@ async function bodyOf(request: Request, limit: number, budget: Budget): Promise<
   }
   const encoding = request.headers.get("content-encoding");
   if (!encoding || size === 0) return Buffer.concat(chunks);
-  const unpacked = await decompress(Buffer.concat(chunks), encoding, limit);
+  const unpacked = await decompress(Buffer.concat(chunks), encoding, limit, budget);
   budget.draw(unpacked.length, "the request's body");
   return unpacked;
 }

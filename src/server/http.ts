@@ -119,7 +119,7 @@ export async function relayHttp(
     let body = chunks.length === 1 ? (chunks[0] as Buffer) : await runPaced(joinInSteps(chunks));
     const encoding = request.headers["content-encoding"];
     if (encoding && body.length > 0) {
-      body = await decompress(body, encoding, limits.requestBytes);
+      body = await decompress(body, encoding, limits.requestBytes, budget);
       budget.draw(body.length, "the request's body");
     }
     const routed = await dispatch(engine, providers, arrival, destination, body);

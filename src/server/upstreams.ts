@@ -58,6 +58,7 @@ const nowhere = (why: string): CoatcheckError =>
 
 const unknownPath = (): CoatcheckError => nowhere("the request's path begins with no upstream's name and no known API");
 const unknownRegion = (): CoatcheckError => nowhere("the request is for a region or a service whose host is not known");
+const unknownAzure = (): CoatcheckError => nowhere("the request is for Azure, which is not among the upstreams");
 const unknownUpstream = (): CoatcheckError =>
   new CoatcheckError(
     "config",
@@ -77,6 +78,20 @@ export function destinationAt(config: Config, name: string, url: string, clientP
   };
 }
 
+/** The URLs that coatcheck hands out hold an upstream's name. In any other, the first segment is the provider's own. */
+function isHandedOut(config: Config, first: string, address: Address): boolean {
+  // They come with a key, unless the store is in memory and so has none on disk.
+  if (address.key === undefined && config.store.url !== MEMORY_URL) return false;
+  return (USUAL_VENDORS.has(first) || configured(config, first) !== undefined) && !routing.isForAzure(first, address);
+}
+
+/** Whether a path that names no upstream may go to its API's usual provider. */
+function isPlausible(config: Config, { upstream, dialect, clientPath: path }: Destination, rest: string): boolean {
+  if (!configured(config, upstream.name)) return routing.isPathOf(upstream.name, dialect, path);
+  // A provider of the user's own may have any path, but an unknown word before an API's path is a mistyped name.
+  return routing.beginsLikeAnyApi(path) || !routing.beginsLikeAnyApi(rest);
+}
+
 /** `only`: the one URL that everything goes to. */
 export function destinationByPath(
   config: Config,
@@ -84,41 +99,24 @@ export function destinationByPath(
   address: Address,
   env: NodeJS.ProcessEnv,
 ): Destination {
-  const { path, headers, key } = address;
+  const { path, headers } = address;
   const first = routing.firstSegment(path);
   const rest = path.slice(first.length + 1) || "/";
-  const isConfigured = configured(config, first) !== undefined;
-  if (only !== undefined) {
-    const isName = isConfigured || USUAL_VENDORS.has(first);
-    // The URLs that coatcheck hands out come with a key, unless the store is in memory and so has none on disk. In
-    // any other URL, the first segment is the provider's own.
-    const isHandedOut =
-      isName && (key !== undefined || config.store.url === MEMORY_URL) && !routing.isForAzure(first, address);
-    return destinationAt(config, ONLY_UPSTREAM, only, isHandedOut ? rest : path);
-  }
+  if (only !== undefined)
+    return destinationAt(config, ONLY_UPSTREAM, only, isHandedOut(config, first, address) ? rest : path);
 
-  const isName = isConfigured || routing.namesVendor(first, headers);
+  const isName = configured(config, first) !== undefined || routing.namesVendor(first, headers);
   const clientPath = isName ? rest : path;
   const asked = isName ? first : routing.usualVendor(dialectFor(path), path, headers);
-  const entry = configured(config, asked);
-  const name = entry ? asked : routing.vendorForLogin(asked, headers);
-  const url = configured(config, name)?.url ?? routing.builtInUrl(name, clientPath, headers, env);
+  const name = configured(config, asked) ? asked : routing.vendorForLogin(asked, headers);
+  const entry = configured(config, name);
+  const url = entry?.url ?? routing.builtInUrl(name, clientPath, headers, env);
   const found = destinationAt(config, name, url ?? "", clientPath);
   if (url === undefined) found.refusal = unknownRegion();
-  else if (!entry && routing.isForAzure(name, address))
-    found.refusal = nowhere("the request is for an Azure endpoint, which is not among the upstreams");
-  else if (
-    !isName &&
-    !USUAL_VENDORS.has(first) &&
-    !(entry ? isPlausible(path, rest) : routing.isPathOf(name, found.dialect, path))
-  )
-    found.refusal = unknownPath();
+  else if (!entry && routing.isForAzure(name, address)) found.refusal = unknownAzure();
+  else if (!isName && !USUAL_VENDORS.has(first) && !isPlausible(config, found, rest)) found.refusal = unknownPath();
   return found;
 }
-
-/** A provider of the user's own may have any path, but an unknown word before an API's path is a mistyped name. */
-const isPlausible = (path: string, rest: string): boolean =>
-  routing.beginsLikeAnyApi(path) || !routing.beginsLikeAnyApi(rest);
 
 /** Where the request goes instead, if its model's entry names an upstream. */
 export function destinationByModel(

@@ -95,6 +95,17 @@ test("the manual's example sends each model where it says", async () => {
   ]);
 });
 
+test("with one model for everything, a list of models goes to its upstream, and a login goes nowhere", async () => {
+  const provider = await startProvider();
+  const upstreams = { anthropic: { url: `${provider.url}/usual` }, other: { url: provider.url, api: "anthropic" } };
+  const gateway = await startInProcess({ store, upstreams }, { model: "other/theirs" });
+  const headers = { "x-api-key": "clients-own" };
+  await fetch(`${gateway.url}/v1/models`, { headers });
+  const login = await post(`${gateway.url}/v1/oauth/token`, { assertion: "clients-own" }, headers);
+  expect([login.status, provider.seen.map(({ url }) => url)]).toEqual([404, ["/v1/models"]]);
+  expect(JSON.stringify(provider.seen)).not.toContain("clients-own");
+});
+
 test("a WebSocket to a converted upstream is told to use HTTP", async () => {
   const provider = await startProvider();
   const gateway = await startInProcess({ store }, { upstream: provider.url, api: "chat" });

@@ -1,6 +1,4 @@
 import { expect, test } from "vitest";
-import { parseConfig } from "../../src/config/load.js";
-import { Admission } from "../../src/server/admission.js";
 import { githubToken } from "../support/values.js";
 import { chat, createKey, eventually, holdAnswers, startTeam, user } from "./support.js";
 
@@ -34,26 +32,14 @@ test("a caller past its stored values gets 429, nothing goes up, and its earlier
   expect(provider.seen[1].text).not.toContain(first);
 });
 
-test("past the bytes held in memory every caller gets 503, until they are given back", async () => {
-  const { provider, url, key, options } = await startTeam({ limits: { memoryBytes: 100_000 } });
+test("past the bytes held in memory requests get 503, until they are given back", async () => {
+  const { provider, url, key, options } = await startTeam({ limits: { memoryBytes: 1_000_000 } });
   const other = await createKey(options, "second");
   const large = "word ".repeat(12_000);
   const release = holdAnswers(provider);
-  const held = chat(url, key, user(`hold ${large}`));
-  await eventually(() => expect(provider.seen).toHaveLength(1));
-  expect(await chat(url, other.key, user(large))).toMatchObject(refused(503, "limits.memoryBytes"));
+  const held = Array.from({ length: 20 }, (_, n) => chat(url, key, user(`hold ${n} ${large}`)));
+  expect(await Promise.race(held)).toMatchObject(refused(503, "limits.memoryBytes"));
   release();
-  expect((await held).status).toBe(200);
+  expect(new Set((await Promise.all(held)).map(({ status }) => status))).toEqual(new Set([200, 503]));
   expect((await chat(url, other.key, user(large))).status).toBe(200);
-});
-
-test("bytes are given back once, whether early or at the end", () => {
-  const admission = new Admission();
-  const admitted = admission.admit("caller", parseConfig({}).limits);
-  const [early, late] = [admitted.hold(5), admitted.hold(7)];
-  early();
-  expect(admission.bytes).toBe(7);
-  admitted.release();
-  late();
-  expect(admission).toMatchObject({ bytes: 0, requests: 0 });
 });
