@@ -1,7 +1,7 @@
 // The limits of all readers. They run without a pause, so one call may cost only so much; scripts inside scripts are
 // read once for each level, and draw on the same allowance.
 
-/** Characters read, at all levels together. It is enough for some 100 KB of commands, or 300 KB of a file. */
+/** Characters read, at all levels together. It is enough for tens of kilobytes of commands. */
 export const MAX_READING = 4 << 20;
 /** What a word, a token or an escape costs beside its characters. */
 export const TOKEN_COST = 48;

@@ -26,13 +26,13 @@ export interface Filling {
 export interface Change extends Edit, Filling {
   /** Missing in a change that only adds or changes quotes. */
   id?: number;
+  /** What `text` is in each layer further in. */
+  inner?: string[];
 }
 
 export interface Descent {
   allowance: Allowance;
   fill(mark: Mark, isProse: boolean): Filling;
-  /** Hears of each spelling, from the inside out. */
-  wrote?(id: number, spelling: string, place: Place): void;
 }
 
 /** A place cannot hold a value. The message is a clause that says why, and quotes nothing. */
@@ -59,6 +59,14 @@ function spell(change: Change, place: Place, text: string): string | undefined {
   return change.kept[0] ?? place.write(change.text, text[change.start - 1] ?? "", text[change.end] ?? "");
 }
 
+/** A change as it stands one layer further out. */
+const outward = (change: Change, text: string): Change => ({
+  ...change,
+  text,
+  kept: change.kept.slice(1),
+  inner: [...(change.inner ?? []), change.text],
+});
+
 /** The changes to a piece's decoded text, as changes to its source. Throws if its quoting cannot hold one. */
 function written(source: string, piece: Piece, offsets: Offsets, changes: readonly Change[], into?: Place): Change[] {
   return changes.flatMap((change) => {
@@ -71,7 +79,7 @@ function written(source: string, piece: Piece, offsets: Offsets, changes: readon
     if (backslashes.length % 2 === 1 && /^\W/.test(text) && !into && decode(first.place, "\\\\") === "\\")
       throw new CannotLand(change.id, "a backslash stands before the placeholder. Write it twice");
     const removed = others.map(({ start, end }) => ({ start, end, text: "", kept: [] }));
-    return [{ start: first.start, end: first.end, text, kept: change.kept.slice(1), id: change.id }, ...removed];
+    return [{ ...outward(change, text), start: first.start, end: first.end }, ...removed];
   });
 }
 
@@ -109,10 +117,7 @@ function landInPiece(source: string, piece: Piece, offsets: Offsets, marks: Mark
     try {
       if (quotes) descent.allowance.spend(4 * piece.text.length);
       const changes = written(source, piece, offsets, inner, quotes?.place);
-      const places = new Map(marks.map(({ id, places }) => [id, quotes?.place ?? (places.at(-1) as Place)]));
-      const all = quotes && requote ? requoted(source, piece, requote, quotes, changes) : changes;
-      for (const { id, text } of changes) if (id !== undefined) descent.wrote?.(id, text, places.get(id) as Place);
-      return all;
+      return quotes && requote ? requoted(source, piece, requote, quotes, changes) : changes;
     } catch (error) {
       if (!(error instanceof CannotLand)) throw error;
       refusal = error.id === undefined ? new CannotLand(marks[0]?.id, error.message) : error;
@@ -126,8 +131,7 @@ function landInRest(text: string, rest: Reading["rest"], mark: Mark, descent: De
   const change = { id, start, end, ...descent.fill({ ...mark, places: [...mark.places, rest] }, false) };
   const spelling = spell(change, rest, text);
   if (spelling === undefined) throw new CannotLand(id, rest.refusal);
-  descent.wrote?.(id, spelling, rest);
-  return { ...change, text: spelling, kept: change.kept.slice(1) };
+  return outward(change, spelling);
 }
 
 const keyOf = ({ start, end, text }: Change): string => `${start} ${end} ${text}`;

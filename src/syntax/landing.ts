@@ -5,9 +5,9 @@ import { byStart, type Edit } from "../wire/json/edits.js";
 import { Allowance, TOKEN_COST, Unreadable } from "./allowance.js";
 import { callReading } from "./arguments.js";
 import type { Call } from "./call.js";
-import { CannotLand, type Descent, descend, landIn, type Mark } from "./descent.js";
-import { isInert, originOf, type Spelled } from "./origin.js";
-import { type Place, STRING } from "./piece.js";
+import { CannotLand, type Change, type Descent, descend, landIn, type Mark } from "./descent.js";
+import { isInert, type Spelled } from "./origin.js";
+import { STRING } from "./piece.js";
 import { JSON_STRING, VERBATIM } from "./places/common.js";
 import { fillingOf } from "./spelling.js";
 
@@ -20,7 +20,6 @@ export interface LandingEdit extends Edit {
 export interface Respelling {
   placeholder: string;
   value: string;
-  origin: string;
 }
 
 export type Landing =
@@ -53,63 +52,51 @@ export function landCall(
   lookup: (placeholder: string) => Spelled | undefined,
   { delivered = 0, wasRead }: LandingOptions = {},
 ): Landing {
+  const { input } = call;
+  const spans = placeholdersIn(input, (found) => lookup(found) !== undefined);
+  /** A mark's id is the index of its span. */
+  const placeholderOf = (id = 0): string => input.slice(spans[id]?.start, spans[id]?.end);
+  const heldOf = (id: number): Spelled => lookup(placeholderOf(id)) as Spelled;
+  const stopped = (reason: string, id?: number): Landing => ({
+    kind: "stopped",
+    placeholder: placeholderOf(id),
+    reason,
+  });
+  if (spans.length > MAX_VALUES)
+    return stopped(`it holds more than ${MAX_VALUES} placeholders, the limit for one call`);
+
+  // Most values are the same everywhere, and a call that holds no other is not read at all.
   const edits: LandingEdit[] = [];
   const marks: Mark[] = [];
-  /** By the id of each mark. */
-  const values: { placeholder: string; held: Spelled; places: Place[] }[] = [];
-  const spans = placeholdersIn(call.input, (found) => lookup(found) !== undefined);
-  if (spans.length > MAX_VALUES) {
-    const placeholder = call.input.slice(spans[0]?.start, spans[0]?.end);
-    return {
-      kind: "stopped",
-      placeholder,
-      reason: `it holds more than ${MAX_VALUES} placeholders, the limit for one call`,
-    };
-  }
-  for (const { start, end } of spans) {
-    const placeholder = call.input.slice(start, end);
-    const held = lookup(placeholder) as Spelled;
-    if (isInert(held.value)) edits.push({ start, end, placeholder, text: held.value });
-    else marks.push({ start, end, places: [], id: values.push({ placeholder, held, places: [] }) - 1 });
+  for (const [id, span] of spans.entries()) {
+    const { value } = heldOf(id);
+    if (isInert(value)) edits.push({ ...span, placeholder: placeholderOf(id), text: value });
+    else marks.push({ ...span, id, places: [] });
   }
   if (marks.length === 0) return { kind: "landed", edits, respellings: [] };
 
-  const entryOf = (id = 0): (typeof values)[number] => values[id] as (typeof values)[number];
-  const respellings = new Map<string, Respelling>();
-  const note = (id: number, value: string): void => {
-    const { placeholder, held, places } = entryOf(id);
-    // A spelling that holds the whole value is hidden with it.
-    if (!value.includes(held.value) && !respellings.has(value))
-      respellings.set(value, { placeholder, value, origin: originOf(places) });
-  };
+  const allowance = new Allowance();
   const asked = askingOnce(wasRead);
-  const depths = new Map<number, number>();
-  const descent: Descent = {
-    allowance: new Allowance(),
-    fill(mark, isProse) {
-      const filling = fillingOf(entryOf(mark.id).held, mark, isProse, asked);
-      entryOf(mark.id).places = [];
-      depths.set(mark.id, mark.places.length);
-      note(mark.id, filling.text);
-      return filling;
-    },
-    // The outermost place is the call's own JSON or script, which the client takes off.
-    wrote(id, spelling, place) {
-      if (entryOf(id).places.unshift(place) < (depths.get(id) ?? 0)) note(id, spelling);
-    },
-  };
-
+  const fill: Descent["fill"] = (mark, isProse) => fillingOf(heldOf(mark.id), mark, isProse, asked);
+  let changes: Change[];
   try {
-    descent.allowance.spend(8 * TOKEN_COST * marks.length);
-    for (const { start, end, text, id } of landIn(call.input, callReading(call, descent.allowance), marks, descent)) {
-      if (start < delivered)
-        throw new CannotLand(id, "the value needs quotes around text that was already sent. Write them yourself");
-      edits.push(id === undefined ? { start, end, text } : { start, end, text, placeholder: entryOf(id).placeholder });
-    }
+    allowance.spend(8 * TOKEN_COST * marks.length);
+    changes = landIn(input, callReading(call, allowance), marks, { allowance, fill });
   } catch (error) {
-    if (!(error instanceof CannotLand || error instanceof Unreadable)) throw error;
-    const { placeholder } = entryOf(error instanceof CannotLand ? error.id : 0);
-    return { kind: "stopped", placeholder, reason: error.message };
+    if (error instanceof CannotLand) return stopped(error.message, error.id);
+    if (error instanceof Unreadable) return stopped(error.message, marks[0]?.id);
+    throw error;
+  }
+  if (changes.some(({ start }) => start < delivered))
+    return stopped("the value needs quotes around text that was already sent. Write them yourself", marks[0]?.id);
+
+  const respellings = new Map<string, Respelling>();
+  for (const { start, end, text, id, inner = [] } of changes) {
+    edits.push(id === undefined ? { start, end, text } : { start, end, text, placeholder: placeholderOf(id) });
+    if (id === undefined) continue;
+    // A spelling that holds the whole value is hidden with it.
+    for (const value of inner)
+      if (!value.includes(heldOf(id).value)) respellings.set(value, { placeholder: placeholderOf(id), value });
   }
   return { kind: "landed", edits: edits.sort(byStart), respellings: [...respellings.values()] };
 }

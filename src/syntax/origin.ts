@@ -25,14 +25,7 @@ export const PLAIN = "plain";
 export const WRAPPER: Place = { ...JSON_STRING, name: "wrapper" };
 
 const isPlace = (value: unknown): value is Place => typeof value === "object" && value !== null && "write" in value;
-const NAMED = [
-  WRAPPER,
-  JSON_STRING,
-  DOUBLE,
-  SINGLE,
-  shell.replacement("/"),
-  ...[DOUBLE, SINGLE, code.DOUBLED_DOUBLE].map(code.formatted),
-];
+const NAMED = [WRAPPER, JSON_STRING, DOUBLE, SINGLE, ...[DOUBLE, SINGLE, code.DOUBLED_DOUBLE].map(code.formatted)];
 const PLACES = new Map(
   [...NAMED, ...[code, data, shell].flatMap((places) => Object.values(places)).filter(isPlace)].map((place) => [
     place.name,
@@ -44,7 +37,7 @@ const PLACES = new Map(
 export const placesOf = (origin = PLAIN): Place[] =>
   origin === PLAIN ? [] : origin.split(">").map((name) => PLACES.get(name) ?? { ...VERBATIM, name });
 
-export const originOf = (places: readonly Place[]): string =>
+const originOf = (places: readonly Place[]): string =>
   places
     .map(({ name }) => name)
     .filter((name) => !/^(?:verbatim|line|unsure|comment)$/.test(name))

@@ -21,6 +21,8 @@ const CHOICES: readonly Quotes[] = [{ mark: '"', place: DOUBLE }];
 /** Keys under which CI services and task runners keep shell commands. */
 const SHELL_KEY = /^(?:run|(?:before_|after_)?script|shell|cmds|commands)$/;
 const IN_ANY_SCALAR = unsure(/["'\\\p{Cc}]|:(?:\s|$)|\s#|\s$|^[^\w/+.$]/u);
+/** More than a word may be a line of a script in a block, and Docker Compose has variables everywhere. */
+const IN_ANY_COMMAND = unsure(/[^\w@%+=,./-]/);
 
 let library: typeof import("yaml") | undefined;
 
@@ -70,5 +72,5 @@ export function yamlReading(
     if (type === "plain") scalar = token;
     if (!/^(?:space|newline|comment|anchor|tag)$/.test(type)) previous = type;
   }
-  return { pieces, rest: IN_ANY_SCALAR };
+  return { pieces, rest: isCompose || /\S[ =]\S/.test(text) ? IN_ANY_COMMAND : IN_ANY_SCALAR };
 }

@@ -225,11 +225,10 @@ describe("origins", () => {
     expect(landArguments("login", { password: "§" }, { value: 'a\\"b' }).password).toBe('a\\"b');
   });
 
-  test("each new spelling is reported, with what it means", () => {
+  test("each new spelling is reported", () => {
     const input = JSON.stringify({ command: `echo "a: '${P}'" > a.yaml` });
     const { respellings } = landCall({ name: "Bash", input, form: "json" }, () => readFrom("x://u:«a%27%24b»@h"));
     expect(respellings.map(({ value }) => value)).toEqual(["a'$b", "a''$b", "a''\\$b"]);
-    expect(respellings.map(meaningOf)).toEqual(Array(3).fill("a'$b"));
   });
 
   test("a structured answer gets the meaning, or the spelling of a URL", () => {
@@ -250,6 +249,11 @@ describe("a call is stopped", () => {
     [/whole line/, () => edit("a.sh", V)],
     [/whole line/, () => edit(".env", V)],
     [/whole line/, () => edit("a.js", V)],
+    [/whole line/, () => edit("compose.yaml", "a$b")],
+    [
+      /whole line/,
+      () => landArguments("Edit", { file_path: "ci.yml", old_string: "a", new_string: "  login §" }, "a$b"),
+    ],
     [/that shell/, () => command("cmd /c set A=§", V)],
     [/backslash/, () => command('echo "a\\§"', "$b")],
     [/shell cannot/, () => command("cat <<'E'\n§\nE", "a\nE\nb")],
