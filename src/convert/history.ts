@@ -102,7 +102,7 @@ class Arrangement {
 
   *addModel(turn: ModelTurn): Steps<void> {
     const record = this.#around.recall.recordOf(turn);
-    const start = record && startOf(record, turn);
+    const start = record && (yield* startOf(record, turn));
     if (record && start === undefined) this.#around.notes.dropped("reasoning of a turn that the client changed");
     if (start !== 0) yield* this.#addForeign(turn.parts.slice(0, start));
     if (!record || start === undefined) return;

@@ -95,6 +95,29 @@ export function fileIn(file: JsonNode | undefined, where: string): Media {
   return data && media.url ? { ...media, data, url: undefined } : media;
 }
 
+/** An entry is read and written without a pause, so it may have only this many parts, with those inside them. */
+const MAX_PARTS = 20_000;
+const HOLDS_PARTS = /^(?:content|parts|output|tool_calls|source|function_?[rR]esponse)$/;
+
+const tooManyParts = (): CoatcheckError =>
+  new CoatcheckError(
+    "too-large",
+    `one turn has more than ${MAX_PARTS} parts, the most that can be converted. Send fewer at once.`,
+  );
+
+function partsIn({ kind, children }: JsonNode): number {
+  let count = kind === "array" ? children.length : 0;
+  for (const child of children)
+    if (child.children.length > 0 && count <= MAX_PARTS && (kind === "array" || HOLDS_PARTS.test(child.key)))
+      count += partsIn(child);
+  return count;
+}
+
+/** Each part takes at least two bytes, so a small entry need not be counted. */
+export function checkParts(entry: JsonNode | undefined): void {
+  if (entry && entry.end - entry.start > 2 * MAX_PARTS && partsIn(entry) > MAX_PARTS) throw tooManyParts();
+}
+
 /** One reply may come back as several entries, so they are joined until a record closes the turn. */
 export function addModelTurn(turns: Turn[], parts: ModelPart[], record?: string): void {
   const last = turns.at(-1);
@@ -102,6 +125,7 @@ export function addModelTurn(turns: Turn[], parts: ModelPart[], record?: string)
   else {
     for (const part of parts) last.parts.push(part);
     last.record = record;
+    if (last.parts.length > MAX_PARTS) throw tooManyParts();
   }
 }
 

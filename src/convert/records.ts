@@ -1,7 +1,7 @@
 // The record of a reply: the provider's own turn, with everything that a client would lose, trim or normalise.
 // Records are stored data, so members may be added but never changed.
 import { createHash, type Hash } from "node:crypto";
-import type { Steps } from "../steps.js";
+import { STEP_BYTES, type Steps } from "../steps.js";
 import type { JsonNode } from "../wire/json/node.js";
 import { decoded, readInSteps } from "./json.js";
 import type { Call, ModelPart, ModelTurn, Native, Turn } from "./request.js";
@@ -18,7 +18,18 @@ export interface ReplyRecord {
 }
 
 /** Clients trim and join text, so texts are compared without their white space. */
-const inkOf = (part: ModelPart): string => (part.kind === "text" ? decoded(part.text).replace(/\s+/g, "") : "");
+function* inkOf(parts: readonly ModelPart[]): Steps<string> {
+  let ink = "";
+  for (const part of parts) {
+    const text = part.kind === "text" ? decoded(part.text) : "";
+    for (let at = 0; at < text.length; at += STEP_BYTES) {
+      ink += text.slice(at, at + STEP_BYTES).replace(/\s+/g, "");
+      if (ink.length > STEP_BYTES || at > 0) yield;
+    }
+  }
+  return ink;
+}
+
 const callsOf = (parts: readonly ModelPart[]): Call[] => parts.filter((part) => part.kind === "call");
 
 /** Whether the client's copy of a reply would differ from the provider's. */
@@ -29,13 +40,13 @@ export const isWorthKeeping = (parts: readonly RecordedPart[]): boolean =>
  * Where the recorded reply starts among a turn's parts, or undefined if the client has changed its text or its calls.
  * What comes before that is left over from a reply that broke off.
  */
-export function startOf({ parts: recorded }: ReplyRecord, { parts }: ModelTurn): number | undefined {
-  const ink = recorded.map(inkOf).join("");
+export function* startOf({ parts: recorded }: ReplyRecord, { parts }: ModelTurn): Steps<number | undefined> {
+  const ink = yield* inkOf(recorded);
   const given = recorded.flatMap((part) => (part.kind === "call" ? [part.given] : []));
   let [start, inkLeft] = [parts.length, ink.length];
   for (; start > 0; start--) {
     const part = parts[start - 1] as ModelPart;
-    const text = inkOf(part);
+    const text = yield* inkOf([part]);
     if (inkLeft === 0 && given.length === 0 && (text !== "" || part.kind === "call")) break;
     if (part.kind === "call") {
       const id = given.pop();
@@ -89,7 +100,7 @@ export class ReplyKeys {
   }
 
   *#byContent(parts: readonly ModelPart[]): Steps<string> {
-    const digest = this.#said.copy().update(`\0${parts.map(inkOf).join("")}`);
+    const digest = this.#said.copy().update(`\0${yield* inkOf(parts)}`);
     for (const { input } of callsOf(parts)) {
       const root = typeof input === "string" ? yield* readInSteps(Buffer.from(input)) : input;
       digest.update("\0");

@@ -1,7 +1,8 @@
 // The few changes that a JSON schema needs between APIs. A schema that needs none is copied as it is.
+import { CoatcheckError } from "../errors.js";
 import { runNow } from "../steps.js";
 import { JsonNode } from "../wire/json/node.js";
-import { type Json, readInSteps, Source } from "./json.js";
+import { type Json, readInSteps, Source, sizeOf } from "./json.js";
 import { objectAt } from "./reading.js";
 
 export const NO_INPUT = new Source('{"type":"object","properties":{}}');
@@ -13,6 +14,17 @@ const UNIONS = ["anyOf", "oneOf", "allOf"];
 
 /** A schema's keywords, each with its value as JSON. */
 type Keywords = Map<string, string>;
+
+/** A schema is rewritten without a pause. */
+const MAX_REWRITTEN_BYTES = 512 << 10;
+
+function checkSize(schema: Json): void {
+  if (sizeOf(schema) <= MAX_REWRITTEN_BYTES) return;
+  throw new CoatcheckError(
+    "too-large",
+    `a schema that the provider needs in another form is larger than ${MAX_REWRITTEN_BYTES} bytes, the most that can be converted. Send a smaller one.`,
+  );
+}
 
 const nodeOf = (schema: Json): JsonNode | undefined =>
   schema instanceof JsonNode ? schema : runNow(readInSteps(Buffer.from(schema.source)));
@@ -41,6 +53,7 @@ function rewritten(node: JsonNode, change: (keywords: Keywords, node: JsonNode) 
 
 /** Gemini's own form has types in upper case, `nullable`, and counts in strings. */
 export function fromGoogle(schema: JsonNode): Json {
+  checkSize(schema);
   const change = (keywords: Keywords, node: JsonNode): void => {
     const type = keywords.get("type")?.toLowerCase();
     if (type === '"type_unspecified"') keywords.delete("type");
@@ -65,6 +78,7 @@ export function closed(schema: Json, onDropped: () => void): Json {
       keywords.set("additionalProperties", "false");
     for (const key of keywords.keys()) if (BOUNDS.test(key) && keywords.delete(key)) onDropped();
   };
+  checkSize(schema);
   const root = nodeOf(schema);
   return root ? new Source(rewritten(root, change)) : schema;
 }
@@ -75,6 +89,7 @@ export function withPlainRoot(schema: Json, onDropped: () => void): Json {
   if (!root) return schema;
   const branches = UNIONS.flatMap((key) => root.list(key));
   if (root.textOf("type") === "object" && branches.length === 0) return schema;
+  checkSize(schema);
   const keywords: Keywords = new Map(root.children.map(({ key, source }) => [key, source]));
   for (const key of UNIONS) if (keywords.delete(key)) onDropped();
   const properties = [...branches, root].flatMap((branch) => objectAt(branch, "properties")?.children ?? []);

@@ -293,3 +293,18 @@ test.each(CLIENTS)("a %s client is answered under the model's name that it asked
   const { body, seen } = await send(client, hello(client), says("bedrock", [text("Hi.")]));
   expect([seen.url, body.model ?? body.modelVersion]).toEqual(["/model/eu.vendor.theirs%3A0/converse", "large"]);
 });
+
+test("a turn or a schema that would hold up other callers is refused with its limit", async () => {
+  const { send } = await startConverting("chat");
+  const inner = { type: "tool_result", tool_use_id: "a", content: new Array(150).fill(text("a")) };
+  const parts = await send("anthropic", hello("anthropic", {}, new Array(150).fill(inner)));
+  const generationConfig = {
+    responseMimeType: "application/json",
+    responseSchema: { description: "a ".repeat(300_000) },
+  };
+  const schema = await send("gemini", hello("gemini", { generationConfig }));
+  expect([parts, schema]).toMatchObject([
+    { status: 413, text: expect.stringContaining("20000 parts") },
+    { status: 413, text: expect.stringContaining("524288 bytes") },
+  ]);
+});

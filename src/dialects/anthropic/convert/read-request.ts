@@ -3,6 +3,7 @@ import { MARK, recordIn } from "../../../convert/marks.js";
 import {
   addModelTurn,
   cannotCarry,
+  checkParts,
   effortNamed,
   effortOfBudget,
   objectAt,
@@ -124,6 +125,7 @@ function readMessage(message: JsonNode, where: string, request: Request, notes: 
 }
 
 function readSystem(root: JsonNode, notes: Notes): Turn {
+  checkParts(root.get("system"));
   const texts = [
     ...stringsAt(root, "system"),
     ...root.list("system").flatMap((block) => stringAt(block, "text") ?? []),
@@ -180,6 +182,7 @@ export function* readRequest(root: JsonNode, { path }: { path: string }, notes: 
   }
   const messages = root.list("messages");
   for (const [i, message] of messages.entries()) {
+    checkParts(message);
     if (message.textOf("role") === "assistant") readReply(message, `messages[${i}]`, request.turns, notes);
     else readMessage(message, `messages[${i}]`, request, notes);
     yield;

@@ -3,6 +3,7 @@ import { SHOWN_MARK } from "../../../convert/marks.js";
 import {
   addModelTurn,
   cannotCarry,
+  checkParts,
   effortNamed,
   fileIn,
   isFalse,
@@ -140,6 +141,7 @@ export function* readRequest(root: JsonNode, _target: unknown, notes: Notes): St
   }
   const { turns } = request;
   for (const [i, message] of root.list("messages").entries()) {
+    checkParts(message);
     const [role, where] = [message.textOf("role"), `messages[${i}]`];
     if (role === "assistant") addModelTurn(turns, readReply(message, where, notes));
     else if (role === "user") turns.push({ role, parts: readContent(message, where) });

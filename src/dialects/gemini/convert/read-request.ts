@@ -1,10 +1,11 @@
 // Reads a Gemini client's request into the neutral form.
 import { unescape as unescapePath } from "node:querystring";
-import { decoded } from "../../../convert/json.js";
+import { decoded, Joined, Slice, type Text } from "../../../convert/json.js";
 import { SHOWN_MARK } from "../../../convert/marks.js";
 import {
   addModelTurn,
   cannotCarry,
+  checkParts,
   effortNamed,
   effortOfBudget,
   ONE_ANSWER,
@@ -76,11 +77,13 @@ function readPart(part: JsonNode, where: string): Content[] {
 }
 
 /** Google's Python client writes base64 with the alphabet for URLs, which no other provider reads. */
-function standardBase64(data: JsonNode): JsonNode | string {
-  const written = data.bytes.subarray(data.start, data.end);
-  return written.includes("-") || written.includes("_")
-    ? Buffer.from(data.text ?? "", "base64").toString("base64")
-    : data;
+function standardBase64(data: JsonNode): Text {
+  const written = data.bytes.subarray(data.start + 1, data.end - 1);
+  if (!written.includes("-") && !written.includes("_")) return data;
+  const copy = Buffer.from(written);
+  for (let i = 0; i < copy.length; i++)
+    copy[i] = copy[i] === 0x2d ? 0x2b : copy[i] === 0x5f ? 0x2f : (copy[i] as number);
+  return new Joined([new Slice(copy), written.includes("\\") ? "" : "=".repeat(-copy.length & 3)]);
 }
 
 /** A response is any object. One that only wraps a text is given as that text. */
@@ -216,6 +219,7 @@ export function* readRequest(
     throw cannotCarry("generationConfig.responseModalities");
   const [, model = "", method] = /\/models\/(.+)(?::|%3A)(\w+)$/i.exec(path) ?? [];
   const system = member(body, "systemInstruction");
+  checkParts(system);
   const systemParts = system?.kind === "string" ? [system] : listAt(system, "parts");
   const thinking = member(config, "thinkingConfig");
   const request: Request = {
@@ -238,6 +242,7 @@ export function* readRequest(
   };
   yield* readTools(body, request);
   for (const [i, entry] of listAt(body, "contents").entries()) {
+    checkParts(entry);
     readEntry(entry, `contents[${i}]`, request, notes);
     yield;
   }

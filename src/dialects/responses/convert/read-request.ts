@@ -4,6 +4,7 @@ import { MARK, recordIn } from "../../../convert/marks.js";
 import {
   addModelTurn,
   cannotCarry,
+  checkParts,
   effortNamed,
   fileIn,
   isFalse,
@@ -197,6 +198,7 @@ export function* readRequest(root: JsonNode, { path }: { path: string }, notes: 
   const text = stringAt(root, "input");
   if (text) request.turns.push({ role: "user", parts: [textPart(text)] });
   for (const [i, item] of root.list("input").entries()) {
+    checkParts(item);
     yield* readItem(item, `input[${i}]`, request, notes);
     yield;
   }
