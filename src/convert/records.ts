@@ -3,8 +3,8 @@
 import { createHash, type Hash } from "node:crypto";
 import { STEP_BYTES, type Steps } from "../steps.js";
 import type { JsonNode } from "../wire/json/node.js";
-import { decoded, readInSteps } from "./json.js";
-import type { Call, ModelPart, ModelTurn, Native, Turn } from "./request.js";
+import { decoded, readInSteps, sizeOf } from "./json.js";
+import type { Call, ModelPart, ModelTurn, Native, TextPart, Turn } from "./request.js";
 
 export type RecordedPart =
   | { kind: "text" | "reasoning"; text: string; native?: Native }
@@ -57,6 +57,14 @@ export function* startOf({ parts: recorded }: ReplyRecord, { parts }: ModelTurn)
   return inkLeft === 0 && given.length === 0 ? start : undefined;
 }
 
+/** A text longer than this is told by its size alone. */
+const MAX_TELLING_BYTES = 1 << 20;
+
+function telling(part: TextPart): TextPart {
+  const size = sizeOf(part.text);
+  return size > MAX_TELLING_BYTES ? { kind: "text", text: String(size) } : part;
+}
+
 /** Feeds a value to a digest in a form that does not depend on how a client writes it out again. */
 function* digestValue(root: JsonNode, digest: Hash): Steps<void> {
   const waiting = [root];
@@ -87,7 +95,7 @@ export class ReplyKeys {
         keys.set(turn, byId(turn.parts) ?? (yield* this.#byContent(turn.parts)));
         this.#said.update("\0");
       } else if (turn.role === "user")
-        for (const part of turn.parts) if (part.kind === "text") this.#said.update(decoded(part.text).trim());
+        for (const part of turn.parts) if (part.kind === "text") this.#said.update(decoded(telling(part).text).trim());
       yield;
     }
     return keys;
@@ -100,7 +108,9 @@ export class ReplyKeys {
   }
 
   *#byContent(parts: readonly ModelPart[]): Steps<string> {
-    const digest = this.#said.copy().update(`\0${yield* inkOf(parts)}`);
+    const digest = this.#said
+      .copy()
+      .update(`\0${yield* inkOf(parts.filter((part) => part.kind === "text").map(telling))}`);
     for (const { input } of callsOf(parts)) {
       const root = typeof input === "string" ? yield* readInSteps(Buffer.from(input)) : input;
       digest.update("\0");
