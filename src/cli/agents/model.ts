@@ -1,7 +1,7 @@
 // What `--model` means for the agent, and whether the upstream that it names has a key.
 import { printable } from "../../config/file.js";
 import type { Config } from "../../config/schema.js";
-import { profileOf } from "../../convert/profile.js";
+import { fullProfile } from "../../convert/profile.js";
 import { VENDORS } from "../../dialects/vendors.js";
 import { CoatcheckError } from "../../errors.js";
 import { chosenModel, ONLY_UPSTREAM, type Overrides, withOverrides } from "../../server/overrides.js";
@@ -42,12 +42,12 @@ export function modelFor(
   const { api, keyEnv } = upstreamNamed(routing, upstream);
   checkKey(upstream, keyEnv, env);
   const name = entry.model ?? options.model;
-  const { window, maxOutput } = profileOf(api ?? "chat", name, { ...VENDORS.get(upstream)?.profile, ...entry });
+  const { window, maxOutput } = fullProfile(name, { ...VENDORS.get(upstream)?.profile, ...entry });
   return { name, api, window, maxOutput, apiKey: (api ?? keyEnv) ? apiKey : undefined };
 }
 
 /** A team's gateway knows the model by this name, and has the key for it. */
 export const teamModel = (name: string, apiKey: string): Model => {
-  const { window, maxOutput } = profileOf("chat", name);
+  const { window, maxOutput } = fullProfile(name);
   return { name, api: undefined, window, maxOutput, apiKey };
 };
