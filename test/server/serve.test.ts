@@ -1,10 +1,12 @@
 // `coatcheck serve` as a service: its configuration changes under it, and it is killed.
-import { rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
+import { parse } from "yaml";
+import { parseConfig } from "../../src/config/load.js";
 import { newKey } from "../../src/store/keys.js";
 import { connect } from "../../src/store/sqlite-connection.js";
-import { runCommand, startInProcess, startProvider, startServe } from "../support/rig.js";
+import { newFolder, runCommand, startInProcess, startProvider, startServe } from "../support/rig.js";
 
 const ask = (url, content) =>
   fetch(`${url}/v1/chat/completions`, {
@@ -63,4 +65,14 @@ test("the store is backed up under a running gateway, and restored after it is l
   expect((await run("keys", "list")).stderr).toContain("store restore");
   expect((await run("store", "restore", "monday.backup")).status).toBe(0);
   expect((await run("keys", "list")).stdout).toContain("ada");
+});
+
+test("the team's configuration in the manual makes a gateway that needs keys", async () => {
+  const page = readFileSync(new URL("../../docs/deploying.md", import.meta.url), "utf8");
+  const { server } = parseConfig(parse(/```yaml\n([^`]+)```/.exec(page)[1]));
+  // Redis and TLS have tests of their own.
+  const options = { home: newFolder(), config: { server: { allowedHosts: server.allowedHosts } } };
+  const key = (await runCommand(["keys", "create", "ops", "--admin"], options)).stdout.trim();
+  const { url } = await startServe(["--upstream", (await startProvider()).url], options);
+  expect([(await ask(url, "Hi")).status, (await ask(`${url}/k/${key}`, "Hi")).status]).toEqual([401, 200]);
 });
