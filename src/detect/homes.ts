@@ -42,6 +42,8 @@ function azureHosts(settings: string): string[] {
 function hostsAround(text: string, { start, end }: Span): string[] {
   const near = text.slice(Math.max(0, start - HOST_REACH), start);
   const before = near.slice(near.lastIndexOf("\n") + 1);
+  // Most values are in no URL, no list of settings and no entry, and that is quickly seen.
+  if (/^\s*[\w.-]*=$/.test(before) && (text[end] ?? "\n") === "\n") return [];
   const ahead = text.slice(end, end + HOST_REACH);
   const lineEnd = ahead.indexOf("\n");
   const after = lineEnd < 0 ? ahead : ahead.slice(0, lineEnd);

@@ -101,3 +101,25 @@ test("control characters do not reach a terminal", async () => {
   for (const options of [{ findings: true }, { json: true }])
     expect((await run([odd], options)).out).toContain("a\\u009b\\u202e");
 });
+
+test("--explain gives the evidence for and against, and no value", async () => {
+  const input = `DB_PASSWORD=${password}\nAPI_TOKEN=your-token-here\nit was ${password}\n`;
+  const { out } = await run([], { explain: true }, { input });
+  expect(out).toContain("-:1:13: assigned-password (DB_PASSWORD)\n  hidden: it scores 13, and a secret needs 4\n");
+  expect(out).toMatch(/-:2:11: assigned-token\n {2}left: .*\n(?:.*\n)* +-10 {2}it is an example\n/);
+  expect(out).toContain("hidden: it is a known value");
+  expect(out).not.toMatch(new RegExp(`${password}|your-token`));
+});
+
+test("a file in several encodings, or in UTF-32, is never passed in silence", async () => {
+  const line = `TOKEN=${token}\r\n`;
+  const files = {
+    tail: Buffer.concat([Buffer.from("A=1\n"), Buffer.from(line, "utf16le")]),
+    head: Buffer.concat([Buffer.from("\ufeffA=1\r\n", "utf16le"), Buffer.from(line)]),
+    wide: Buffer.from(Uint32Array.from(`\ufeff${line}`, (it) => it.charCodeAt(0)).buffer),
+  };
+  for (const [name, bytes] of Object.entries(files)) {
+    const { status, err } = await run([file(name, bytes)], { findings: true });
+    expect(status).toBe(new RegExp(`${name}:\\d is not text in one encoding`).test(err) ? 2 : 1);
+  }
+});

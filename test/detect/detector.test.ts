@@ -34,6 +34,8 @@ describe("traits", () => {
     ["mongodb://u:§@a.example.org:27017,[2001:db8::1]:27018", ["a.example.org", "2001:db8::1"]],
     ["jdbc:postgresql://a.example.org:1,b.example.org:2/x?password=§", ["a.example.org", "b.example.org"]],
     ["host=a.example.org,b.example.org password=§", ["a.example.org", "b.example.org"]],
+    ["//npm.example.org/:_authToken=§", ["npm.example.org"]],
+    ["machine a.example.org\n  login bob\n  password §", ["a.example.org"]],
     ["Server=a.example.org,1433;Password=§", ["a.example.org"]],
     ["postgres://u:§@${DB_HOST}:5432/x", undefined],
     ["postgres://u:§@$DB_HOST/x", undefined],
@@ -44,6 +46,18 @@ describe("traits", () => {
     ["AccountKey=§;AccountEndpoint=https://a.example.org:443/", ["a.example.org"]],
   ])("the homes of %s", (text, homes) => {
     expect(detector.find(text.replace("§", password)).map((found) => found.homes)).toEqual([homes]);
+  });
+
+  test("a URL's password is named for the variable that holds the URL", () => {
+    expect(detector.find(`DATABASE_URL="postgres://app:${password}@db/app"`)).toMatchObject([{ name: "DATABASE_URL" }]);
+  });
+
+  test("the halves of a credential share their homes, and a neighbour keeps to itself", () => {
+    const [id, secret] = [`${"AKIA"}${random.from("QZXJ234567", 16)}`, `Z${random.alnum(39)}`];
+    const aws = expect.arrayContaining(["amazonaws.com"]);
+    for (const text of [`deploy,${id},${secret}`, `id = ${id}\nsecret = ${secret}`, `AWS_SECRET_ACCESS_KEY=${secret}`])
+      expect(detector.find(text).at(-1)).toMatchObject({ start: text.length - 40, homes: aws });
+    expect(detector.find(`ID=${id}\nDB_PASSWORD=${secret}`)[1].homes).toBeUndefined();
   });
 
   test("a URL elsewhere on the line is no home", () => {
@@ -91,6 +105,12 @@ describe("configuration", () => {
     const found = (await detectorWith({ rules })).find(text);
     expect(mark(text, found)).toBe("😀 «ACME-2046» <n>«one»\r\n«two»</n>");
     expect(found[0]).toMatchObject({ rule: "ticket", category: "custom" });
+  });
+
+  test("a rule that ends in $ matches before CRLF", async () => {
+    const text = "door 2046\r\ndoor 2047\r\n";
+    const found = (await detectorWith({ rules: [{ name: "door", pattern: "[0-9]+$" }] })).find(text);
+    expect(mark(text, found)).toBe("door «2046»\r\ndoor «2047»\r\n");
   });
 
   test("a pattern that would backtrack for ever does not", async () => {
@@ -242,6 +262,9 @@ describe("any text", () => {
     '"',
     "\\",
     "password=",
+    "pwd1234 ",
+    "auth(",
+    "\x1b[ma",
     `${begin}\n`,
     `${end}\n`,
     "a://b:",

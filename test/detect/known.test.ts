@@ -207,3 +207,9 @@ test("text that is built of a long value's own pieces is searched to its end", (
   const text = `${unit.repeat(200_000)}\n${KEY}`;
   expect(knowing(value, KEY).find(text).at(-1)).toMatchObject({ item: KEY, end: text.length });
 });
+
+test("what a private key shares with its certificate is no piece", () => {
+  const line = random.alnum(64);
+  expect(knowing(line).find(`MIIB${line.slice(10, 50)}qk3z`)).toEqual([]);
+  expect(rest(line, `at ${line.slice(10, 50)}...`)).toBe("at §...");
+});

@@ -131,7 +131,7 @@ function markCues(cues: string[]): void {
   for (let second = 0; second < TOKEN.length; second++) if (TOKEN[second]) pairs.set(tokenRow, second << 8);
 
   const grams = cues.flatMap((cue) => [cue.slice(0, 3), cue.slice(1, 4)]);
-  const common = [..."?$+ etaoinsrlcdupmfhgy(."];
+  const common = [..."?$+^ etaoinsrlcdupmfhgy(."];
   for (const [index, ending] of [...new Set([...common, ...grams.map((gram) => gram.charAt(2))])].entries()) {
     // Wildcards and common characters get a bit each; the others share the rest.
     const bit = 1 << (index < common.length ? index : common.length + (index % (TOKEN_PAIR - common.length)));

@@ -6,6 +6,7 @@ import { offer, type Reading } from "./offer.js";
 
 const CALLEE = characterSet(/[\w.]/);
 const MAX_CALLEE = 64;
+const MAX_DEPTH = 4;
 const MAX_ARGUMENTS_LENGTH = 400;
 
 /** `auth=("ann", "…")` */
@@ -42,7 +43,11 @@ function readArguments(reading: Reading, open: number, first: number): void {
   const literals: Span[] = [];
   let [index, depth] = [0, 0];
   let argument = open + 1;
-  for (let at = argument; at < Math.min(text.length, open + MAX_ARGUMENTS_LENGTH) && depth >= 0; at++) {
+  for (
+    let at = argument;
+    at < Math.min(text.length, open + MAX_ARGUMENTS_LENGTH) && depth >= 0 && depth < MAX_DEPTH;
+    at++
+  ) {
     const mark = text.charAt(at);
     const quoted = "\"'`b".includes(mark) ? quotedAt(text, at) : undefined;
     if (quoted) {

@@ -74,7 +74,7 @@ export function readWebKey(reading: Reading, at: number, done: number): number {
 
 const PGPASS_REACH = 1600;
 const PGPASS_LINE =
-  /(?<=^|(["'])|[\s→>])([\w.*-]{1,253}):(?:\d{4,5}|\*):[\w*-]{1,64}:[\w.@*-]{1,64}:(\S.{0,199}?)(?=\1(?:(?<=["'])|[ \t]*\r?$))/gm;
+  /(?<=^|[\s"'→>])([\w.*-]{1,253}):(?:\d{4,5}|\*):[\w*-]{1,64}:[\w.@*-]{1,64}:(\S.{0,199}?)(?=["']?[ \t]*\r?$|["'] ?[>|]|\\n)/gm;
 
 /** Reads PostgreSQL's `host:port:database:user:password` lines near `at`. Returns how far it read. */
 export function readPgpass(reading: Reading, at: number): number {
@@ -82,10 +82,11 @@ export function readPgpass(reading: Reading, at: number): number {
   const from = at - lineBefore(text, at).length;
   const near = text.slice(from, at + PGPASS_REACH);
   const lines = at + PGPASS_REACH >= text.length ? near : near.slice(0, near.lastIndexOf("\n") + 1);
-  for (const { 0: line, 2: host = "", 3: password = "", index } of lines.matchAll(PGPASS_LINE)) {
+  for (const { 0: line, 1: host = "", 2: password = "", index } of lines.matchAll(PGPASS_LINE)) {
     const end = from + index + line.length;
     const claim = { sense: "password", rule: "connection-password", homes: host === "*" ? [] : [host] } as const;
-    if (!/^[\da-f:]+$/i.test(line)) offer(reading, { start: end - password.length, end }, "reserved", claim);
+    const isEntry = !/^[\da-f:]+$/i.test(line) && (reading.kind === "credentials" || !password.includes(" "));
+    if (isEntry) offer(reading, { start: end - password.length, end }, "reserved", claim);
   }
   return from + (lines.length || near.length);
 }

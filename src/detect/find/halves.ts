@@ -10,7 +10,14 @@ const REACH = 256;
 
 const PAIRS = FORMATS.flatMap(({ id, homes, half }) =>
   half
-    ? [{ id, homes, name: half.name, shape: new RegExp(`(?<![\\w+/-])${half.shape.source}(?![\\w+/=-])`, "g") }]
+    ? [
+        {
+          id,
+          homes,
+          name: half.name,
+          shape: new RegExp(`(?<![\\w+/-])(?=[\\w+/]{30})${half.shape.source}(?![\\w+/=-])`, "g"),
+        },
+      ]
     : [],
 );
 

@@ -9,7 +9,7 @@ import { mentionsService } from "../vendors/index.js";
 import { OR, readAssignment } from "./assignments.js";
 import { readCookies } from "./cookies.js";
 import { lineBefore } from "./literals.js";
-import { readNearby } from "./nearby.js";
+import { NEARBY, readNearby } from "./nearby.js";
 import { type Reading, type Site, take, takeBare, takeQuoted } from "./offer.js";
 import { readTranscript } from "./output.js";
 import { readOption, readProse } from "./prose.js";
@@ -27,7 +27,9 @@ export interface NameReading extends Reading {
   /** Whether a random-looking run starts soon after a place. */
   hasRandomAfter(at: number): boolean;
   /** The rows of the last table. A name in them heads nothing, so no row is read over and over. */
-  rows?: Span | undefined;
+  rows: Span | undefined;
+  /** For each name, where its neighbours were last offered. */
+  lastOffered: Map<string, number>;
 }
 
 /** Reads the name around `at`. Returns the place up to which there is nothing more to read. */
@@ -69,7 +71,11 @@ function readAround(reading: NameReading, site: Site, name: Span): void {
   reading.rows = table ?? rows;
   if ((table && table.end > table.start) || readTranscript(site, name.end)) return;
   const isFree = endOf(STANDS_FREE, text, name.end) >= 0;
-  if (isFree || site.sense === "password") readNearby(site, name.end, isFree);
+  if (!isFree && site.sense !== "password") return;
+  const last = reading.lastOffered.get(`${site.name}${isFree}`) ?? -Infinity;
+  // On one line, the last such name has offered most of these words already.
+  readNearby(site, name.end, isFree, name.end - last <= site.before.length + site.name.length ? last + NEARBY : 0);
+  reading.lastOffered.set(`${site.name}${isFree}`, name.end);
 }
 
 /** Any long stretch of base64 spells `pw` or `key` somewhere. */

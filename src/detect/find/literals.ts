@@ -10,7 +10,9 @@ const CONTEXT = 200;
 /** The text before `at` on its line. */
 export function lineBefore(text: string, at: number): string {
   const near = text.slice(Math.max(0, at - CONTEXT), at);
-  return near.slice(Math.max(near.lastIndexOf("\n"), near.lastIndexOf("\r")) + 1);
+  // Searching forwards is several times faster, and one long line has no break.
+  const line = near.includes("\n") ? near.slice(near.lastIndexOf("\n") + 1) : near;
+  return line.includes("\r") ? line.slice(line.lastIndexOf("\r") + 1) : line;
 }
 
 /** What tools put before a line: grep's file and number, a listing's number, a diff's sign, a comment or list mark. */
@@ -88,15 +90,14 @@ export function bareAt(
   limit = JUDGED_LENGTH,
 ): Span {
   const rest = text.slice(start, start + limit);
-  const isAlone = !isInLine && opensLine(before);
-  const place = {
-    before,
-    isAlone,
-    quote: isAlone ? undefined : openQuote(before),
-    inQuery: /[?&]$|&amp;$/.test(before),
-  };
   let stop = matchAt(STOP, rest, 0);
-  while (stop && !endsValue(rest, stop.index, place)) stop = matchAt(STOP, rest, stop.index + 1);
+  // Space ends a value anywhere, so most values need no look at their surroundings.
+  if (stop && stop[0] > " ") {
+    const isAlone = !isInLine && opensLine(before);
+    const quote = isAlone ? undefined : openQuote(before);
+    const place = { before, isAlone, quote, inQuery: /[?&]$|&amp;$/.test(before) };
+    while (stop && !endsValue(rest, stop.index, place)) stop = matchAt(STOP, rest, stop.index + 1);
+  }
   let length = stop?.index ?? rest.length;
   while (isProse && length > 0 && ".:?".includes(rest.charAt(length - 1))) length--;
   return { start, end: start + length };

@@ -3,7 +3,8 @@ import { endOf, matchAt } from "../characters.js";
 import { offer, type Reading, type Site, take } from "./offer.js";
 
 /** How far from a name a value is taken. */
-const NEARBY = 80;
+export const NEARBY = 80;
+const LEAD = 16;
 /** The rest of the line. One that ends in a colon, or in the name, goes on to the next that is not a code fence. */
 const FOLLOWING = /^[^\n]*(?:(?<=[:|>]["']?\r?|^\r?)\n\s*(?:```\w*\s+)?[^\n]*){0,2}/;
 /** A word with a digit in it that stands alone, and not in a path or an expression. */
@@ -15,20 +16,23 @@ const OTHER_LABEL =
 const INTRODUCES = /(?:\b(?:is|was|it's|with|try|use|using|here|value)\b|\n|: |>)[\s"'`(]*$/i;
 const EXPLAINS = /^["'`]? (?:is|as|for) (?:the |my |a )?(?:\w+ )?pass/;
 
-/** With `isFree`, the name stands in a sentence, a tag or a heading. Otherwise it is in code, where values are quoted. */
-export function readNearby(site: Site, end: number, isFree: boolean): void {
+/**
+ * With `isFree`, the name stands in a sentence, a tag or a heading. Otherwise it is in code, where values are quoted.
+ * The words before `done` have been offered for a name like it.
+ */
+export function readNearby(site: Site, end: number, isFree: boolean, done: number): void {
   const { text, name, before } = site;
-  const start = Math.max(0, end - name.length - Math.min(before.length, NEARBY));
+  const start = Math.max(0, done - LEAD, end - name.length - Math.min(before.length, NEARBY));
   const after = FOLLOWING.exec(text.slice(end, end + 3 * NEARBY))?.[0] ?? "";
-  const near = text.slice(start, end + after.length + 1);
+  const near = text.slice(start, Math.min(end + after.length + 1, end + NEARBY + 128));
   if (!/\d/.test(near)) return;
   // Alone, "pass" is usually a verb, and "secret" comes before the name of one.
   const named: Site = /^(?:pass|secret)$/i.test(name) ? { ...site, sense: "token" } : site;
   for (const { 0: value, index } of near.matchAll(WORD)) {
     const at = start + index;
     if (at >= end + NEARBY) break;
-    if (/[\w-]/.test(text.charAt(at - 1))) continue;
-    const lead = near.slice(Math.max(0, index - 16), index);
+    if (at < done || /[\w-]/.test(text.charAt(at - 1))) continue;
+    const lead = near.slice(Math.max(0, index - LEAD), index);
     if (OTHER_LABEL.test(lead) || /=[^=]/.test(value) || (!isFree && !/["']$/.test(lead))) continue;
     // A word in the plural heads a list of other things, and a quoted member has a name of its own.
     const isIntroduced = INTRODUCES.test(lead) || EXPLAINS.test(near.slice(index + value.length));
@@ -64,7 +68,9 @@ export function readForeignName(reading: Reading, at: number): number | undefine
   const passwordEnd = endOf(PASSWORD, text, at);
   const from = Math.max(passwordEnd, endOf(KEY, text, at));
   if (from < 0) return undefined;
-  const [line = ""] = text.slice(from, from + 2 * NEARBY).split(/\n|\. |。/, 1);
+  const rest = text.slice(from, from + 2 * NEARBY);
+  if (!/[!-~]{6}/.test(rest)) return from;
+  const [line = ""] = rest.split(/\n|\. |。/, 1);
   if (passwordEnd < 0 && PLAIN_KEY.test(line)) return from;
   for (const { 0: word, index } of `${text[from - 1]}${line}`.matchAll(FOREIGN_WORD)) {
     const start = from + index - 1;

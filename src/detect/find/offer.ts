@@ -5,6 +5,7 @@ import { type Evidence, JUDGED_LENGTH, judge, type Mark, scoreOf, THRESHOLD } fr
 import { marksSecret, type Sense } from "../judge/names.js";
 import { GENERAL_RULES, type GeneralRule } from "../rules.js";
 import type { Finding, Span } from "../types.js";
+import type { View } from "../views.js";
 import type { FileKind } from "./files.js";
 import { bareAt, quotedAt, type Surroundings } from "./literals.js";
 
@@ -48,6 +49,15 @@ export function offer(reading: Reading, { start, end }: Span, mark: Mark, claim:
   return isSecret;
 }
 
+/** Searches a view of a text, and adds what it finds to the text's own lists. */
+export function searchView(reading: Reading, view: View, read: (inner: Reading) => void): void {
+  const inner = { text: view.text, kind: reading.kind, found: [], passed: reading.passed && [] };
+  read(inner);
+  for (const list of ["found", "passed"] as const)
+    for (const it of (inner[list] ?? []) as Judged[])
+      for (const span of view.origin(it)) reading[list]?.push({ ...it, ...span });
+}
+
 export const offerKey = (reading: Reading, span: Span): boolean =>
   offer(reading, span, "shape", { sense: "token", rule: "private-key" });
 
@@ -68,18 +78,24 @@ export function take(site: Site, span: Span, mark: Mark): boolean {
   if (inner) return take(site, { start: span.start + inner[0], end: span.end - value.length + inner[1] }, mark);
   const scheme = sense === "password" ? -1 : endOf(SCHEME, value, 0);
   if (scheme > 0) return offerCredential(site, { start: span.start + scheme, end: span.end });
+  // Docker and npm keep a user and a password under `auth`.
+  if (/auth$/i.test(site.name) && basicOf(value).length > 0) return offerCredential(site, span);
   // A list of settings is read name by name.
   if (/^[a-z_]{2,}=.*[;&][a-z_]{2,}=/.test(value) || marksSecret(matchAt(NEXT_VARIABLE, text, span.start)?.[1] ?? ""))
     return false;
   return offer(site, span, mark, site);
 }
 
+function basicOf(value: string): string[] {
+  const decoded = /^[A-Za-z\d+/]{8,}={0,2}$/.test(value) ? Buffer.from(value, "base64").toString("latin1") : "";
+  return /^([ -9;-~]*):([ -~]*)$/.exec(decoded)?.slice(1) ?? [];
+}
+
 /** What follows `Basic` is judged by the password inside it. */
 function offerCredential(site: Site, span: Span): boolean {
   const value = site.text.slice(span.start, Math.min(span.end, span.start + JUDGED_LENGTH));
   if (/^\w+=["'\w]/.test(value)) return false;
-  const decoded = /^[A-Za-z\d+/]{8,}={0,2}$/.test(value) ? Buffer.from(value, "base64").toString("latin1") : "";
-  const [, user, password] = /^([ -9;-~]*):([ -~]*)$/.exec(decoded) ?? [];
+  const [user, password] = basicOf(value);
   const as = (sense: Sense): Claim => ({ sense, name: site.name, rule: "authorization" });
   if (password === undefined) return offer(site, span, "quoted", as("token"));
   return offer(site, span, "reserved", as("password"), password) || offer(site, span, "quoted", as("key"), user);

@@ -2,10 +2,12 @@
 import { pipelinesOf } from "../../syntax/shell.js";
 import { linesOf, matchAt } from "../characters.js";
 import { isAboutSomething, type Sense, senseOf } from "../judge/names.js";
+import { isCommonWord } from "../judge/words.js";
 import { type Call, MAX_CALL, type Span } from "../types.js";
+import { unescaped } from "../views.js";
 import { type FileKind, kindOf } from "./files.js";
 import { DECORATION } from "./literals.js";
-import { type Claim, offer, type Reading, type Site } from "./offer.js";
+import { type Claim, offer, type Reading, type Site, searchView } from "./offer.js";
 
 /** What a call asks for. */
 export interface Asked {
@@ -34,6 +36,7 @@ export function askedBy({ name, arguments: written }: Call): Asked {
   if (words.length > 0)
     return askedByCommand(words.some((it) => /^-l?c$/.test(it)) ? (words.at(-1) as string) : words.join(" "));
   const [path] = stringsOf(PATH, text);
+  if (path && !/secret|pass|token|cred|key/i.test(name)) return askedByPath(path);
   const tool = name.replace(/([a-z])([A-Z])/g, "$1_$2").toLowerCase();
   const claim = tool.split(/[_.-]/).some((word) => PRINTS.test(word)) ? claimOf([tool]) : undefined;
   return claim || !path ? { kind: "unknown", claim } : askedByPath(path);
@@ -69,7 +72,7 @@ function claimOf(words: string[], claim?: Claim): Claim | undefined {
     const senses = names.map((name): [string, Sense | undefined] => [name, senseOf(name)]);
     const [name, sense] = senses.findLast(([, it]) => it === "password" || it === "token" || it === "key") ?? [];
     const selects =
-      /^(?:\.|op:|-+field|(?:-o=?)?jsonpath)/.test(word) ||
+      /^(?:\.(?!env)|op:|-+field|(?:-o=?)?jsonpath)/.test(word) ||
       /^--(?:query|fields?)$|^get$|^-o$/.test(words[index - 1] ?? "");
     if (selects && name !== names.at(-1) && isAboutSomething(names.at(-1) ?? "")) return undefined;
     if (sense && claim?.sense !== "password")
@@ -126,12 +129,19 @@ const MAX_ANSWER = 16 * 1024;
 const MAX_LINES = 12;
 /** Agents put a status before a command's output, and tags or numbers around a file's lines. */
 const HEADER = /^(?:.*\n){0,8}?(?:Output|Stdout):\s/;
-const ENVELOPE = /^(?:<\/?[\w-]+>|\(End of file|(?:Error|Stderr|Exit Code|Signal|Process Group PGID|Background PIDs):)/;
+const ENVELOPE =
+  /^(?:<\/?[\w-]+>$|<(?:path|type)>|\(End of file|(?:Error|Stderr|Exit Code|Signal|Process Group PGID|Background PIDs):)/;
+const IN_JSON = /"(?:output|stdout|content|text|value|SecretString|plaintext)": ?"((?:[^"\\]|\\.)*)"/di;
 const VALUE = new RegExp(`(?:<\\w+>)?${DECORATION.source} ?["']?(.*?)["']?$`, "dy");
 
 export function readAnswer(reading: Reading, claim: Claim): void {
   const { text } = reading;
   if (text.length > MAX_ANSWER) return;
+  const [wrapper, inner] = (text.startsWith("{") && IN_JSON.exec(text)?.indices) || [];
+  if (wrapper && inner) {
+    const view = unescaped(text, { start: inner[0], end: inner[1] });
+    return void searchView(reading, view, (it) => readAnswer(it, claim));
+  }
   const all = linesOf(text, { start: HEADER.exec(text)?.[0].length ?? 0, end: text.length });
   const lines = all.filter(({ start, end }) => !ENVELOPE.test(text.slice(start, end)));
   for (const [index, line] of lines.slice(0, MAX_LINES).entries()) {
@@ -142,8 +152,9 @@ export function readAnswer(reading: Reading, claim: Claim): void {
     if (/^[A-Za-z_][a-z_.-]+(?:=[^=]|: )|^[A-Z_]{3,}=[^=]|^[{[]$|^\{"/.test(value)) continue;
     const isWord = !/\s/.test(value);
     const mark = isWord && lines.length === 1 ? "explicit" : index === 0 ? "setting" : "beside";
-    if (isWord || index === 0) offer(reading, span, mark, claim);
-    if (!isWord && lines.length === 1) offerWords(reading, span, claim);
+    const isSentence = value.split(" ").filter((word) => /^[a-z]+:?$/i.test(word) && isCommonWord(word)).length > 1;
+    if (isSentence && index === 0) offerWords(reading, span, claim);
+    else if (isWord || index === 0) offer(reading, span, mark, claim);
   }
 }
 

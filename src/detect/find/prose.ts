@@ -6,7 +6,7 @@ import { type Site, take, takeBare, takeQuoted } from "./offer.js";
 
 /** Also a router's `password 0 …`, a flag that brings the value, and the bar in a table of settings. */
 const SPACE =
-  / {0,80}(?<=(?:^|[|│] {0,4})[\w. -]{1,80})[|│] +|[ \t]+(?:[07] (?=\S+$)|--(?:body|value|secret-string)[ =]|-b )?/my;
+  /(?= {0,80}[|│]) {0,80}(?<=(?:^|[|│] {0,4})[\w. -]{1,80})[|│] +|[ \t]+(?:[07] (?=\S+$)|--(?:body|value|secret-string)[ =]|-b )?/my;
 /** The next item of a list of arguments in YAML. */
 const NEXT_ITEM = /["']?\r?\n[ \t]{0,80}- /y;
 
@@ -54,9 +54,10 @@ function readDirective(site: Site, at: number): boolean {
   if (at < 0 || (/# ?define\s+$/.test(before) && !quotedAt(text, at))) return false;
   const isFirst = opensLine(before);
   const named = /\b(?:user(?:name)?|login|enable)\b/i.test(before) ? site : cautious(site);
-  const isLiteral = isFirst || name === name.toUpperCase() || /\buser '.*, $/.test(before);
-  return takeWord(named, at, isLiteral ? "quoted" : "beside", (end) => {
+  const isLiteral = isFirst || IN_RECORD.test(before) || name === name.toUpperCase() || /\buser '.*, $/.test(before);
+  return takeWord(named, at, kind === "credentials" ? "explicit" : isLiteral ? "quoted" : "beside", (end) => {
     const endsRecord = endsLine(text, text[end] === ";" ? end + 1 : end);
+    if (kind === "credentials" && IN_RECORD.test(before)) return "explicit";
     if (IN_RECORD.test(before)) return endsRecord && /\bmachine /.test(before) ? "explicit" : "setting";
     if (!isFirst || !endsRecord) return "beside";
     if (kind === "credentials") return "explicit";

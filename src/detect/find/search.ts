@@ -12,7 +12,7 @@ import { encodedTexts, escapedStrings } from "./encoded.js";
 import { type NameReading, readName } from "./links.js";
 import { lineBefore } from "./literals.js";
 import { LANGUAGE_CUES, MADE_UP_CUES, readForeignName, readMadeUp } from "./nearby.js";
-import { type Judged, type Reading, takeCredential } from "./offer.js";
+import { type Reading, searchView, takeCredential } from "./offer.js";
 import { PHRASES, readPhrase } from "./phrases.js";
 import { readArmour, readBareKey } from "./private-keys.js";
 import { readRandomValue } from "./random-values.js";
@@ -59,15 +59,6 @@ const findAnchors = createAnchorFinder(
   READERS.flatMap(([cues], index) => cues.split("|").map((cue): [string, number] => [cue, index])),
 );
 
-/** Searches a view of a text, and adds what it finds to the text's own lists. */
-export function searchView(reading: Reading, view: View, read: (inner: Reading) => void): void {
-  const inner = { text: view.text, kind: reading.kind, found: [], passed: reading.passed && [] };
-  read(inner);
-  for (const list of ["found", "passed"] as const)
-    for (const it of (inner[list] ?? []) as Judged[])
-      for (const span of view.origin(it)) reading[list]?.push({ ...it, ...span });
-}
-
 /** Adds everything that the built-in rules find, in any order and with overlaps. */
 export function search(reading: Reading, depth = 0): void {
   const { text, kind, found, passed } = reading;
@@ -76,11 +67,22 @@ export function search(reading: Reading, depth = 0): void {
   if (clean) return void searchView(reading, clean, deeper);
   const { cues, runs } = findAnchors(text);
   if (kind === "credentials") for (let at = 0; at < text.length; ) at = readPgpass(reading, at);
+  // A dump without offsets has no cue.
+  if (depth === 0 && /^ \w\w \w\w /.test(text)) for (const view of undumped(text)) searchView(reading, view, deeper);
   if (cues.length === 0 && runs.length === 0) return;
 
   const random = randomRuns(text, runs);
   readRuns(reading, random);
-  const pass: Pass = { text, kind, found, passed, views: [], rows: undefined, hasRandomAfter: lookAhead(random) };
+  const pass: Pass = {
+    text,
+    kind,
+    found,
+    passed,
+    views: [],
+    rows: undefined,
+    lastOffered: new Map(),
+    hasRandomAfter: lookAhead(random),
+  };
   const done: number[] = [];
   for (const { at, item } of cues) {
     const last = done[item] ?? 0;
@@ -101,9 +103,20 @@ export function search(reading: Reading, depth = 0): void {
   }
 }
 
-/** A token's name or prefix may be words, so only the end of a run is measured. Hex is in doubt to the model. */
-const mayBeRandom = (text: string, start: number, end: number): boolean =>
-  randomness(text, Math.max(start, end - 24), end) > -8 || randomness(text, start, end) > -8;
+/** Without a digit, random text changes case often or has no joints. That rules out most names before the model is asked. */
+function mayBeRandom(text: string, start: number, end: number): boolean {
+  let [digits, humps, joints, before] = [0, 0, 0, 0];
+  for (let at = start; at < end; at++) {
+    const code = text.charCodeAt(at);
+    if (code >= 0x30 && code <= 0x39) digits++;
+    else if (code === 0x5f || code < 0x30) joints++;
+    else if (code >= 0x41 && code <= 0x5a && before >= 0x61) humps++;
+    before = code;
+  }
+  if (digits === 0 && humps < 4 && humps + joints > 0) return false;
+  // A token's name or prefix may be words, so its end is measured by itself. Hex is in doubt to the model.
+  return randomness(text, Math.max(start, end - 24), end) > -8 || (digits > 0 && randomness(text, start, end) > -8);
+}
 
 /** The runs that are not just long names. Most in source code are, so this test is what keeps the rest cheap. */
 function randomRuns(text: string, places: number[]): Span[] {
@@ -148,7 +161,8 @@ function readRuns(reading: Reading, runs: Span[]): void {
 }
 
 function readBearer(pass: Pass, at: number): number | undefined {
-  const site = { ...pass, name: "", sense: "token", before: lineBefore(pass.text, at) } as const;
+  const { text, kind, found, passed } = pass;
+  const site = { text, kind, found, passed, name: "", sense: "token", before: lineBefore(text, at) } as const;
   return takeCredential(site, at + "bearer ".length) ? pass.found.at(-1)?.end : undefined;
 }
 

@@ -20,8 +20,8 @@ const MAX_EMPTY_ROWS = 8;
 export function readTable(site: Site, name: Span): Span | undefined {
   const { text, before } = site;
   if (!matchAt(HEADING_END, text, name.end)) return undefined;
-  const [insert, columnsAfter = ""] = matchAt(REST_OF_INSERT, text, name.end) ?? [];
-  if (insert && before.includes("(")) {
+  const [insert, columnsAfter = ""] = (before.includes("(") && matchAt(REST_OF_INSERT, text, name.end)) || [];
+  if (insert) {
     const list = before.slice(before.lastIndexOf("(") + 1) + site.name + columnsAfter;
     const columns = list.split(",").map(columnOf);
     return readRows(site, name.end + insert.length, TUPLE, (row) =>
@@ -64,7 +64,8 @@ function readRows(site: Site, from: number, pattern: RegExp, split: (row: Span) 
   const read = { start: from, end: from };
   for (let at = from, empty = 0; empty < MAX_EMPTY_ROWS; empty++) {
     const [whole, row = ""] = matchAt(pattern, site.text, at) ?? [];
-    if (!whole) break;
+    // The same heading again starts a table of its own.
+    if (!whole || (read.end === from && row.startsWith(site.before + site.name) && !/\d/.test(row))) break;
     const cells = split({ start: at, end: at + row.length });
     at += whole.length;
     for (const [cell, column] of cells)

@@ -19,6 +19,7 @@ const MAX_BEFORE_MARK = 80;
 /** A token may follow an escape such as `%20` or `\u0022`, whose letters and digits are at most this many. */
 const MAX_ESCAPE = 5;
 const MIN_TOKEN = 16;
+const MIN_MARKED = 36;
 const JUDGED_LENGTH = 160;
 
 /** Most vendors follow one convention: a short name, perhaps a word or two, and a random part. */
@@ -54,7 +55,7 @@ const ANY_MARK = new RegExp(marked.map(({ format }) => format.mark?.replace(/\W/
 /** Reads the tokens that start inside `span`, a run of `WORD` characters. */
 export function readTokens({ text, found }: Reading, span: Span): void {
   readByPrefix(text, span, found);
-  readByMark(text, span, found);
+  if (span.end - span.start >= MIN_MARKED) readByMark(text, span, found);
 }
 
 function readByPrefix(text: string, span: Span, found: Judged[]): void {

@@ -84,9 +84,16 @@ const mayHoldAnything = (value: string, mark: Mark): boolean => value.length >= 
 
 export const scoreOf = (evidence: readonly Evidence[]): number => evidence.reduce((sum, { weight }) => sum + weight, 0);
 
+/** A log repeats one line many times, so the last answer is kept. */
+let last: { key: string; evidence: Evidence[] } | undefined;
+
 /** The evidence for and against a candidate. */
 export function judge(candidate: Candidate): Evidence[] {
-  const { sense, mark } = candidate;
+  const { value, name, sense, mark, inTranslation } = candidate;
   if (mark === "shape") return [SHAPE];
-  return [SENSES[sense], MARKS[mark], ...lookOf(candidate), ...CIRCUMSTANCES.filter((it) => it.applies(candidate))];
+  const key = [sense, mark, inTranslation, name, value].join("\n");
+  if (last?.key === key) return last.evidence;
+  const against = CIRCUMSTANCES.filter((it) => it.applies(candidate));
+  last = { key, evidence: [SENSES[sense], MARKS[mark], ...lookOf(candidate), ...against] };
+  return last.evidence;
 }

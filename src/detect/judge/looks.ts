@@ -78,12 +78,14 @@ const NUMBER =
   /^(?:\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]+)?|[\^~<>=v]*\d+(?:[./][\dx*]+)+(?:[-+][\w.-]+)?|\d+(?:ms|[smhd]|px|r?em|%))$/;
 const ADDRESS = /^[\w.+-]+@[a-z\d-]+(?:\.[a-z\d-]+)*\.[a-z]{2,}$/;
 /** Spaces, a script other than Latin, or one word with a capital; but not a word with a digit stuck to it. */
-const LABEL = /^(?!.*[a-z]\d).*\s|(?:\s\S+){6}|\\u[\da-fA-F]{4}|^\D*[^ -~]\D*$|^[A-Z][a-z]+[.:?]?$/;
+const LABEL = /^(?!.*[a-z]\d).*\s|(?:\s\S+){6}|^\D*[^ -~]\D*$|^[A-Z][a-z]+[.:?]?$/;
 
 const look = (weight: number, says: string): Evidence[] => [{ says, weight }];
 
 export function lookOf(candidate: Candidate): Evidence[] {
-  const { value, sense } = candidate;
+  const { sense } = candidate;
+  // An escaped letter of another script is a letter, and not four random digits.
+  const value = candidate.value.replace(/\\u(?!00[0-7])(?:[\da-fA-F]{4}|\w{0,3}$)/g, "é");
   if (value.length < MIN_LENGTH[sense]) return look(NEVER, "it is too short");
   const standIn = isCode(value, candidate) ? "it is code" : standInOf(value);
   if (standIn) return look(NEVER, standIn);
@@ -96,7 +98,7 @@ export function lookOf(candidate: Candidate): Evidence[] {
   if (value.length >= 10 && isGenerated(value)) return look(6, "it is random");
   if (/^\d+$/.test(value)) return look(value.length < 6 || value.endsWith("000") ? 2 : 3, "it is a number");
   const words = /\d/.test(value) ? 0 : phraseLength(value);
-  if (words >= 3) return look(Math.min(words, 4), "it is a phrase of unrelated words");
+  if (words >= 3) return look(Math.min(words, sense === "password" ? 4 : 3), "it is a phrase of unrelated words");
   return LABEL.test(value) ? look(1, "it looks like a sentence or a label") : chosen(value);
 }
 

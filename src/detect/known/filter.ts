@@ -56,22 +56,33 @@ export class Filter {
     for (let at = 0; at < length - head + stride; at++) this.add(gramAt(at, low, high));
   }
 
-  /** Whether the gram of the first tier with four characters before `end` and four from `start` may have been added. */
-  hasJoined(text: string, end: number, start: number): boolean {
-    return this.has(pairHash(fourAt(text, end - 4), fourAt(text, start)));
-  }
-
-  /** The sampled places whose gram may have been added. */
-  samplesIn(text: string, tier: Tier): number[] {
+  /**
+   * The sampled places whose gram may have been added. For the first tier, `parts` gets those that may be part of a
+   * value: a place where the next or the last gram is there too, and a line break that divides a gram.
+   */
+  samplesIn(text: string, tier: Tier, parts: Set<number>): number[] {
     const { head, stride } = tier;
     const samples: number[] = [];
+    let lineEnd = tier === FIRST_TIER ? text.indexOf("\n", 5) : -1;
     for (let base = 0; base + head - stride < text.length; base += PIECE) {
       const end = Math.min(PIECE, loadPiece(text, base) - head + stride);
       for (let at = nextHit(this.words, tier, 0, end); at < end; at = nextHit(this.words, tier, at + stride, end)) {
         samples.push(base + at);
+        // The filter is wrong now and then, but seldom about two grams in a row.
+        if (tier === FIRST_TIER && (at === 0 || this.hasJoined(at - 1, at + 3) || this.hasJoined(at + 1, at + 5)))
+          parts.add(base + at);
+      }
+      for (; lineEnd >= 0 && lineEnd < base + PIECE + 5; lineEnd = text.indexOf("\n", lineEnd + 1)) {
+        const at = lineEnd - base;
+        if (this.hasJoined(piece[at - 1] === 0x0d ? at - 5 : at - 4, at + 1)) parts.add(lineEnd);
       }
     }
     return samples;
+  }
+
+  /** Whether four bytes of the loaded piece and four others make a gram. */
+  private hasJoined(first: number, second: number): boolean {
+    return this.has(pairHash(bytes.getInt32(first, true) & FOUR_BYTES, bytes.getInt32(second, true) & FOUR_BYTES));
   }
 
   private grow(): void {
@@ -109,13 +120,6 @@ function nextHit(words: Int32Array, tier: Tier, from: number, to: number): numbe
 
 const gramAt = (at: number, low: number, high: number): number =>
   pairHash(bytes.getInt32(at, true) & low, bytes.getInt32(at + 4, true) & high);
-
-const fourAt = (text: string, at: number): number =>
-  ((text.charCodeAt(at) & 0xff) |
-    ((text.charCodeAt(at + 1) & 0xff) << 8) |
-    ((text.charCodeAt(at + 2) & 0xff) << 16) |
-    (text.charCodeAt(at + 3) << 24)) &
-  FOUR_BYTES;
 
 const holds = (words: Int32Array, shift: number, hash: number): boolean =>
   (~(words[hash >>> shift] as number) & bitsOf(hash)) === 0;

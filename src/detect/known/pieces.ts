@@ -4,7 +4,7 @@ import { isRandom } from "../judge/words.js";
 import type { Sighting } from "../types.js";
 import { hashAt } from "./filter.js";
 
-const MIN_PIECE = 16;
+export const MIN_PIECE = 16;
 const BLOCK = MIN_PIECE / 2;
 /** Pieces are known of this much of a value. */
 export const MAX_CUT = 8192;

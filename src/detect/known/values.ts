@@ -19,7 +19,7 @@ import { undumped } from "../dumps.js";
 import type { KnownValues, Sighting, Span } from "../types.js";
 import * as views from "../views.js";
 import { FIRST_TIER, Filter, hashAt, mix, TIERS, type Tier } from "./filter.js";
-import { MAX_CUT, Pieces } from "./pieces.js";
+import { MAX_CUT, MIN_PIECE, Pieces } from "./pieces.js";
 import { shouldRemember } from "./remember.js";
 
 /** A shorter value matches only as a whole word. */
@@ -29,7 +29,7 @@ const MIN_ENCODED = 6;
 /** How many encodings or levels of escaping may lie over a value. */
 const MAX_DEPTH = 3;
 /** How many characters may be compared for each one of a text. Only text that is built to resemble values needs more. */
-const MAX_EFFORT = 16;
+const MAX_EFFORT = 8;
 const REST_OF_LINE = /.[^\r\n]*/sy;
 
 const ESCAPES = [
@@ -44,7 +44,7 @@ interface Pass<T> {
   /** Where a value may start in base64 or hex. */
   encoded: number[];
   /** Where part of a value may stand, and the rest on another line. */
-  parts: number[];
+  parts: Set<number>;
   effort: number;
 }
 
@@ -54,6 +54,8 @@ export function createKnownValues<T>(): KnownValues<T> {
   const heads = new Map<number, { lengths: number[]; item: T }>();
   const filters = new Map<Tier, Filter>();
   const pieces = new Pieces<T>();
+  /** Nothing can be sighted in a shorter text. */
+  let shortest = MIN_PIECE;
 
   function add(value: string, item: T): void {
     if (value === "") return;
@@ -69,6 +71,7 @@ export function createKnownValues<T>(): KnownValues<T> {
 
   function addSpelling(spelling: string, item: T): void {
     items.set(spelling, item);
+    shortest = Math.min(shortest, spelling.length);
     pieces.add(spelling, item);
     const head = addHead(spelling, (it) => outline(it, spelling, 0, spelling.length));
     if (spelling.length > FIRST_TIER.head)
@@ -108,7 +111,7 @@ export function createKnownValues<T>(): KnownValues<T> {
     for (const length of known.lengths) {
       const end = start + length;
       const isAlike = end <= text.length && filter.has(outline(head, text, start, end));
-      pass.effort -= isAlike ? length : 1;
+      pass.effort -= isAlike ? length : 4;
       const item = isAlike ? items.get(text.slice(start, end)) : undefined;
       if (item === undefined || (length < MIN_INSIDE_WORD && !isWholeWord(text, start, end))) continue;
       found.push({ start, end, item });
@@ -120,26 +123,24 @@ export function createKnownValues<T>(): KnownValues<T> {
   function sample(pass: Pass<T>, filter: Filter, tier: Tier): void {
     const { text, found, parts } = pass;
     let [whole, pieced] = [0, 0];
-    for (const at of filter.samplesIn(text, tier)) {
-      if (pass.effort <= 0 && at + tier.head < whole) continue;
-      const last = Math.min(at, text.length - tier.head);
+    for (const at of filter.samplesIn(text, tier, parts)) {
+      const last = pass.effort > 0 || at + tier.head >= whole ? Math.min(at, text.length - tier.head) : -1;
       for (let start = Math.max(0, at - tier.stride + 1); start <= last; start++)
         whole = Math.max(whole, compare(pass, filter, tier, start));
-      if (tier !== FIRST_TIER || at < Math.max(whole, pieced)) continue;
-      // The filter is wrong now and then, but seldom about two grams in a row.
-      if (!filter.hasJoined(text, at + 3, at + 3) && !filter.hasJoined(text, at + 5, at + 5)) continue;
-      const piece = pieces.near(text, at, Math.max(0, pieced - FIRST_TIER.head));
+      if (tier !== FIRST_TIER) continue;
+      if (at < whole) parts.delete(at);
+      const piece = at >= pieced && parts.has(at) ? pieces.near(text, at, Math.max(0, pieced - tier.head)) : undefined;
       if (piece?.isPiece) found.push(piece);
       pieced = piece?.end ?? pieced;
-      parts.push(at, piece?.end ?? at);
     }
   }
 
   function search(text: string, depth: number): Sighting<T>[] {
-    const pass: Pass<T> = { text, found: [], encoded: [], parts: [], effort: MAX_EFFORT * (text.length + 256) };
+    const pass: Pass<T> = { text, found: [], encoded: [], parts: new Set(), effort: MAX_EFFORT * (text.length + 256) };
     for (const [tier, filter] of filters) sample(pass, filter, tier);
     if (depth === MAX_DEPTH) return pass.found;
-    for (const view of [...decodings(pass), ...unwrapped(pass, filters.get(FIRST_TIER))]) {
+    for (const view of [...decodings(pass), ...unwrapped(pass)]) {
+      if (view.text.length < shortest) continue;
       for (const inner of outermost(search(view.text, depth + 1))) {
         const spans = view.origin(inner);
         for (const span of spans) pass.found.push({ ...inner, ...span, ...(spans.length > 1 && { isPiece: true }) });
@@ -222,12 +223,10 @@ function decodings({ text, encoded }: Pass<unknown>): views.View[] {
 const WRAP = /(?:["'] ?[+.,]? ?| ?\\)?(?:\r?\n|(?:\\r)?\\n)(?: {0,8}\d{1,8}[\t→])?[ \t]{0,80}["']?/g;
 const WRAP_REACH = 128;
 
-/** The text around each part of a value, and around each gram that a line break divides, as if it were one line. */
-function unwrapped({ text, parts }: Pass<unknown>, filter: Filter | undefined): views.View[] {
-  for (let at = text.indexOf("\n", 4); filter && at >= 0; at = text.indexOf("\n", at + 1))
-    if (filter.hasJoined(text, text.charCodeAt(at - 1) === 0x0d ? at - 1 : at, at + 1)) parts.push(at);
+/** The text around each part of a value, as if it were one line. */
+function unwrapped({ text, parts }: Pass<unknown>): views.View[] {
   const windows: Span[] = [];
-  for (const at of parts.sort((a, b) => a - b)) {
+  for (const at of [...parts].sort((a, b) => a - b)) {
     const last = windows.at(-1);
     const end = Math.min(text.length, at + WRAP_REACH);
     if (last && at - WRAP_REACH <= last.end) last.end = end;

@@ -1,0 +1,117 @@
+// A result is read with its call, and a file with its name.
+import { describe, expect, test } from "vitest";
+import { fileOf } from "../../src/detect/detector.js";
+import { DUMPS, detectorWith, mark, randomSource } from "./support.js";
+
+const detector = await detectorWith();
+const random = randomSource("context");
+const value = `q7${random.alnum(14)}Z4`;
+
+const call = (name, input) => ({ name, arguments: JSON.stringify(input) });
+const shell = (command) => call("Bash", { command });
+
+function expectRead(context, expected) {
+  const text = expected.replace(/[«»]/g, "");
+  expect(mark(text, detector.find(text, context))).toBe(expected);
+}
+
+test.each([
+  "op read op://dev/db/password",
+  "op item get Database --fields password --reveal",
+  "pass acme/db",
+  "gopass show -o acme/db",
+  "bw get password acme",
+  "lpass show --password acme",
+  "security find-generic-password -s acme -w",
+  "secret-tool lookup service acme",
+  "printenv DB_PASSWORD",
+  'cd app && echo "$API_TOKEN"',
+  "echo $env:DB_PASSWORD",
+  "sudo docker exec db printenv POSTGRES_PASSWORD",
+  "ssh prod 'cat /run/secrets/db'",
+  "cat ~/.vault-token",
+  "grep DB_PASSWORD .env | cut -d= -f2",
+  "jq -r .db.password config.json",
+  "curl -s localhost/login | jq -r .access_token",
+  "vault kv get -field=password secret/db",
+  "kubectl get secret db -o jsonpath='{.data.password}' | base64 -d",
+  "kubectl -n prod create token deployer",
+  "aws secretsmanager get-secret-value --secret-id db --query SecretString --output text",
+  "aws ssm get-parameter --name /prod/db --with-decryption --query Parameter.Value --output text",
+  "aws ecr get-login-password",
+  "gcloud secrets versions access latest --secret=db",
+  "gcloud auth print-access-token",
+  "az keyvault secret show --vault-name v -n db --query value -o tsv",
+  "doppler secrets get DB_PASSWORD --plain",
+  "heroku config:get STRIPE_SECRET",
+  "gh auth token",
+  "terraform output -raw db_password",
+  "pulumi config get dbPassword",
+  `sops -d --extract '["password"]' db.yaml`,
+  "node -p process.env.API_TOKEN",
+  `python3 -c 'import os; print(os.environ["DB_PASSWORD"])'`,
+])("the output of %s is a secret", (command) => expectRead({ call: shell(command) }, `«${value}»\n`));
+
+test.each([
+  ["git log -1 --format=%H -- secrets.ts", random.bytes(20).toString("hex")],
+  ["docker run -d -e POSTGRES_PASSWORD=$PW postgres", random.bytes(32).toString("hex")],
+  ['curl -H "Authorization: Bearer $TOKEN" localhost/me | jq -r .id', value],
+  ["echo $DB_PASSWORD | sha256sum", `${random.bytes(32).toString("hex")}  -`],
+  ["echo $DB_PASSWORD | wc -c", "19"],
+  ["printenv DB_PASSWORD || echo unset", "unset"],
+  ["grep -l password src/*", "src/LoginForm2.tsx"],
+  ["ls /run/secrets", "db_main2031"],
+  ["pass ls", "acme2031"],
+  ["op read op://dev/db/username", "walrus42"],
+  ["op read op://dev/db/password", "[ERROR] you are not signed in"],
+  ["cat /run/secrets/db_password", "cat: /run/secrets/db_password: No such file or directory"],
+  ["kubectl get secrets -o name", "secret/db-main2031"],
+  ["cat /etc/passwd", "root:x:0:0:root:/root:/bin/bash"],
+  ["cat src/token.py", "TYPE2031"],
+  ["node scripts/rotate-token.js", value],
+])("the output of %s stays", (command, output) => expectRead({ call: shell(command) }, `${output}\n`));
+
+describe("whatever the agent", () => {
+  const command = "printenv DB_PASSWORD";
+  test.each([
+    [call("shell", { command: ["bash", "-lc", command] }), "«§»\n"],
+    [call("exec_command", { cmd: command }), "Chunk ID: 4f9a2c\nProcess exited with code 0\nOutput:\n«§»\n"],
+    [call("run_shell_command", { command }), "Directory: (root)\nOutput: «§»\nError: (none)\nExit Code: 0"],
+    [{ name: "exec", arguments: `text(await tools.exec_command({ cmd: "${command}" }))` }, "«§»"],
+    [call("shell", { command }), '{"output":"«§»\\n","metadata":{"exit_code":0}}'],
+    [call("Read", { file_path: "/run/secrets/db_password" }), "     1\t«§»\n"],
+    [call("read", { filePath: "config/master.key" }), "<content>1: «§»\n\n(End of file - total 1 lines)\n</content>"],
+    [call("mcp__vault__read_secret", { name: "db" }), "«§»"],
+    [shell("pass show acme/db"), "«§»\nlogin: app\nurl: db.acme.io\n"],
+    [shell('echo "it is $DB_PASSWORD today"'), "it is «§» today\n"],
+    [shell("aws secretsmanager get-secret-value --secret-id db"), '{\n  "Name": "db",\n  "SecretString": "«§»"\n}'],
+  ])("%j", (call, output) => expectRead({ call }, output.replace("§", value)));
+});
+
+test.each([
+  [".env.local", "db_password = «confirmation»\nPORT=8080\n"],
+  ["/home/a/.netrc", "machine acme.io\nlogin bob\npassword «horse.battery.»\n"],
+  [".netrc", 'default login bob password "«two words»"\n'],
+  [".npmrc", "//npm.acme.io/:_authToken=«§»\n//npm.acme.io/:_password=«§»\n_auth=«§»\n"],
+  [".pgpass", "db.acme.io:15432:app:bob:«it's a\\:b 7»\n*:*:*:ann:«§»\n"],
+  [".git-credentials", "https://bob:«§»@git.acme.io\n"],
+  [".aws/credentials", "[default]\naws_secret_access_key = «§»\naws_session_token=«§»\nregion = eu-west-1\n"],
+  [".docker/config.json", `{"auths":{"images.acme.io":{"auth":"«${btoa("bob:walrus42")}»"}}}`],
+  [".kube/config", "users:\n- name: ann\n  user:\n    token: «§»\n    password: «marbleheron»\n"],
+  ["secrets/smtp", "«marbleheron»\n"],
+  ["config/locales/fi.yml", "password: salasana\napi_token: «§»\n"],
+])("%s is read by its name", (file, text) => expectRead({ file }, text.replaceAll("§", value)));
+
+test("a call names the file that it reads", () => {
+  expect(fileOf(call("Read", { file_path: "a/b.yaml" }))).toBe("a/b.yaml");
+  expect(fileOf(shell("head -5 a/b.yaml"))).toBe("a/b.yaml");
+  expect(fileOf(shell("make"))).toBeUndefined();
+});
+
+test.each(Object.entries(DUMPS))("a new secret is found in the output of %s", (_, dump) => {
+  const text = dump(`DB_PASSWORD=${value}\n`);
+  const left = mark(text, detector.find(text)).replace(/«[^»]*»| /g, "");
+  for (const part of [value.slice(4, 10), Buffer.from(value.slice(4, 8)).toString("hex")])
+    expect(left).not.toContain(part);
+  expect(detector.find(text)).not.toEqual([]);
+});
