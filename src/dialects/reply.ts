@@ -88,6 +88,8 @@ export type ReplyEvent =
   | { type: "fail" }
   /** Nothing under this node is restored or pinned. */
   | { type: "skip"; node: JsonNode }
+  /** A copy of a member of the request. It gets its values back as text for a person would, and is not pinned. */
+  | { type: "copy"; node: JsonNode }
   /** A number that counts into these fields' text, joined. */
   | { type: "offset"; part: string; fields: readonly string[]; node: JsonNode; unit: "character" | "byte" }
   /** A tool's name outside a call. */

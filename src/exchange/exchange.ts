@@ -6,7 +6,7 @@ import type { Engine } from "./engine.js";
 import { refusal } from "./failure.js";
 import { newReport, record } from "./record/recording.js";
 import { prepareTurn } from "./stops/undo.js";
-import type { Answer, Outlet, Rerouted, Route, Send } from "./transport.js";
+import type { Answer, Outlet, Rerouted, Route } from "./transport.js";
 import type { Turn } from "./turn.js";
 
 function abortWhenGone(outlet: Outlet, answer: Answer): void {
@@ -24,11 +24,9 @@ function abortWhenGone(outlet: Outlet, answer: Answer): void {
 export async function exchange(
   engine: Engine,
   asked: Route,
-  read: (budget: Budget) => Promise<Buffer | Rerouted>,
-  ...rest: [Outlet] | [Send, Outlet]
+  read: (budget: Budget) => Promise<Rerouted>,
+  outlet: Outlet,
 ): Promise<void> {
-  const outlet = rest.at(-1) as Outlet;
-  const usualSend = rest[0] as Send;
   let route = asked;
   const { dialect } = route;
   const account = engine.memory.account(route.caller.id);
@@ -38,8 +36,7 @@ export async function exchange(
   let answer: Answer | undefined;
   let relay: Relay | undefined;
   try {
-    const received = await read(budget);
-    const request = Buffer.isBuffer(received) ? { body: received, route, send: usualSend } : received;
+    const request = await read(budget);
     const { body, send } = request;
     route = request.route;
     const { upstream, path } = route;

@@ -44,7 +44,7 @@ export interface Answer {
  */
 export type Send = (path: string, body: readonly Buffer[], turn?: Turn) => Answer | Promise<Answer>;
 
-/** A request whose body decided where it goes. */
+/** A request with its body, which may decide where it goes. */
 export interface Rerouted {
   body: Buffer;
   route: Route;

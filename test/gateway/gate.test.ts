@@ -236,3 +236,11 @@ test.each([
   const { seen } = await scene.send("/v1/chat/completions", { ...request, messages: [...request.messages, turn] });
   expect(JSON.parse(seen.text).messages.at(-1)).toEqual(turn);
 });
+
+test("Responses: the copy of the request that comes back is the client's own", async () => {
+  const copy = (value) => ({
+    instructions: send(value),
+    tools: [{ type: "function", name: "a", description: send(value) }],
+  });
+  expect(JSON.parse((await scene.send("/v1/responses", {}, { answer: json(copy(ticket)) })).text)).toEqual(copy(token));
+});

@@ -29,6 +29,7 @@ const STREAMED_BY_TYPE = new Map<string, (typeof STREAMED)[string] & { step: str
 /** Items that the provider runs or reads itself, beside those that `isHosted` tells by their members. */
 const HOSTED =
   /^(?:(?:web|file)_search_call|code_interpreter_call|image_generation_call|mcp_\w+|program\w*|compaction\w*|item_reference|\w+_output)$/;
+const COPIED = ["instructions", "tools", "metadata", "prompt", "text"];
 const ITEM_MEMBERS = ["type", "id", "status", "role", "phase", "content"];
 const CALL_MEMBERS = ["type", "id", "status", "call_id", "name", "namespace", "arguments", "input"];
 
@@ -147,6 +148,7 @@ export function responsesReader(): ReplyReader {
     yield model(response.get("model"));
     yield usage(response.get("usage"));
     yield transformations(response.get("input_transformations"));
+    for (const node of response.children) if (COPIED.includes(node.key)) yield { type: "copy", node };
     const choice = response.get("tool_choice");
     yield* readTools(response);
     yield* readTools(choice);

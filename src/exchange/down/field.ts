@@ -28,8 +28,8 @@ export class Field {
   /** How to make a further delta, and the frame of the last one. */
   makeDelta: MakeDelta | undefined;
   sample: JsonNode | undefined;
-  /** False for one string among many in a member, which may be a fragment of a longer text. */
-  isOwnText = true;
+  /** The model wrote a `text` of its own, or one `string` among many, which may be a fragment. Or the provider did. */
+  source: "text" | "string" | "provider" = "text";
   /** The text that the client holds, once the field is pinned. */
   given: string | undefined;
   /** How many of its edits are in the record. */

@@ -49,7 +49,7 @@ export function* jsonOf(data: Buffer): Steps<JsonNode | undefined> {
 
 function nodesOf(event: ReplyEvent): (JsonNode | undefined)[] {
   if (event.type === "call" || event.type === "toolName") return [event.name, event.group];
-  return "node" in event ? [event.node] : [];
+  return "node" in event && event.type !== "copy" ? [event.node] : [];
 }
 
 const mayHoldPlaceholder = (node: JsonNode): boolean => {
@@ -91,13 +91,16 @@ export class FrameReader {
 
   *#collectRest(root: JsonNode, events: ReplyEvent[]): Steps<void> {
     const spokenFor = new Set<number | undefined>();
+    const copies = events.flatMap((event) => (event.type === "copy" ? event.node : []));
     for (const event of events) for (const node of nodesOf(event)) spokenFor.add(node?.start);
-    const isPlain = (node: JsonNode): boolean => node.kind === "string" && !node.text?.includes(PREFIX);
-    const omits = (node: JsonNode): boolean => spokenFor.has(node.start) || isPlain(node);
+    const omits = (node: JsonNode): boolean =>
+      spokenFor.has(node.start) || (node.kind === "string" && !node.text?.includes(PREFIX));
     const rest: ReplyEvent[] = [];
+    for (const copy of copies) yield* collect(stringsUnder({ part: REST, omits }, copy.key, copy, "quote", []), rest);
+    for (const copy of copies) spokenFor.add(copy.start);
     yield* collect(stringsUnder({ part: REST, omits }, "", root, this.#rest, []), rest);
     for (const event of rest)
-      if (event.type === "whole" && event.form !== "kept" && !omits(event.node)) events.push(event);
+      if (event.type === "whole" && event.form !== "kept" && event.node.text?.includes(PREFIX)) events.push(event);
   }
 }
 

@@ -117,8 +117,9 @@ export class Remembered {
     const { report, position, policy } = this.#turn;
     const { form, text, edits } = field;
     if (field.isObject) this.#pins.strings(text, edits);
-    else if (form !== "echo") field.given = this.#pins.text(text, edits, form !== "prose" && form !== "text");
-    if (field.isOwnText && policy.config.audit.bodies) this.#texts.set(field, call);
+    else if (field.source !== "provider")
+      field.given = this.#pins.text(text, edits, form !== "prose" && form !== "text");
+    if (field.source === "text" && policy.config.audit.bodies) this.#texts.set(field, call);
 
     const released = (field instanceof Prose && field.edited) || field;
     for (const { placeholder, start } of released.edits.slice(field.noted)) {

@@ -253,7 +253,8 @@ export class Reply {
     let field: Field;
     if (form === "prose" || form === "quote") field = new Prose(this.#turn, this.#gate, form);
     else field = form === "kept" ? new Field(form) : new Unknown(this.#turn, this.#gate, event);
-    field.isOwnText = form !== "echo" && form !== "quote" && (type === "delta" || !around || around.length === 1);
+    const isAmongMany = form === "quote" || (type === "whole" && around && around.length !== 1);
+    field.source = part.key === REST || form === "echo" ? "provider" : isAmongMany ? "string" : "text";
     if (form === "prose") this.remembered.choice(part.key).prose.push(field);
     return field;
   }
