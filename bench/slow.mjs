@@ -2,9 +2,9 @@
 // Each is sent through a gateway at one size and at ten times that, and the dearest so far is varied to make the next.
 // The dearest of all is sent at a hundred times the size too, to see for how long it keeps another caller waiting.
 // SEED and TRIES set the search, and READERS is a pattern for the readers' names.
-import { readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { BIN, newHome, post, printTable, startProcess } from "./rig.mjs";
+import { BIN, newHome, post, startProcess } from "./rig.mjs";
 import { CONFIG, READERS, SECRET, VALUE } from "./slow-readers.mjs";
 import { shownIn } from "./traffic.mjs";
 
@@ -31,7 +31,9 @@ function startGateway(provider) {
   return startProcess((port) => [BIN, "serve", "--port", port], home);
 }
 
-const mainThreadMs = ({ pid }) => Number.parseInt(readFileSync(`/proc/${pid}/schedstat`, "utf8"), 10) / 1e6;
+/** NaN for a gateway that has gone. */
+const mainThreadMs = ({ pid }) =>
+  existsSync(`/proc/${pid}`) ? Number.parseInt(readFileSync(`/proc/${pid}/schedstat`, "utf8"), 10) / 1e6 : Number.NaN;
 
 /** CPU milliseconds of the gateway's main thread, or Infinity if it gave no answer. */
 async function costOf(provider, gateway, { path, body, headers, parts = [], type, raw }) {
@@ -46,7 +48,7 @@ async function costOf(provider, gateway, { path, body, headers, parts = [], type
   // A reply that is broken off is an answer too.
   const answered = post(gateway, path, text, headers).then(Boolean, Boolean);
   if (!(await Promise.race([answered, sleep(PATIENCE_MS, false, { ref: false })]))) return Infinity;
-  return mainThreadMs(gateway) - before;
+  return mainThreadMs(gateway) - before || Infinity;
 }
 
 /** The most CPU milliseconds that the gateway spent while another request waited, until `work` is done. */
@@ -69,10 +71,11 @@ function textOf({ start, unit }, length) {
   return start.join("") + once.repeat(length / once.replaceAll(VALUE, () => SECRET).length);
 }
 
+const printRow = (name, figures, rest) =>
+  console.log(name.padEnd(34), ...figures.map((one) => one.padStart(7)), ` ${rest}`);
+
 export async function slow(provider) {
-  const rows = [
-    [`Slowest input found (seed ${SEED})`, "start", "unit", "CPU ms", "at 10×", "ratio", "wait at 100×", ""],
-  ];
+  printRow(`Slowest input, seed ${SEED}`, ["CPU ms", "at 10×", "ratio", "wait"], "start and unit");
   let gateway = await startGateway(provider);
   for (const [index, [name, words, make]] of READERS.entries()) {
     if (!new RegExp(process.env.READERS ?? "").test(name)) continue;
@@ -100,16 +103,11 @@ export async function slow(provider) {
     const small = Math.min(await measure(worst, 1), await measure(worst, 1));
     const grows = worst.ms > MIN_MS && !(worst.ms / small <= MAX_RATIO);
     const wait = grows ? Number.NaN : await longestWait(gateway, measure(worst, 100));
-    const verdict = grows ? "NOT LINEAR" : wait > MAX_WAIT_MS ? "STALLS" : "";
+    const verdict = grows ? "NOT LINEAR" : wait <= MAX_WAIT_MS ? "" : "STALLS";
     if (verdict) process.exitCode = 1;
     const texts = [worst.start, worst.unit].map((part) => JSON.stringify(part.join("")));
-    rows.push([
-      name,
-      ...texts,
-      ...[small, worst.ms, worst.ms / small, wait].map((number) => number.toFixed(0)),
-      verdict,
-    ]);
+    const figures = [small, worst.ms, worst.ms / small, wait].map((number) => number.toFixed(0));
+    printRow(name, figures, `${texts.join(" ")} ${verdict}`);
   }
   await gateway.stop();
-  printTable(rows);
 }

@@ -14,10 +14,12 @@ import { type Digests, MAX_NESTED_LEVELS, type PinLookup, sentKey, textKey } fro
 import { type Role, SCANNED, type Search, treatmentOf } from "./roles.js";
 import { isStructural } from "./structural.js";
 
-/** Rough costs, beside the text itself: of a new text with its pin, of each place where it stands, and of an edit. */
+/** Rough costs, beside the text itself: of a new text, of each place where it stands with its pin, and of an edit. */
 const TEXT_BYTES = 400;
-const SLOT_BYTES = 80;
+const SLOT_BYTES = 160;
 const EDIT_BYTES = 200;
+/** Names, ids and stock phrases come back all through a request. Up to this length, each is digested and scanned once. */
+const MAX_SHORT = 48;
 /** A plugin may edit what stands under these names, as well as prose. */
 const PROSE_MEMBERS = /^(?:text|content|output|system|instructions|system_instruction|input|prompt)$/;
 
@@ -37,8 +39,6 @@ export interface Part extends Span {
 /** A text with no pin. */
 export interface NewText extends Passage {
   calls: Call[] | undefined;
-  /** The key that its edits are to be pinned under. */
-  key: string | undefined;
   /** Where it first stands in the body. */
   offset: number;
   isProse: boolean;
@@ -93,14 +93,21 @@ interface Occurrence {
   digest?: string;
 }
 
+interface ShortText {
+  digest: string | undefined;
+  /** Among the new texts, or -1. */
+  index: number;
+}
+
 export class Texts {
   readonly #detector: Detector;
   readonly #digests: Digests;
   readonly #pins: PinLookup;
   readonly #budget: Budget;
   readonly #work = new Work();
-  /** Equal texts in one turn share a pin, so they must share their edits too. */
-  readonly #indexByKey = new Map<string, number>();
+  readonly #shortTexts = new Map<string, ShortText>();
+  /** The key of each new pin, and the index of its text. Equal texts in one turn share a pin, and so their edits. */
+  readonly keys = new Map<string, number>();
   readonly fresh: NewText[] = [];
 
   constructor(detector: Detector, digests: Digests, pins: PinLookup, budget: Budget) {
@@ -121,7 +128,6 @@ export class Texts {
       fromModel: false,
       search: "rules",
       calls: undefined,
-      key: undefined,
       offset: start,
       isProse: false,
     } as const;
@@ -172,13 +178,17 @@ export class Texts {
     return found;
   }
 
-  #add(found: Found, part: Part, { node, text, search, name, call, outer, encoded, digest }: Occurrence): void {
+  #add(found: Found, part: Part, occurrence: Occurrence): void {
+    const { node, text, search, name, call, encoded, digest } = occurrence;
     const { turn, fromModel } = part;
     const member = search === "rules" && name && this.#detector.marks(name) ? name : undefined;
+    const short = text.length <= MAX_SHORT ? this.#shortText(text.slice(0)) : undefined;
     let key: string | undefined;
     found.count++;
     if (turn !== undefined) {
-      const plainKey = textKey(turn, digest ?? this.#digests.of(text.slice(0)));
+      const own = digest ?? short?.digest ?? this.#digests.of(text.slice(0));
+      if (short) short.digest = own;
+      const plainKey = textKey(turn, own);
       key = sentKey(plainKey, search, member !== undefined);
       // An id is hidden by the same test in a call and in its result, whoever wrote it.
       const edits = this.#pins.recall(plainKey, key, fromModel && search === "rules");
@@ -187,14 +197,11 @@ export class Texts {
         return;
       }
     }
-    let index = key === undefined ? undefined : this.#indexByKey.get(key);
-    this.#budget.draw(index === undefined ? TEXT_BYTES + SLOT_BYTES : SLOT_BYTES, "texts");
+    this.#budget.draw(SLOT_BYTES, "texts");
+    let index = key === undefined ? undefined : this.keys.get(key);
     if (index === undefined) {
-      const mayBeProse = !outer && !encoded && !fromModel && search === "rules";
-      const isProse = mayBeProse && (part.roles.get(node) === "prose" || PROSE_MEMBERS.test(node.key));
-      const offset = (outer ?? node).start;
-      index = this.fresh.push({ text, fromModel, search, member, calls: undefined, key, offset, isProse }) - 1;
-      if (key !== undefined) this.#indexByKey.set(key, index);
+      index = this.#indexOf(part, occurrence, member, short);
+      if (key !== undefined) this.keys.set(key, index);
     }
     const fresh = this.fresh[index] as NewText;
     if (call && fresh.calls?.at(-1) !== call) {
@@ -202,6 +209,31 @@ export class Texts {
       fresh.calls.push(call);
     }
     found.slots.push({ kind: "new", node, index, encoded });
+  }
+
+  #shortText(text: string): ShortText {
+    let short = this.#shortTexts.get(text);
+    if (!short) {
+      short = { digest: undefined, index: -1 };
+      this.#shortTexts.set(text, short);
+    }
+    return short;
+  }
+
+  /** Adds a new text, unless it is a short one that has just been added from a place of the same kind. */
+  #indexOf(part: Part, occurrence: Occurrence, member: string | undefined, short: ShortText | undefined): number {
+    const { node, text, search, outer, encoded } = occurrence;
+    const { fromModel } = part;
+    const mayBeProse = !outer && !encoded && !fromModel && search === "rules";
+    const isProse = mayBeProse && (part.roles.get(node) === "prose" || PROSE_MEMBERS.test(node.key));
+    const same = short && short.index >= 0 ? (this.fresh[short.index] as NewText) : undefined;
+    if (same?.search === search && same.fromModel === fromModel && same.member === member && same.isProse === isProse)
+      return (short as ShortText).index;
+    this.#budget.draw(TEXT_BYTES, "texts");
+    const offset = (outer ?? node).start;
+    const index = this.fresh.push({ text, fromModel, search, member, calls: undefined, offset, isProse }) - 1;
+    if (short) short.index = index;
+    return index;
   }
 
   #addPinned(found: Found, node: JsonNode, edits: readonly Edit[], encoded?: Encoded): void {

@@ -1,6 +1,9 @@
 // The cache against the plain path: the same requests must go up as the same bytes.
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
+import { dialectFor } from "../../src/dialects/index.js";
+import { newPartsOf } from "../../src/exchange/cache/skim.js";
+import { runNow } from "../../src/steps.js";
 import { JsonReader } from "../../src/wire/json/reader.js";
 import { APIS, call, model, result, text, user } from "../support/apis/index.js";
 import { ASK, json, placeholdersIn, requestOf, startScene } from "../support/transcript.js";
@@ -89,4 +92,23 @@ test("a list that only looks like the history is read whole", async () => {
   for (const count of [7, 9]) await scene.send(path, { contents: turns(count) });
   const { seen } = await scene.send(path, { labels: { contents: turns(9) }, contents: turns(11) });
   expect(placeholdersIn(seen.text)).toHaveLength(20);
+});
+
+test("the new parts of a request are all but the rounds that its conversation's last one began with", async () => {
+  const [scene, path] = [await startScene(), "/v1/messages"];
+  const bodyOf = (count) => ({
+    messages: Array.from({ length: count }, (_, i) => ({ role: i % 2 ? "assistant" : "user", content: `#${i}` })),
+  });
+  await scene.send(path, bodyOf(7));
+  await vi.waitFor(() => expect(scene.rows).toHaveLength(1));
+  const { memory } = scene.gateway.engine;
+  const body = Buffer.from(JSON.stringify(bodyOf(9)));
+  const request = {
+    body,
+    path,
+    dialect: dialectFor(path),
+    account: memory.account(scene.rows[0].caller),
+    upstream: scene.provider.url,
+  };
+  expect(runNow(newPartsOf(request, memory.memos)).join().match(/#\d/g)).toEqual(["#5", "#6", "#7", "#8"]);
 });

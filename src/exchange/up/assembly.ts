@@ -54,8 +54,8 @@ function* sectionsOf(
     sections.push({ start: part.start, end: part.end, edits: composed?.edits ?? [], sites, texts: found?.count ?? 0 });
     if (work.isDue()) yield;
   }
-  for (const [i, { key }] of hiding.texts.entries()) {
-    if (key !== undefined) pins.add(key, hiding.edits[i] as Edit[]);
+  for (const [key, i] of hiding.keys) {
+    pins.add(key, hiding.edits[i] as Edit[]);
     if (work.isDue(hiding.edits[i]?.length)) yield;
   }
   return { sections, pins };

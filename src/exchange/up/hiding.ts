@@ -25,6 +25,8 @@ export interface Hiding {
   /** The new texts, and the edits of each. */
   texts: readonly NewText[];
   edits: readonly (readonly Edit[])[];
+  /** The key of each new pin, and the index of its text. */
+  keys: ReadonlyMap<string, number>;
   /** Every value that was found in them. */
   values: ReadonlySet<Issued>;
   /** It is thrown once the values are saved, so that a false alarm can be allowed by its placeholder. */
@@ -32,11 +34,9 @@ export interface Hiding {
 }
 
 /** For an upstream that may see secrets. */
-export const NOTHING_HIDDEN: Hiding = { found: [], texts: [], edits: [], values: new Set() };
+export const NOTHING_HIDDEN: Hiding = { found: [], texts: [], edits: [], keys: new Map(), values: new Set() };
 
-interface Scanned {
-  found: Found[];
-  texts: readonly NewText[];
+interface Scanned extends Pick<Hiding, "found" | "texts" | "keys"> {
   findings: Finding[][];
   hits: Hit[][];
 }
@@ -51,7 +51,7 @@ function* scan(
   const found: Found[] = [];
   for (const part of parts) found.push(yield* texts.collect(part));
   const findings = yield* hider.find(texts.fresh);
-  return { found, texts: texts.fresh, findings, hits: yield* hider.hide(texts.fresh, findings) };
+  return { found, texts: texts.fresh, keys: texts.keys, findings, hits: yield* hider.hide(texts.fresh, findings) };
 }
 
 /** Returns the values of the hits. */
@@ -116,7 +116,7 @@ export async function hide(
   { body, parts, pins, replyTurn, mode, hider, plugins }: HidingInput,
 ): Promise<Hiding> {
   const scanned = await runPaced(scan(job, parts, pins, hider));
-  const { found, texts, findings } = scanned;
+  const { found, texts, keys, findings } = scanned;
   const hits = plugins.has("find")
     ? await findWithPlugins(plugins, hider, texts, findings, scanned.hits)
     : scanned.hits;
@@ -128,7 +128,7 @@ export async function hide(
   const media = files.concat(mediaIn(({ fromModel }) => !fromModel));
   const verdict = verdictOn(hits, media, { mode, media: job.policy.config.secrets.media });
   const refusal = refusalOf(verdict, job, body, texts);
-  if (refusal) return { found, texts, edits: [], values, refusal };
+  if (refusal) return { found, texts, edits: [], keys, values, refusal };
 
   // Media have no pins. In a conversation that goes on, those of the client's last turn are the new ones.
   const newMedia = pins.known ? mediaIn(({ turn }) => turn === replyTurn - 1) : media;
@@ -141,5 +141,5 @@ export async function hide(
       if (edited) edits[i] = edited.edits;
       for (const { issued } of edited?.hits ?? []) values.add(issued);
     }
-  return { found, texts, edits, values };
+  return { found, texts, edits, keys, values };
 }
