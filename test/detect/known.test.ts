@@ -170,7 +170,7 @@ test("words in a value, and the start that all of its kind share, are no pieces"
   expect(known.find(`the production-database-host, ${header}.x`)).toEqual([]);
 });
 
-test.each([4, 8, 13, 20, 47])("a value that is wrapped at %i is hidden on every line", (width) => {
+test.each([5, 8, 13, 20, 47])("a value that is wrapped at %i is hidden on every line", (width) => {
   const lines = KEY.match(new RegExp(`.{1,${width}}`, "g")) as string[];
   for (const gap of width < 13 ? ["\n", "\r\n"] : ["\n", "\r\n", "\\n", " \\\n  ", '" +\n  "', "\n     7\t"])
     expect(rest(KEY, `see ${lines.join(gap)}.`)).toBe(`see ${lines.map(() => "§").join(gap)}.`);

@@ -20,7 +20,7 @@ const NAME = characterSet(/[\w.-]/);
 const MAX_NAME = 128;
 
 /** `APP_KEY` and `NONCE_SALT` may have values with symbols, which make no run. An `API key` may follow its value. */
-const LESS_VAGUE = /[A-Z_]+_(?:KEY|SALT)|(?<=(?:api|API|ccess|ivate|ecret) )[Kk]ey/y;
+const LESS_VAGUE = /[A-Z_]+_(?:KEY|SALT)|_?auth(?=": ?"|=)|(?<=(?:api|API|ccess|ivate|ecret) )[Kk]ey/y;
 
 /** One text's search, as far as names need it. */
 export interface NameReading extends Reading {

@@ -58,31 +58,40 @@ export class Filter {
 
   /**
    * The sampled places whose gram may have been added. For the first tier, `parts` gets those that may be part of a
-   * value: a place where the next or the last gram is there too, and a line break that divides a gram.
+   * value: samples, and line breaks that divide a gram.
    */
   samplesIn(text: string, tier: Tier, parts: Set<number>): number[] {
     const { head, stride } = tier;
     const samples: number[] = [];
-    let lineEnd = tier === FIRST_TIER ? text.indexOf("\n", 5) : -1;
+    let lineEnd = tier === FIRST_TIER ? text.indexOf("\n", 6) : -1;
     for (let base = 0; base + head - stride < text.length; base += PIECE) {
       const end = Math.min(PIECE, loadPiece(text, base) - head + stride);
       for (let at = nextHit(this.words, tier, 0, end); at < end; at = nextHit(this.words, tier, at + stride, end)) {
         samples.push(base + at);
-        // The filter is wrong now and then, but seldom about two grams in a row.
-        if (tier === FIRST_TIER && (at === 0 || this.hasJoined(at - 1, at + 3) || this.hasJoined(at + 1, at + 5)))
-          parts.add(base + at);
+        if (tier === FIRST_TIER && this.isPart(at + 4, at + 4)) parts.add(base + at);
       }
-      for (; lineEnd >= 0 && lineEnd < base + PIECE + 5; lineEnd = text.indexOf("\n", lineEnd + 1)) {
+      for (; lineEnd >= 0 && lineEnd < base + PIECE + 6; lineEnd = text.indexOf("\n", lineEnd + 1)) {
         const at = lineEnd - base;
-        if (this.hasJoined(piece[at - 1] === 0x0d ? at - 5 : at - 4, at + 1)) parts.add(lineEnd);
+        if (this.isPart(piece[at - 1] === 0x0d ? at - 1 : at, at + 1)) parts.add(lineEnd);
       }
     }
     return samples;
   }
 
-  /** Whether four bytes of the loaded piece and four others make a gram. */
-  private hasJoined(first: number, second: number): boolean {
-    return this.has(pairHash(bytes.getInt32(first, true) & FOUR_BYTES, bytes.getInt32(second, true) & FOUR_BYTES));
+  /**
+   * Whether the bytes of the loaded piece before `end` and from `start` on make two grams in a row. The filter is wrong
+   * about one now and then, but seldom about two.
+   */
+  private isPart(end: number, start: number): boolean {
+    const left = bytes.getInt32(end - 4, true);
+    const right = bytes.getInt32(start, true);
+    if (!this.hasGram(left, right)) return false;
+    if (end < 5 || this.hasGram(bytes.getInt32(end - 5, true), (right << 8) | (left >>> 24))) return true;
+    return this.hasGram((left >>> 8) | (right << 24), bytes.getInt32(start + 1, true));
+  }
+
+  private hasGram(low: number, high: number): boolean {
+    return this.has(pairHash(low & FOUR_BYTES, high & FOUR_BYTES));
   }
 
   private grow(): void {
