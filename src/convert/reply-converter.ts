@@ -55,6 +55,11 @@ export class ReplyConverter {
     this.isOver ||= !chunk;
   }
 
+  fail(problem: Problem): void {
+    this.problem = problem;
+    this.isOver = true;
+  }
+
   /** The events since the last call. */
   take(): BlockEvent[] {
     const out = this.#out;
@@ -110,7 +115,7 @@ export class ReplyConverter {
       else if (event.type === "stop") this.#stop = event;
       else if (event.type === "dropped") this.#notes.dropped(`reply: ${event.field}`);
       else if (event.type === "done") this.isOver = true;
-      else if (event.type === "problem") [this.problem, this.isOver] = [event.problem, true];
+      else if (event.type === "problem") this.fail(event.problem);
       else {
         this.hasSpoken = true;
         this.#assembler.push(event, this.#out);

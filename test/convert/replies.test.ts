@@ -144,6 +144,26 @@ describe("a stream that is under way", () => {
   });
 });
 
+test("a provider that is slow to begin does not keep the status waiting, and its error then comes as an event", async () => {
+  const { gateway, provider } = await startConverting("chat");
+  const holder = held(() => {});
+  provider.answer = holder.answer;
+  const timers = vi.spyOn(globalThis, "setTimeout");
+  onTestFinished(() => timers.mockRestore());
+  const asking = fetch(gateway.url + PATHS.responses, {
+    method: "POST",
+    body: JSON.stringify(hello("responses", { stream: true })),
+  });
+  await vi.waitFor(() => expect(provider.seen).toHaveLength(1), 10_000);
+  timers.mock.calls.find(([, ms]) => ms === 45_000)[0]();
+  const response = await asking;
+  json({ error: { code: "context_length_exceeded" } }, 400)(undefined, holder.response);
+  expect([response.status, await response.text()]).toEqual([
+    200,
+    expect.stringMatching(/response\.failed.*"code":"context_length_exceeded"/),
+  ]);
+});
+
 describe("errors", () => {
   test.each(CLIENTS)("a %s client is told to wait after a 429, for as long as the provider says", async (client) => {
     const { send } = await startConverting("bedrock");

@@ -2,6 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { text } from "../support/apis/index.js";
 import { json } from "../support/transcript.js";
+import { githubToken } from "../support/values.js";
 import { APIS, CLIENTS, hello, PAIRS, says, startConverting } from "./scene.js";
 
 const SCHEMA = { type: "object", properties: { n: { type: "integer" } }, additionalProperties: false };
@@ -307,4 +308,14 @@ test("a turn or a schema that would hold up other callers is refused with its li
     { status: 413, text: expect.stringContaining("20000 parts") },
     { status: 413, text: expect.stringContaining("524288 bytes") },
   ]);
+});
+
+test.each(["", "\xe9", "\0"])("a text file goes up as text, with its secrets hidden (odd byte: %j)", async (odd) => {
+  const token = githubToken();
+  const data = Buffer.from(`caf${odd}\nGITHUB_TOKEN=${token}\n`, "latin1").toString("base64");
+  const { seen } = await (await startConverting("chat")).send(
+    "gemini",
+    withPart("gemini", { inlineData: { mimeType: "text/plain", data } }),
+  );
+  expect(seen.text).toMatch(/GITHUB_TOKEN=CCK/);
 });

@@ -124,8 +124,8 @@ async function converted(
   report.row.ms.added += performance.now() - began;
 
   const mends = isMendable(target.api) && isMending(policy.config.tools);
-  const received = await (mends ? mending(ask, toolbox.names, turn) : ask)(wire.path, wire.body);
-  if (request.purpose === "count") return counted(client, provider, prompt, received, policy.config);
+  const asking = (mends ? mending(ask, toolbox.names, turn) : ask)(wire.path, wire.body);
+  if (request.purpose === "count") return counted(client, provider, prompt, await asking, policy.config);
   const conversion: Conversion = {
     client,
     provider,
@@ -135,7 +135,7 @@ async function converted(
     sealer,
     keep: (parts) => report.timeStore(() => keeper.keep(origin, parts)),
   };
-  return replyTo(conversion, received, turn);
+  return replyTo(conversion, asking, turn);
 }
 
 export async function convert(

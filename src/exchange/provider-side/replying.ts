@@ -17,8 +17,11 @@ import type { Turn } from "../turn.js";
 import { gather, type Received, streamedReply, wholeReply } from "./answers.js";
 import type { Sealer } from "./sealing.js";
 
-/** The status waits this long for the model's first word, so that an early error can have its own. Gemini CLI gives up after a minute. */
-const HOLD_STATUS_MS = 15_000;
+/**
+ * The status waits this long for the model's first word, so that an early error can have its own. A local model may
+ * take longer than that over a prompt, and Gemini CLI gives up on a status after a minute.
+ */
+const HOLD_STATUS_MS = 45_000;
 /** While the provider sends what the client does not get, the client hears from us this often. */
 const KEEPALIVE_MS = 5000;
 const MAX_ERROR_BYTES = 1 << 20;
@@ -56,21 +59,24 @@ export async function problemIn(received: Received): Promise<Problem> {
 class Relay {
   readonly reply: ReplyConverter;
   readonly #conversion: Conversion;
-  readonly #received: Received;
+  readonly #asking: Promise<Received>;
   readonly #assembler: Assembler;
   readonly #turn: Turn;
+  #received: Received | undefined;
 
-  constructor(conversion: Conversion, received: Received, turn: Turn) {
+  constructor(conversion: Conversion, asking: Promise<Received>, turn: Turn) {
     const { provider, request, toolbox } = conversion;
     const limit = turn.policy.config.limits.eventBytes;
     this.#conversion = conversion;
-    this.#received = received;
+    this.#asking = asking;
     this.#turn = turn;
     this.#assembler = new Assembler(request, (produced) => this.#toolOf(produced), limit);
     this.reply = new ReplyConverter(provider.reader(toolbox.names), this.#assembler, turn.report, limit);
   }
 
   async readOn(): Promise<void> {
+    this.#received ??= await this.#asking;
+    if (this.#received.status !== 200) return this.reply.fail(await problemIn(this.#received));
     const chunk = await this.#received.next();
     const [began, held] = [performance.now(), this.#assembler.size];
     await runPaced(this.reply.push(chunk));
@@ -102,7 +108,7 @@ class Relay {
 
   /** Reads to the end, so that the connection can be used again. */
   async drain(): Promise<void> {
-    while (await this.#received.next().catch(() => undefined));
+    while (await this.#received?.next().catch(() => undefined));
   }
 
   #summaryOf(blocks: readonly Block[], isComplete: boolean): Block {
@@ -162,10 +168,9 @@ async function* streamed(
   await relay.drain();
 }
 
-export async function replyTo(conversion: Conversion, received: Received, turn: Turn): Promise<Received> {
+export async function replyTo(conversion: Conversion, asking: Promise<Received>, turn: Turn): Promise<Received> {
   const { client, request } = conversion;
-  if (received.status !== 200) return errorReply(client, await problemIn(received));
-  const relay = new Relay(conversion, received, turn);
+  const relay = new Relay(conversion, asking, turn);
   const { reply } = relay;
   if (!request.isStreamed) {
     while (!reply.isOver) await relay.readOn();

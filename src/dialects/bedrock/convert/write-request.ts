@@ -1,7 +1,7 @@
 // Writes a request for Bedrock's Converse API.
 import type * as Bedrock from "@aws-sdk/client-bedrock-runtime";
 import { type Built, isBlank, Source, type Wire } from "../../../convert/json.js";
-import type { Media, ModelPart, Notes, Prompt, PromptTurn, TextPart } from "../../../convert/request.js";
+import type { Media, ModelPart, ModelTurn, Notes, Prompt, PromptTurn, TextPart } from "../../../convert/request.js";
 import { closed, NO_INPUT, withPlainRoot } from "../../../convert/schema.js";
 import { alternating, forcedTool, inputAsJson, isImage, samplingFor } from "../../../convert/writing.js";
 import type { Steps } from "../../../steps.js";
@@ -25,7 +25,7 @@ function blockWriter(): (turn: PromptTurn) => Block[] {
     return { document: { format: "pdf", name: `Document ${++documents}`, source } };
   }
   return (turn) => {
-    if (turn.role === "model") return turn.parts.map(modelBlock);
+    if (turn.role === "model") return acceptedParts(turn).map(modelBlock);
     if (turn.role !== "results") return turn.parts.map(plainBlock);
     return turn.parts.map(({ id, content, isError }) => {
       const blocks = content.filter((part) => part.kind !== "reference").map(plainBlock);
@@ -39,6 +39,10 @@ function blockWriter(): (turn: PromptTurn) => Block[] {
     });
   };
 }
+
+/** Bedrock rejects blank text even where its own model wrote it. A signed turn must stay as it is, though. */
+const acceptedParts = ({ parts }: ModelTurn): ModelPart[] =>
+  parts.some(({ native }) => native) ? parts : parts.filter((part) => part.kind !== "text" || !isBlank(part.text));
 
 function modelBlock(part: ModelPart): Block {
   if (part.kind === "text") return { text: part.text };

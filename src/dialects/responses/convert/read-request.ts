@@ -128,7 +128,7 @@ function* readItem(item: JsonNode, where: string, request: Request, notes: Notes
   const answer = (content: Content[]): void => {
     turns.push({ role: "user", parts: [{ kind: "result", id: item.textOf("call_id"), content, isError: false }] });
   };
-  if (type === "message") readMessage(item, where, request);
+  if (type === "message" || type === "agent_message") readMessage(item, where, request);
   else if (type === "function_call_output" || type === "custom_tool_call_output")
     answer(readContent(item, "output", where));
   else if (type === "additional_tools") yield* readTools(item, request);
