@@ -58,6 +58,3 @@ export function fullProfile(model: string, configured: Profile = {}, usual: Prof
   if (configured.window) profile.maxOutput = Math.min(profile.maxOutput ?? Infinity, Math.ceil(configured.window / 4));
   return Object.assign(profile, Object.fromEntries(Object.entries(configured).filter(([, set]) => set !== undefined)));
 }
-
-export const profileOf = (_api: Api, model: string, configured?: Profile): FullProfile =>
-  fullProfile(model, configured);

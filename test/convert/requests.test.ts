@@ -1,6 +1,6 @@
 // What a request's settings and media become in each API, what is noted as dropped, and what is refused.
 import { describe, expect, test } from "vitest";
-import { text } from "../support/apis/index.js";
+import { call, text } from "../support/apis/index.js";
 import { json } from "../support/transcript.js";
 import { githubToken } from "../support/values.js";
 import { APIS, CLIENTS, hello, PAIRS, says, startConverting } from "./scene.js";
@@ -318,4 +318,19 @@ test.each(["", "\xe9", "\0"])("a text file goes up as text, with its secrets hid
     withPart("gemini", { inlineData: { mimeType: "text/plain", data } }),
   );
   expect(seen.text).toMatch(/GITHUB_TOKEN=CCK/);
+});
+
+test("the messages between Codex's agents travel in the clear", async () => {
+  const tools = [{ type: "namespace", name: "collaboration", tools: [{ type: "function", name: "send_message" }] }];
+  const input = [{ type: "agent_message", author: "/root", content: [{ type: "input_text", text: "Your task." }] }];
+  const answer = says("chat", [call("collaboration__send_message", { message: "Done." })]);
+  const { saw, body } = await (await startConverting("chat")).send(
+    "responses",
+    { model: "large", input, tools },
+    answer,
+  );
+  expect([saw.messages, body.output[0].encrypted_function_args]).toEqual([
+    [{ role: "user", content: "Your task." }],
+    [],
+  ]);
 });

@@ -1,20 +1,22 @@
-// One converted request, from the client's hidden body to the provider's. `replying.ts` brings the reply back.
+// One converted request, from the client's hidden body to the provider's: read it, recall the provider's own turns,
+// fit it, write it and send it. `replying.ts` brings the reply back.
+import type { Recall } from "../../convert/history.js";
 import { decoded, readInSteps } from "../../convert/json.js";
 import { writeJson } from "../../convert/output.js";
 import { fullProfile, type Target } from "../../convert/profile.js";
 import { estimateTokens, promptOf } from "../../convert/prompt.js";
 import { cannotCarry } from "../../convert/reading.js";
-import type { ModelTurn, Notes, Prompt, Request } from "../../convert/request.js";
-import type { ClientSide, ProviderSide } from "../../convert/sides.js";
+import type { Problem } from "../../convert/reply.js";
+import type { Prompt, Request } from "../../convert/request.js";
+import type { ClientSide } from "../../convert/sides.js";
 import { Toolbox } from "../../convert/tools.js";
 import { clientApiOf, isMendable } from "../../dialects/apis.js";
 import { CLIENTS, PROVIDERS } from "../../dialects/sides.js";
 import { CoatcheckError } from "../../errors.js";
 import { runPaced, type Steps } from "../../steps.js";
+import type { Store } from "../../store/store.js";
 import { isMending } from "../../tools/mend/mend.js";
 import { joinInSteps, lengthOf } from "../../wire/json/edits.js";
-import type { JsonNode } from "../../wire/json/node.js";
-import type { Engine } from "../engine.js";
 import { NOBODY } from "../memory.js";
 import type { Route } from "../transport.js";
 import type { Turn } from "../turn.js";
@@ -26,29 +28,55 @@ import { type Conversion, errorReply, replyTo } from "./replying.js";
 import { Sealer } from "./sealing.js";
 import { type Memo, readRemembered } from "./shortcuts.js";
 
+/** A hidden request, and where it is to go. */
+export interface Job {
+  store: Store;
+  route: Route;
+  target: Target;
+  turn: Turn;
+  path: string;
+  body: readonly Buffer[];
+}
+
 /** An estimate may be this far too high, and a request that might fit is never refused. */
 const ESTIMATE_MARGIN = 1.25;
 /** This much of the first user text tells a conversation from others. */
 const OPENING_LENGTH = 1 << 16;
 
-function* readBody(pieces: readonly Buffer[], turn: Turn): Steps<{ root: JsonNode | undefined; memo?: Memo }> {
-  const { budget, position, hides } = turn;
+function* read({ route, turn, path, body }: Job, client: ClientSide): Steps<{ request: Request; memo?: Memo }> {
+  const { budget, position, hides, report } = turn;
   // Once for the joined body, and once for what is written from it.
-  budget.draw(2 * lengthOf(pieces), "the converted request");
-  const bytes = pieces.length === 1 ? (pieces[0] as Buffer) : yield* joinInSteps(pieces);
+  budget.draw(2 * lengthOf(body), "the converted request");
+  const bytes = body.length === 1 ? (body[0] as Buffer) : yield* joinInSteps(body);
   const [log] = hides && position.isKnown ? position.logs : [];
-  return (log && (yield* readRemembered(log, bytes, budget))) || { root: yield* readInSteps(bytes, budget) };
+  const remembered = log === undefined ? undefined : yield* readRemembered(log, bytes, budget);
+  const root = remembered?.root ?? (yield* readInSteps(bytes, budget));
+  if (root?.kind !== "object")
+    throw new CoatcheckError("unreadable", "the request's body is not a JSON object. Correct the request.");
+  return { request: yield* client.read(root, { path, query: route.query }, report), memo: remembered?.memo };
 }
 
 async function keeperFor(
-  engine: Engine,
-  route: Route,
+  { store, route }: Job,
   client: ClientSide,
   sealer: Sealer,
-  request: Request,
+  { turns }: Request,
 ): Promise<Keeper> {
   if (client.carriesRecords) return carriedRecords(sealer);
-  return route.caller.id === NOBODY ? noRecords : storedRecords(engine.store, sealer, route.caller.id, request.turns);
+  return route.caller.id === NOBODY ? noRecords : storedRecords(store, sealer, route.caller.id, turns);
+}
+
+/** This is the one place that decides whose reasoning a provider gets: that of its own origin, and no other. */
+function recallFor(origin: string, keeper: Keeper, sealer: Sealer, { report }: Turn): Recall {
+  return {
+    summaryOf: (sealed) => sealer.openSummary(sealed, report.mask),
+    recordOf(reply) {
+      const record = keeper.recordOf(reply);
+      if (record?.origin === origin) return record;
+      if (record || reply.record) report.dropped("another model's reasoning");
+      return undefined;
+    },
+  };
 }
 
 /** The client's own key may name its account, so the provider gets a digest. */
@@ -57,50 +85,21 @@ function cacheKeyOf({ cacheKey, turns }: Request, sealer: Sealer): string {
   return sealer.digest(`cache\n${cacheKey ?? decoded(opening?.text ?? "").slice(0, OPENING_LENGTH)}`);
 }
 
-function* write(
-  provider: ProviderSide,
-  prompt: Prompt,
-  notes: Notes,
-  size: number,
-): Steps<{ path: string; body: Buffer[] }> {
-  const { path, body } = yield* provider.write(prompt, notes);
-  return { path, body: yield* writeJson(body, size + 1024) };
-}
-
-async function converted(
-  engine: Engine,
-  route: Route,
-  target: Target,
-  turn: Turn,
-  client: ClientSide,
-  path: string,
-  pieces: readonly Buffer[],
-  ask: Ask,
-): Promise<Received> {
-  const { report, policy } = turn;
-  const provider = PROVIDERS[target.api];
-  const began = performance.now();
-  const { root, memo } = await runPaced(readBody(pieces, turn));
-  if (root?.kind !== "object")
-    throw new CoatcheckError("unreadable", "the request's body is not a JSON object. Correct the request.");
-  const request = await runPaced(client.read(root, { path, query: route.query }, report));
+async function prepare(job: Job, client: ClientSide): Promise<Conversion> {
+  const { store, route, target, turn } = job;
+  const { report } = turn;
+  const { request, memo } = await runPaced(read(job, client));
   const model = target.model ?? request.model;
+  // A name of dots alone would change the path that it goes into.
   if (!/[^.]/.test(model)) throw cannotCarry("a request with no model", "Name one, or give --model.");
   report.converted({ from: route.dialect.name, to: target.api, model });
 
-  const sealer = new Sealer(engine.store, route);
+  const sealer = new Sealer(store, route);
   const origin = sealer.digest(`origin\n${route.upstream.url}\n${target.api}\n${model}`);
-  const plainKeeper = await report.timeStore(() => keeperFor(engine, route, client, sealer, request));
-  const keeper = memo?.around(plainKeeper) ?? plainKeeper;
-  const recall = {
-    summaryOf: (sealed: string) => sealer.openSummary(sealed, report.mask),
-    recordOf(reply: ModelTurn) {
-      const record = keeper.recordOf(reply);
-      if (record?.origin === origin) return record;
-      if (record || reply.record) report.dropped("another model's reasoning");
-      return undefined;
-    },
-  };
+  const keeper = await report.timeStore(() => keeperFor(job, client, sealer, request));
+  const recall = recallFor(origin, memo?.around(keeper) ?? keeper, sealer, turn);
+
+  const provider = PROVIDERS[target.api];
   const toolbox = new Toolbox(request.tools, provider.nameRule);
   const profile = fullProfile(model, target.profile, provider.usual);
   profile.deferredTools &&= provider.defersTools ?? false;
@@ -110,48 +109,44 @@ async function converted(
   if (profile.cacheHints) prompt.cacheKey = cacheKeyOf(request, sealer);
   for (const [name, wire] of toolbox.renamed)
     report.note("renamed", name, () => ({ from: report.safe(name), to: report.safe(wire) }));
-
-  // Some servers cut the start off a conversation that is too long, and say nothing.
-  const window = target.profile?.window;
-  const tokens = window && request.purpose === "reply" ? estimateTokens(prompt) : 0;
-  if (window && tokens > window * ESTIMATE_MARGIN) {
-    const message = `coatcheck: prompt is too long: ${tokens} tokens > ${window} maximum, by an estimate against the model's window. Compact the conversation.`;
-    return errorReply(client, { kind: "overflow", status: 400, message });
-  }
-  if (request.purpose === "count" && !provider.countMember)
-    return counted(client, provider, prompt, undefined, policy.config);
-  const wire = await runPaced(write(provider, prompt, report, lengthOf(pieces)));
-  report.row.ms.added += performance.now() - began;
-
-  const mends = isMendable(target.api) && isMending(policy.config.tools);
-  const asking = (mends ? mending(ask, toolbox.names, turn) : ask)(wire.path, wire.body);
-  if (request.purpose === "count") return counted(client, provider, prompt, await asking, policy.config);
-  const conversion: Conversion = {
-    client,
-    provider,
-    request,
-    prompt,
-    toolbox,
-    sealer,
-    keep: (parts) => report.timeStore(() => keeper.keep(origin, parts)),
-  };
-  return replyTo(conversion, asking, turn);
+  const keep: Conversion["keep"] = (parts) => report.timeStore(() => keeper.keep(origin, parts));
+  return { client, provider, request, prompt, toolbox, sealer, keep };
 }
 
-export async function convert(
-  engine: Engine,
-  route: Route,
-  target: Target,
-  turn: Turn,
-  asked: string,
-  body: readonly Buffer[],
-  ask: Ask,
-): Promise<Received> {
-  const [from, path] = [clientApiOf(route), asked.replace(/\/$/, "")];
+/** Some servers cut the start off a conversation that is too long, and say nothing. */
+function overflowOf(prompt: Prompt, window: number | undefined): Problem | undefined {
+  const tokens = window && prompt.purpose === "reply" ? estimateTokens(prompt) : 0;
+  if (!window || tokens <= window * ESTIMATE_MARGIN) return undefined;
+  const message = `coatcheck: prompt is too long: ${tokens} tokens > ${window} maximum, by an estimate against the model's window. Compact the conversation.`;
+  return { kind: "overflow", status: 400, message };
+}
+
+async function converted(job: Job, client: ClientSide, ask: Ask): Promise<Received> {
+  const { target, turn } = job;
+  const { report, policy } = turn;
+  const began = performance.now();
+  const conversion = await prepare(job, client);
+  const { provider, prompt, toolbox } = conversion;
+  const overflow = overflowOf(prompt, target.profile?.window);
+  if (overflow) return errorReply(client, overflow);
+  if (prompt.purpose === "count" && !provider.countMember) return counted(conversion, undefined, policy.config);
+
+  const { path, body } = await runPaced(provider.write(prompt, report));
+  const pieces = await runPaced(writeJson(body, lengthOf(job.body) + 1024));
+  report.row.ms.added += performance.now() - began;
+  const mends = isMendable(target.api) && isMending(policy.config.tools);
+  const asking = (mends ? mending(ask, toolbox.names, turn) : ask)(path, pieces);
+  return prompt.purpose === "count"
+    ? counted(conversion, await asking, policy.config)
+    : replyTo(conversion, asking, turn);
+}
+
+export async function convert(job: Job, ask: Ask): Promise<Received> {
+  const { route, target, turn } = job;
+  const [from, path] = [clientApiOf(route), job.path.replace(/\/$/, "")];
   const client = CLIENTS[from];
   turn.report.converted({ from, to: target.api, model: target.model });
-  if (client && route.method === "POST" && client.paths.test(path))
-    return converted(engine, route, target, turn, client, path, body, ask);
+  if (client && route.method === "POST" && client.paths.test(path)) return converted({ ...job, path }, client, ask);
   if (client && route.method === "GET" && MODELS_PATH.test(path))
     return listed(client, target, path, ask, turn.policy.config);
   throw new CoatcheckError(

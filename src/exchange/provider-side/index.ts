@@ -12,6 +12,12 @@ import { answering } from "./answers.js";
 
 let converter: Promise<typeof import("./conversion.js")> | undefined;
 
+/** `import` looks the module up anew each time, which is slow beside a small request. */
+function loadConverter(): NonNullable<typeof converter> {
+  converter ??= import("./conversion.js");
+  return converter;
+}
+
 /** A body for an upstream of the client's own API, without what the converter put into its earlier replies. */
 export async function withoutRecords(
   body: readonly Buffer[],
@@ -31,11 +37,8 @@ export function providerSide(send: Send, engine: Engine, route: Route, target?: 
   return (path, body, given) => {
     const turn = given as Turn;
     if (target) {
-      converter ??= import("./conversion.js");
-      const loading = converter;
-      return answering(send, turn, async (ask) =>
-        (await loading).convert(engine, route, target, turn, path, body, ask),
-      );
+      const job = { store: engine.store, route, target, turn, path, body };
+      return answering(send, turn, async (ask) => (await loadConverter()).convert(job, ask));
     }
     const mends = isMending(turn.policy.config.tools) && isMendable(route.dialect.name) && body.length > 0;
     if (!mends && !holdsMarks(route, body)) return send(path, body, turn);

@@ -6,13 +6,12 @@ import { readInSteps } from "../../convert/json.js";
 import { fullProfile, type Target } from "../../convert/profile.js";
 import { estimateTokens } from "../../convert/prompt.js";
 import type { ModelInfo } from "../../convert/reply.js";
-import type { Prompt } from "../../convert/request.js";
-import type { ClientSide, ProviderSide } from "../../convert/sides.js";
+import type { ClientSide } from "../../convert/sides.js";
 import { PROVIDERS } from "../../dialects/sides.js";
 import { runPaced } from "../../steps.js";
 import type { JsonNode } from "../../wire/json/node.js";
 import { type Ask, gather, type Received } from "./answers.js";
-import { errorReply, jsonReply, problemIn } from "./replying.js";
+import { type Conversion, errorReply, jsonReply, problemIn } from "./replying.js";
 
 /** Its group is the one model that is asked about. */
 export const MODELS_PATH = /\/models(?:\/(.+))?$/;
@@ -25,14 +24,12 @@ const bodyOf = async (received: Received, { limits }: Config): Promise<JsonNode 
 
 /** `received` is the provider's count, if it could be asked. */
 export async function counted(
-  client: ClientSide,
-  { countMember = "" }: ProviderSide,
-  prompt: Prompt,
+  { client, provider, prompt }: Conversion,
   received: Received | undefined,
   config: Config,
 ): Promise<Received> {
   if (received && received.status !== 200 && !isLacking(received)) return errorReply(client, await problemIn(received));
-  const tokens = received && (await bodyOf(received, config))?.numberOf(countMember);
+  const tokens = received && (await bodyOf(received, config))?.numberOf(provider.countMember ?? "");
   return jsonReply(client.counted(tokens ?? estimateTokens(prompt)));
 }
 

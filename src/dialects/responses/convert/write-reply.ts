@@ -41,9 +41,10 @@ function itemOf(block: Block, id: string, isDone: boolean): Item {
     if (block.form === "search")
       return { type: "tool_search_call", ...call, execution: "client", arguments: JSON.parse(block.text) };
     const named = { ...call, name: block.name, namespace: block.group };
-    return block.form === "custom"
-      ? { type: "custom_tool_call", ...named, input: text }
-      : { type: "function_call", ...named, arguments: text };
+    if (block.form === "custom") return { type: "custom_tool_call", ...named, input: text };
+    // Codex takes a message for another of its agents to be encrypted, unless it is told that no argument is.
+    const inClear = block.group === "collaboration" ? { encrypted_function_args: [] } : {};
+    return { type: "function_call", ...named, arguments: text, ...inClear };
   }
   if (block.kind === "text")
     return { type: "message", id, status, role: "assistant", content: isDone ? [textPart(text)] : [] };
