@@ -1,5 +1,5 @@
 // The packages whose documentation is measured, each with the sites of its vendor. Software that people run on their
-// own servers has none. The rules were adjusted after a look at the lines of `tuning`, and never at those of `heldOut`.
+// own servers has none. The rules were adjusted after a look at the lines of `tuning`, and never for those of `heldOut`.
 const AZURE = "azure.com azure.net windows.net microsoft.com microsoftonline.com azurecr.io azurewebsites.net";
 
 export const tuning = [
