@@ -1,12 +1,13 @@
 // The detector: the built-in rules, the user's rules and personal data, less what the configuration lets through.
 import type { Config } from "../config/schema.js";
 import { CoatcheckError } from "../errors.js";
+import { runNow, type Steps } from "../steps.js";
 import { linesOf } from "./characters.js";
 import { readCookies } from "./find/cookies.js";
 import { readHalves } from "./find/halves.js";
 import { type Judged, type Reading, searchView, take } from "./find/offer.js";
 import { type Asked, askedBy, askedByPath, readAnswer } from "./find/output.js";
-import { search } from "./find/search.js";
+import { PER_STEP, search } from "./find/search.js";
 import { withSurroundings } from "./homes.js";
 import { marksSecret, senseOf } from "./judge/names.js";
 import { merge } from "./merge.js";
@@ -32,22 +33,32 @@ export async function createDetector(secrets: Config["secrets"]): Promise<Explai
   for (const kind of new Set(secrets.personal))
     finders.push(await (await import("./find/personal.js")).personalFinder(kind));
 
-  function find(text: string, given: Context | string = {}): Finding[] {
+  function* findInSteps(text: string, given: Context | string = {}): Steps<Finding[]> {
     const context = typeof given === "string" ? { member: given } : given;
-    let found: Finding[] = read(text, context).found;
-    for (const finder of finders) found = found.concat(finder(text, labelOf(context.member)));
+    let found: Finding[] = (yield* read(text, context)).found;
+    for (const finder of finders) {
+      found = found.concat(finder(text, labelOf(context.member)));
+      yield;
+    }
     if (found.length === 0) return found;
     const wanted = found.filter(({ rule }) => !disabled.has(rule)).filter(outside(text, secrets.allow));
-    return merge(text, wanted).map((finding) => withSurroundings(text, finding));
+    const placed: Finding[] = [];
+    for (const finding of merge(text, wanted)) if (placed.push(withSurroundings(text, finding)) % PER_STEP === 0) yield;
+    return placed;
   }
 
   function explain(text: string, context: Context): Judged[] {
     const passed: Judged[] = [];
-    return read(text, context, passed).found.concat(passed);
+    return runNow(read(text, context, passed)).found.concat(passed);
   }
 
   const marksPersonal = secrets.personal.includes("phone") || secrets.personal.includes("national-id");
-  return { find, explain, marks: (member) => marksSecret(member) || (marksPersonal && labelOf(member) !== undefined) };
+  return {
+    find: (text, context) => runNow(findInSteps(text, context)),
+    findInSteps,
+    explain,
+    marks: (member) => marksSecret(member) || (marksPersonal && labelOf(member) !== undefined),
+  };
 }
 
 const NOTHING: Asked = { kind: "unknown" };
@@ -55,18 +66,17 @@ const NOTHING: Asked = { kind: "unknown" };
 const MIN_TEXT = 8;
 
 /** Runs the built-in rules on a text as a person would see it. */
-function read(text: string, { member, call, file }: Context, passed?: Judged[]): Reading {
+function* read(text: string, { member, call, file }: Context, passed?: Judged[]): Steps<Reading> {
   const { kind, claim } = file !== undefined ? askedByPath(file) : call ? askedBy(call) : NOTHING;
-  function readAll(reading: Reading): void {
-    if (reading.text.length >= MIN_TEXT) search(reading);
+  function* readAll(reading: Reading): Steps<void> {
+    if (reading.text.length >= MIN_TEXT) yield* search(reading);
     if (member !== undefined) readMember(reading, member);
-    if (claim) readAnswer(reading, claim);
-    if (reading.found.length > 0) readHalves(reading);
+    if (claim) yield* readAnswer(reading, claim);
+    if (reading.found.length > 0) yield* readHalves(reading);
   }
   const reading: Reading = { text, kind, found: [], passed };
   const clean = withoutNoise(text);
-  if (clean) searchView(reading, clean, readAll);
-  else readAll(reading);
+  yield* clean ? searchView(reading, clean, readAll) : readAll(reading);
   return reading;
 }
 

@@ -41,6 +41,8 @@ export interface Context {
 export interface Detector {
   /** Findings in order, without overlaps. A string stands for `{ member }`. */
   find(text: string, context?: Context | string): Finding[];
+  /** The same, with pauses, for a text whose content the peer chooses. */
+  findInSteps(text: string, context?: Context | string): Generator<void, Finding[], void>;
   /** Whether a JSON member of this name can make `find` report a value that it would otherwise pass. */
   marks(member: string): boolean;
 }
@@ -59,4 +61,6 @@ export interface KnownValues<T> {
   add(value: string, item: T): void;
   /** Sightings in order. None lies inside another, but two may overlap. */
   find(text: string): Sighting<T>[];
+  /** The same, with pauses. */
+  findInSteps(text: string): Generator<void, Sighting<T>[], void>;
 }

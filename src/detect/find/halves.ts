@@ -1,5 +1,6 @@
 // Some credentials are an id with a format and a secret with none. The secret is known by the id beside it, or by its
 // name, and goes wherever the id may go.
+import type { Steps } from "../../steps.js";
 import { SHAPE } from "../judge/judge.js";
 import { isExample } from "../judge/stand-ins.js";
 import { isRandom } from "../judge/words.js";
@@ -21,10 +22,11 @@ const PAIRS = FORMATS.flatMap(({ id, homes, half }) =>
     : [],
 );
 
-export function readHalves({ text, found }: Reading): void {
+export function* readHalves({ text, found }: Reading): Steps<void> {
   for (const finding of found.slice()) {
     const pair = PAIRS.find(({ id, name }) => id === finding.rule || (finding.name && name.test(finding.name)));
     if (!pair) continue;
+    yield;
     const { homes, shape } = pair;
     const reach = pair.id === finding.rule ? REACH : 0;
     const from = Math.max(0, finding.start - reach);

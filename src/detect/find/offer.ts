@@ -1,5 +1,6 @@
 // How a reader hands a candidate to the judge. Each function returns whether it was taken for a secret, since what a
 // reader tries next often depends on that.
+import type { Steps } from "../../steps.js";
 import { endOf, matchAt } from "../characters.js";
 import { type Evidence, JUDGED_LENGTH, judge, type Mark, scoreOf, THRESHOLD } from "../judge/judge.js";
 import { marksSecret, type Sense } from "../judge/names.js";
@@ -50,12 +51,12 @@ export function offer(reading: Reading, { start, end }: Span, mark: Mark, claim:
 }
 
 /** Searches a view of a text, and adds what it finds to the text's own lists. */
-export function searchView(reading: Reading, view: View, read: (inner: Reading) => void): void {
-  const inner = { text: view.text, kind: reading.kind, found: [], passed: reading.passed && [] };
-  read(inner);
+export function* searchView(reading: Reading, view: View, read: (inner: Reading) => Steps<void>): Steps<void> {
+  const inner: Reading = { text: view.text, kind: reading.kind, found: [], passed: reading.passed && [] };
+  yield* read(inner);
   for (const list of ["found", "passed"] as const)
-    for (const it of (inner[list] ?? []) as Judged[])
-      for (const span of view.origin(it)) reading[list]?.push({ ...it, ...span });
+    for (const it of inner[list] ?? []) for (const span of view.origin(it)) reading[list]?.push({ ...it, ...span });
+  yield;
 }
 
 export const offerKey = (reading: Reading, span: Span): boolean =>

@@ -1,4 +1,5 @@
 // Reads a result with its call. If the command, the path or the tool asks for a secret, a bare value in the answer is one.
+import type { Steps } from "../../steps.js";
 import { pipelinesOf } from "../../syntax/shell.js";
 import { linesOf, matchAt } from "../characters.js";
 import { isAboutSomething, type Sense, senseOf } from "../judge/names.js";
@@ -134,13 +135,13 @@ const ENVELOPE =
 const IN_JSON = /"(?:output|stdout|content|text|value|SecretString|plaintext)": ?"((?:[^"\\]|\\.)*)"/di;
 const VALUE = new RegExp(`(?:<\\w+>)?${DECORATION.source} ?["']?(.*?)["']?$`, "dy");
 
-export function readAnswer(reading: Reading, claim: Claim): void {
+export function* readAnswer(reading: Reading, claim: Claim): Steps<void> {
   const { text } = reading;
   if (text.length > MAX_ANSWER) return;
   const [wrapper, inner] = (text.startsWith("{") && IN_JSON.exec(text)?.indices) || [];
   if (wrapper && inner) {
     const view = unescaped(text, { start: inner[0], end: inner[1] });
-    return void searchView(reading, view, (it) => readAnswer(it, claim));
+    return yield* searchView(reading, view, (it) => readAnswer(it, claim));
   }
   const all = linesOf(text, { start: HEADER.exec(text)?.[0].length ?? 0, end: text.length });
   const lines = all.filter(({ start, end }) => !ENVELOPE.test(text.slice(start, end)));

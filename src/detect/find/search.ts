@@ -1,4 +1,5 @@
 // Runs the built-in rules: one pass for anchors, a reader for each, then the same again inside what is encoded.
+import type { Steps } from "../../steps.js";
 import { characterSet, skip, skipBack } from "../characters.js";
 import { undumped } from "../dumps.js";
 import { randomness } from "../judge/words.js";
@@ -21,6 +22,8 @@ import { readDsn, readUrl } from "./urls.js";
 
 /** How many encodings or levels of escaping are looked through. */
 const MAX_DEPTH = 3;
+/** A cue or a run takes some microseconds to read, and a text may have one every few characters. */
+export const PER_STEP = 256;
 /** The random value of a vague name starts within this distance of it. */
 const HINT_REACH = 120;
 /** An encoded text up to this size is hidden whole if it holds a secret; in a longer one, only the secret is. */
@@ -60,19 +63,20 @@ const findAnchors = createAnchorFinder(
 );
 
 /** Adds everything that the built-in rules find, in any order and with overlaps. */
-export function search(reading: Reading, depth = 0): void {
+export function* search(reading: Reading, depth = 0): Steps<void> {
   const { text, kind, found, passed } = reading;
-  const deeper = (inner: Reading): void => search(inner, depth + 1);
+  const deeper = (inner: Reading): Steps<void> => search(inner, depth + 1);
   const clean = depth > 0 && depth < MAX_DEPTH ? withoutNoise(text) : undefined;
-  if (clean) return void searchView(reading, clean, deeper);
+  if (clean) return yield* searchView(reading, clean, deeper);
   const { cues, runs } = findAnchors(text);
   if (kind === "credentials") for (let at = 0; at < text.length; ) at = readPgpass(reading, at);
   // A dump without offsets has no cue.
-  if (depth === 0 && /^ \w\w \w\w /.test(text)) for (const view of undumped(text)) searchView(reading, view, deeper);
+  if (depth === 0 && /^ \w\w \w\w /.test(text))
+    for (const view of undumped(text)) yield* searchView(reading, view, deeper);
   if (cues.length === 0 && runs.length === 0) return;
 
   const random = randomRuns(text, runs);
-  readRuns(reading, random);
+  if (random.length > 0) yield* readRuns(reading, random);
   const pass: Pass = {
     text,
     kind,
@@ -84,18 +88,20 @@ export function search(reading: Reading, depth = 0): void {
     hasRandomAfter: lookAhead(random),
   };
   const done: number[] = [];
+  let count = 0;
   for (const { at, item } of cues) {
+    if (++count % PER_STEP === 0) yield;
     const last = done[item] ?? 0;
     const next = at >= last ? READERS[item]?.[1](pass, at, last) : undefined;
     if (typeof next === "number") done[item] = next;
   }
   if (depth === MAX_DEPTH) return;
 
-  for (const view of pass.views.concat(escapedStrings(text, cues))) searchView(reading, view, deeper);
+  for (const view of pass.views.concat(escapedStrings(text, cues))) yield* searchView(reading, view, deeper);
   for (const { view, lines } of encodedTexts(text, random)) {
     const whole = view.text.length <= MAX_HIDDEN_WHOLE ? { text: view.text, origin: () => lines } : undefined;
-    searchView(reading, whole ?? view, (inner) => {
-      deeper(inner);
+    yield* searchView(reading, whole ?? view, function* (inner) {
+      yield* deeper(inner);
       if (whole) inner.found.splice(1);
       inner.passed?.splice(0);
       for (const finding of inner.found) if (finding.category !== "private-key") finding.rule = "encoded-secret";
@@ -143,7 +149,7 @@ function lookAhead(runs: Span[]): (at: number) => boolean {
 /** Two values of one length this close to each other are rows of a list, most often of digests or ids. */
 const LIST_GAP = 100;
 
-function readRuns(reading: Reading, runs: Span[]): void {
+function* readRuns(reading: Reading, runs: Span[]): Steps<void> {
   const { text } = reading;
   const valueLength = ({ start, end }: Span): number =>
     end - start - text.slice(start, Math.min(end - 2, start + 64)).lastIndexOf("=");
@@ -151,6 +157,7 @@ function readRuns(reading: Reading, runs: Span[]): void {
     !!a && !!b && b.start - a.end < LIST_GAP && valueLength(a) === valueLength(b);
   let [wordEnd, keyEnd] = [0, 0];
   for (const [index, run] of runs.entries()) {
+    if (index % PER_STEP === PER_STEP - 1) yield;
     if (run.start >= keyEnd) keyEnd = readBareKey(reading, run);
     if (run.start < wordEnd) continue;
     const word = { start: skipBack(WORD, text, run.start, wordEnd), end: skip(WORD, text, run.end) };

@@ -30,6 +30,7 @@ const MIN_ENCODED = 6;
 const MAX_DEPTH = 3;
 /** How many characters may be compared for each one of a text. Only text that is built to resemble values needs more. */
 const MAX_EFFORT = 8;
+const SAMPLES_PER_STEP = 1024;
 const REST_OF_LINE = /.[^\r\n]*/sy;
 
 const ESCAPES = [
@@ -120,10 +121,11 @@ export function createKnownValues<T>(): KnownValues<T> {
     return longest;
   }
 
-  function sample(pass: Pass<T>, filter: Filter, tier: Tier): void {
+  function* sample(pass: Pass<T>, filter: Filter, tier: Tier): Steps<void> {
     const { text, found, parts } = pass;
-    let [whole, pieced] = [0, 0];
+    let [whole, pieced, count] = [0, 0, 0];
     for (const at of filter.samplesIn(text, tier, parts)) {
+      if (++count % SAMPLES_PER_STEP === 0) yield;
       const last = pass.effort > 0 || at + tier.head >= whole ? Math.min(at, text.length - tier.head) : -1;
       for (let start = Math.max(0, at - tier.stride + 1); start <= last; start++)
         whole = Math.max(whole, compare(pass, filter, tier, start));
@@ -135,21 +137,23 @@ export function createKnownValues<T>(): KnownValues<T> {
     }
   }
 
-  function search(text: string, depth: number): Sighting<T>[] {
+  function* search(text: string, depth: number): Steps<Sighting<T>[]> {
+    if (items.size === 0) return [];
     const pass: Pass<T> = { text, found: [], encoded: [], parts: new Set(), effort: MAX_EFFORT * (text.length + 256) };
-    for (const [tier, filter] of filters) sample(pass, filter, tier);
-    if (depth === MAX_DEPTH) return pass.found;
+    for (const [tier, filter] of filters) yield* sample(pass, filter, tier);
+    if (depth === MAX_DEPTH) return outermost(pass.found);
     for (const view of [...decodings(pass), ...unwrapped(pass)]) {
       if (view.text.length < shortest) continue;
-      for (const inner of outermost(search(view.text, depth + 1))) {
+      yield;
+      for (const inner of yield* search(view.text, depth + 1)) {
         const spans = view.origin(inner);
         for (const span of spans) pass.found.push({ ...inner, ...span, ...(spans.length > 1 && { isPiece: true }) });
       }
     }
-    return pass.found;
+    return outermost(pass.found);
   }
 
-  return { add, find: (text) => (items.size === 0 ? [] : outermost(search(text, 0))) };
+  return { add, find: (text) => runNow(search(text, 0)), findInSteps: (text) => search(text, 0) };
 }
 
 /** A hash of a spelling's head, length and a few later characters: it spares a comparison when many share a head. */
