@@ -3,6 +3,7 @@
 // Text is sampled: a few characters (a gram) at every `stride`. A value's grams are in a filter, so one of them is
 // sampled wherever it stands, and only then is anything compared. Its base64 and hex spellings are in the filter alone:
 // a hit there decodes the text around it. The search is then repeated in each decoded view.
+import { runNow, type Steps } from "../../steps.js";
 import {
   ALPHANUMERIC,
   BASE64,
