@@ -1,6 +1,6 @@
 // Finds the files that hold the user's secrets: those that `secrets.files` lists, and those that are usual.
 import { existsSync, statSync } from "node:fs";
-import { basename, join, sep } from "node:path";
+import { basename, dirname, join, sep } from "node:path";
 import { printable } from "../config/file.js";
 import { absolutePath } from "../config/home.js";
 import type { Config } from "../config/schema.js";
@@ -89,9 +89,20 @@ async function listed(entry: Secrets["files"][number], env: NodeJS.ProcessEnv): 
     : single(path, "named");
 }
 
-async function inProject(folder: string): Promise<Discovery> {
+/** From a folder inside a repository, an agent still reads the files of the folders above, up to its root. */
+function foldersAbove(folder: string): string[] {
+  const above: string[] = [];
+  for (let at = folder; !existsSync(join(at, ".git")); at = dirname(at)) {
+    if (dirname(at) === at) return [];
+    above.push(dirname(at));
+  }
+  return above;
+}
+
+function inProject(folder: string): Promise<Discovery>[] {
   const isUsual = (path: string): boolean => (isEnvFile(path) || basename(path) === ".npmrc") && isNoTemplate(path);
-  return walked(await walk(folder, PROJECT_DEPTH, isUsual), "usual");
+  const walks = [...foldersAbove(folder).map((above) => walk(above, 1, isUsual)), walk(folder, PROJECT_DEPTH, isUsual)];
+  return walks.map(async (found) => walked(await found, "usual"));
 }
 
 function inHome(env: NodeJS.ProcessEnv): Discovery[] {
@@ -109,7 +120,7 @@ export async function discoverFiles(
   const all = [
     ...(await Promise.all(files.map((entry) => listed(entry, env)))),
     ...(homeFiles ? inHome(env) : []),
-    ...(await Promise.all(projects.map((folder) => inProject(absolutePath(folder, ".", env))))),
+    ...(await Promise.all(projects.flatMap((folder) => inProject(absolutePath(folder, ".", env))))),
   ];
   const byPath = new Map<string, SourceFile>();
   for (const file of all.flatMap((it) => it.files)) if (!byPath.has(file.path)) byPath.set(file.path, file);

@@ -126,6 +126,12 @@ test("of a project and the home folder, only what looks like a secret counts", a
   expect(valuesOf(await read({}, { HOME }))).toEqual([]);
 });
 
+test("from a folder inside a repository, the repository's own .env counts, and none beyond it", async () => {
+  const files = { ".env": `API_SECRET=${OTHER}`, "repo/.git/HEAD": "", "repo/.env": `API_SECRET=${VALUE}` };
+  const folder = folderWith({ ...files, "repo/apps/web/index.js": "", "loose/index.js": "" });
+  expect(valuesOf(await read({ projects: [join(folder, "repo/apps/web"), join(folder, "loose")] }))).toEqual([VALUE]);
+});
+
 test("changed, new and deleted files are noticed, and an old value stays known", async () => {
   const folder = folderWith({ ".env": `THING=${VALUE}\n` });
   let sources = await read({ files: [join(folder, ".env"), { path: join(folder, "a/key"), optional: true }] });
