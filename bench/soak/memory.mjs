@@ -5,9 +5,10 @@ import { post } from "./client.mjs";
 import { BALLAST } from "./provider.mjs";
 
 const MIB = 1 << 20;
-/** One load outweighs each cache of conversations: pins (48 MiB), last requests (64) and converted replies (32). */
+/** One load outweighs each cache of conversations: pins (48 MiB), last requests (64), and the converter's two (48, 32). */
 const CONVERSATIONS = 170;
 const MESSAGES = 2000;
+const FILLER = " and so on".repeat(12_000);
 /** What counts as flat: compiled code and pools of connections come and go by this much. */
 export const SLACK_BYTES = 2 * MIB;
 
@@ -34,7 +35,7 @@ export async function loadBallast(replica, key) {
       messages[0].content = `${BALLAST} ${randomUUID()}`;
       for (let turn = 0; turn < 2; turn++) await send(replica, key, { messages });
 
-      const converted = { model: "as-anthropic", messages: [messages[0]] };
+      const converted = { model: "as-anthropic", messages: [{ role: "user", content: messages[0].content + FILLER }] };
       converted.messages.push(await send(replica, key, converted), messages[2]);
       await send(replica, key, converted);
     }
