@@ -91,7 +91,7 @@ export function* assemble(job: Job, { body, past, parts, hiding, decided }: Asse
   }
   yield;
 
-  const table = nameTableOf(sites, past.previous?.tools ?? [], format.nameRule, config.tools.namespace);
+  const table = yield* nameTableOf(sites, past.previous?.tools ?? [], format.nameRule, config.tools.namespace);
   const named: Edit[] = [];
   const work = new Work();
   for (const site of sites) {

@@ -4,12 +4,13 @@ import { indexAt } from "../../core/spans.js";
 import type { Span } from "../../detect/types.js";
 import { callIdOf, definitionUnlessCalledFromCode, groupOf, type NamePlace } from "../../dialects/request.js";
 import { CoatcheckError } from "../../errors.js";
-import { createNameTable, type NameRule, type NameTable, type OfferedTool } from "../../tools/names/names.js";
+import type { Steps } from "../../steps.js";
+import { type NameRule, type NameTable, nameTableInSteps, type OfferedTool } from "../../tools/names/names.js";
 import type { Edit } from "../../wire/json/edits.js";
 import type { JsonNode } from "../../wire/json/node.js";
 import type { Placed } from "./places.js";
 
-/** The table of names is made in one step, which this keeps short. */
+/** Part of the table of names is made without a pause, which this keeps short. */
 const MAX_TOOLS = 50_000;
 
 export interface NameSite extends Span {
@@ -90,7 +91,7 @@ export function nameTableOf(
   earlier: readonly OfferedTool[],
   rule: NameRule,
   namespace: string | undefined,
-): NameTable {
+): Steps<NameTable> {
   const offered = new Map(earlier.map((tool) => [`${tool.group}\n${tool.name}`, tool]));
   let hasUnlisted = false;
   for (const { place, name, group } of sites) {
@@ -99,7 +100,7 @@ export function nameTableOf(
     if (offered.set(`${group}\n${name}`, { name, group, fixed: place === "fixed" }).size > MAX_TOOLS)
       throw new CoatcheckError("too-large", `the request offers more than ${MAX_TOOLS} tools. Offer fewer.`);
   }
-  return createNameTable([...offered.values()], rule, namespace, hasUnlisted);
+  return nameTableInSteps([...offered.values()], rule, namespace, hasUnlisted);
 }
 
 /** Whether a span is clear of the edits, which are in order. A name with a secret in it keeps its placeholder. */

@@ -1,5 +1,6 @@
 // One request's table between the client's tool names and their wire names. A tool's identity is (group, name), and
 // each group is a set of names of its own.
+import { runNow, type Steps } from "../../steps.js";
 import { type Reading, Readings } from "./readings.js";
 import { MCP, type NameRule, Spellings } from "./spelling.js";
 
@@ -49,12 +50,12 @@ class Scope {
 }
 
 /** With `hasUnlisted`, a name that is not offered may be one of the provider's own, and so gets no prefix. */
-export function createNameTable(
+export function* nameTableInSteps(
   offered: readonly OfferedTool[],
   rule: NameRule,
   namespace?: string,
   hasUnlisted = false,
-): NameTable {
+): Steps<NameTable> {
   const topNames = new Map<string, boolean>();
   const groupNames = new Map<string, boolean>();
   const members = new Map<string, Map<string, boolean>>();
@@ -72,6 +73,7 @@ export function createNameTable(
   const groups = new Scope(groupNames, rule);
   const scopes = new Map([...members].map(([group, names]) => [group, new Scope(names, rule, "", rule.maxInGroup)]));
   const empty = new Scope(new Map(), rule);
+  if (offered.length > 0) for (const scope of [top, groups, ...scopes.values()]) yield* scope.names.complete();
 
   /** A deferred top-level function comes back in a group of its own name. */
   const isDeferred = (name: string, group: string): boolean =>
@@ -104,3 +106,6 @@ export function createNameTable(
     resolve: (produced, group) => (group === undefined ? top.read(produced) : resolveInGroup(produced, group)),
   };
 }
+
+export const createNameTable = (...given: Parameters<typeof nameTableInSteps>): NameTable =>
+  runNow(nameTableInSteps(...given));

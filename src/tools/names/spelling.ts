@@ -1,6 +1,7 @@
 // Wire spellings for one set of names. They are legal, distinct, and independent of the order of the names; a name's
 // spelling changes only when another name arrives that has a better claim to it.
 import { hash } from "node:crypto";
+import { type Steps, Work } from "../../steps.js";
 
 export interface NameRule {
   /** One legal first character. */
@@ -38,6 +39,8 @@ export class Spellings {
   /** The wire names that end in a digest. */
   readonly digested: string[] = [];
   readonly #allows: (code: number, place: 1 | 2) => boolean;
+  /** The names that have no readable spelling, or lost it to another. */
+  readonly #rest: string[] = [];
   readonly #maxLength: number;
   readonly #prefix: string;
 
@@ -49,7 +52,7 @@ export class Spellings {
 
     // Within one rank no two names want the same spelling, so only the digests need sorting.
     const ranks: [name: string, wire: string][][] = [[], [], [], []];
-    const rest: string[] = [];
+    const rest = this.#rest;
     for (const [name, fixed] of names) {
       const wire = fixed ? name : this.#readable(name);
       if (wire === undefined) rest.push(name);
@@ -61,10 +64,16 @@ export class Spellings {
         if (this.toClient.has(wire)) rest.push(name);
         else this.#give(name, wire);
       }
-    for (const name of rest.sort()) {
+  }
+
+  /** Spells the names that need a digest. They take the longest, so this can pause. Call it once, before any use. */
+  *complete(): Steps<void> {
+    const work = new Work();
+    for (const name of this.#rest.sort()) {
       const wire = this.#withDigest(name);
       this.#give(name, wire);
       this.digested.push(wire);
+      if (work.isDue(name.length)) yield;
     }
   }
 
