@@ -10,8 +10,8 @@ import { newSecret, shownIn } from "./traffic.mjs";
 const PATH = "/v1/messages";
 const CONVERSATIONS = 40;
 const TURNS = 10;
-/** The store's first sweep comes after 30 seconds, and V8 tidies up within about as long. */
-const SETTLE_MS = 45_000;
+/** A service gives memory back a minute after its last request. */
+const SETTLE_MS = 80_000;
 const IDLE_MS = 30_000;
 
 /** From sending a request to the first delta of its answer. The provider sends the rest only after that has arrived. */

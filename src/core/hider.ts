@@ -114,7 +114,7 @@ export class Hider {
       for (let i = 0; search === "rules" && i < countWindows(text); i++) {
         const window = windowOf(text, i);
         for (let n = 0; n === 0 || n < (calls?.length ?? 0); n++) {
-          const found = this.#findIn(window, passage, calls?.[n]);
+          const found = yield* this.#findIn(window, passage, calls?.[n]);
           this.#budget.draw(found.length * FINDING_BYTES, "secrets");
           for (const finding of found) findings.push(finding);
           if (this.#work.isDue(window.text.length)) yield;
@@ -136,7 +136,7 @@ export class Hider {
     const exposed = new Set<Issued>();
     for (let i = 0; i < countWindows(text); i++) {
       const window = windowOf(text, i);
-      for (const { start, end, traits, spreads, original } of this.#sighted(window.text, false)) {
+      for (const { start, end, traits, spreads, original } of yield* this.#sighted(window.text, false)) {
         const value = original ?? window.text.slice(start, end);
         if (!this.#isAllowed(value)) exposed.add(this.#ledger.issue(value, traits, spreads));
       }
@@ -151,8 +151,8 @@ export class Hider {
     const edits: Edit[] = [];
     for (let i = 0; i < countWindows(text); i++) {
       const window = windowOf(text, i);
-      const found = this.#findIn(window, passage, undefined);
-      for (const { start, end, traits } of this.#claimsIn(window, passage, found, edits.at(-1)?.end ?? 0))
+      const found = yield* this.#findIn(window, passage, undefined);
+      for (const { start, end, traits } of yield* this.#claimsIn(window, passage, found, edits.at(-1)?.end ?? 0))
         edits.push({ start, end, text: this.#ledger.placeholderOf(text.slice(start, end), traits) });
       if (this.#work.isDue(window.text.length)) yield;
     }
@@ -163,8 +163,8 @@ export class Hider {
     return spliceText(text, runNow(this.masks(text)));
   }
 
-  #findIn(window: Window, { member, file }: Passage, call: Call | undefined): Finding[] {
-    const found = this.#rules.detector.find(window.text, { member, call, file });
+  *#findIn(window: Window, { member, file }: Passage, call: Call | undefined): Steps<Finding[]> {
+    const found = yield* this.#rules.detector.findInSteps(window.text, { member, call, file });
     if (found.length === 0) return found;
     return placed(outside(found, placeholdersIn(window.text)), window).filter((one) => isOwned(one, window));
   }
@@ -196,7 +196,7 @@ export class Hider {
         const window = windowOf(text, n);
         const first = next;
         while ((found[next]?.start ?? Infinity) < window.end) next++;
-        for (const claim of this.#claimsIn(window, passage, found.slice(first, next), covered)) {
+        for (const claim of yield* this.#claimsIn(window, passage, found.slice(first, next), covered)) {
           const value = text.slice(claim.start, claim.end);
           covered = claim.end;
           this.#budget.draw(HIT_BYTES, "secrets");
@@ -229,8 +229,13 @@ export class Hider {
   }
 
   /** Everything to hide that starts in a window, past the offset `covered`: in order, and without overlaps. */
-  #claimsIn(window: Window, { text, fromModel, search }: Passage, found: readonly Finding[], covered: number): Claim[] {
-    const sighted = placed(this.#sighted(window.text, true), window);
+  *#claimsIn(
+    window: Window,
+    { text, fromModel, search }: Passage,
+    found: readonly Finding[],
+    covered: number,
+  ): Steps<Claim[]> {
+    const sighted = placed(yield* this.#sighted(window.text, true), window);
     const shaped = placed(placeholdersIn(window.text), window);
     if (sighted.length + shaped.length + found.length === 0) return sighted;
     for (const finding of found) sighted.push(claimOf(finding, finding));
@@ -253,18 +258,20 @@ export class Hider {
     return outside(kept, staying);
   }
 
-  #sighted(text: string, withShort: boolean): Claim[] {
+  *#sighted(text: string, withShort: boolean): Steps<Claim[]> {
     const { standing, fewStanding } = this.#rules;
     const claims: Claim[] = [];
-    const known = this.#ledger.sightings(text);
-    for (const sighting of withShort ? known.concat(this.#learner.shortSightings(text)) : known) {
+    const known = yield* this.#ledger.sightingsInSteps(text);
+    const short = withShort ? this.#learner.shortValues : undefined;
+    for (const sighting of short ? known.concat(yield* short.findInSteps(text)) : known) {
       const { item: value, isPiece } = sighting;
       const configured = fewStanding?.get(value);
       const traits = this.#ledger.ofValue(value)?.traits ?? configured;
       if (traits && !this.#isAllowed(value))
         claims.push(claimOf(sighting, traits, configured !== undefined && !isPiece, value));
     }
-    for (const sighting of standing.find(text)) claims.push(claimOf(sighting, sighting.item, !sighting.isPiece));
+    for (const sighting of yield* standing.findInSteps(text))
+      claims.push(claimOf(sighting, sighting.item, !sighting.isPiece));
     return claims;
   }
 

@@ -1,5 +1,5 @@
 // What one request's findings teach the ledger: the value itself, where it was read, and where it may go.
-import type { Finding, KnownValues, Sighting, Span, Traits } from "../detect/types.js";
+import type { Finding, KnownValues, Span, Traits } from "../detect/types.js";
 import type { Passage } from "./hider.js";
 import { type Issued, type Ledger, MIN_KNOWN_LENGTH } from "./ledger.js";
 
@@ -57,8 +57,8 @@ export class Learner {
     this.#ledger.addSpelling(issued, meaningOf({ value: issued.value, origin }));
   }
 
-  shortSightings(text: string): Sighting<string>[] {
-    return this.#shortValues?.find(text) ?? [];
+  get shortValues(): KnownValues<string> | undefined {
+    return this.#shortValues;
   }
 
   /**

@@ -2,6 +2,7 @@
 // grows, so the records of the log may be applied twice, or out of order.
 import { createHmac } from "node:crypto";
 import type { Call, KnownValues, Sighting, Traits } from "../detect/types.js";
+import type { Steps } from "../steps.js";
 import { NearMisses } from "./near-miss.js";
 import { placeholderFrom } from "./placeholder.js";
 import { Trust, type TrustChange } from "./trust.js";
@@ -189,6 +190,10 @@ export class Ledger {
   /** Each item is the value that was sighted. It may since have been forgotten. */
   sightings(text: string): Sighting<string>[] {
     return this.#known.find(text);
+  }
+
+  sightingsInSteps(text: string): Steps<Sighting<string>[]> {
+    return this.#known.findInSteps(text);
   }
 
   /** An issued placeholder that `text` holds, exactly or miscopied. */

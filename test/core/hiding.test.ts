@@ -28,7 +28,7 @@ test("the example of docs/replay.md", async () => {
 
 describe("a result is read with its call", () => {
   const callsSeen = (scene) => {
-    const find = vi.spyOn(scene.gateway.engine.policy.rules.detector, "find");
+    const find = vi.spyOn(scene.gateway.engine.policy.rules.detector, "findInSteps");
     return (output) =>
       find.mock.calls.filter(([read]) => read === output).map(([, context]) => context?.call?.arguments);
   };

@@ -10,7 +10,7 @@ import { compose } from "./edits.js";
 import type { Hiding } from "./hiding.js";
 import type { Job } from "./job.js";
 import { mappedModel } from "./models.js";
-import { isUntouched, type NameSite, nameTableOf, renamings, Spellings } from "./naming.js";
+import { isUntouched, type NameSite, nameTableOf, ProducedNames, renamings } from "./naming.js";
 import type { OutlinePart } from "./outline.js";
 import type { Past } from "./recall.js";
 
@@ -38,7 +38,7 @@ function* sectionsOf(
   hiding: Hiding,
   past: Past,
 ): Steps<Pick<Assembled, "sections" | "pins">> {
-  const spellings = past.pins.known ? new Spellings(job.request.account.digests, past.pins) : undefined;
+  const spellings = past.pins.known ? new ProducedNames(job.request.account.digests, past.pins) : undefined;
   const sections: Section[] = [];
   const pins = new NewPins();
   const work = new Work();

@@ -66,7 +66,7 @@ export function sitesAt({ place, node, owner, outer }: Placed): readonly NameSit
 }
 
 /** Recalls how the model spelled its calls. A result goes by the spelling of its call, a turn earlier. */
-export class Spellings {
+export class ProducedNames {
   readonly #digests: Digests;
   readonly #lookups: Record<"call" | "result", PinLookup>;
 
