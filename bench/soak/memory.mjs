@@ -9,7 +9,7 @@ const MIB = 1 << 20;
 const CONVERSATIONS = 170;
 const MESSAGES = 2000;
 const FILLER = " and so on".repeat(12_000);
-/** What counts as flat: compiled code and pools of connections come and go by this much. */
+/** What counts as flat: notes on compiled code and pools of connections come and go by this much. */
 export const SLACK_BYTES = 2 * MIB;
 
 export const mib = (bytes) => (bytes / MIB).toFixed(1);
