@@ -79,7 +79,6 @@ const ENDPOINTS: [path: RegExp, places: Places][] = [
       "instances.*.{image,video,lastFrame}.{bytesBase64Encoded,gcsUri}": "media",
     },
   ],
-  [/\/api\/generate$/, { "images.*": "media" }],
 ];
 
 /** Each table is compiled when it is first needed. */
