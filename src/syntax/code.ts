@@ -77,6 +77,17 @@ function filesWritten(text: string, tokens: readonly Token[]): Map<Token, Conten
   return files;
 }
 
+/** The commands under `scripts` in a package's manifest. */
+function scriptsIn(tokens: readonly Token[]): Map<Token, Content> {
+  const scripts = new Map<Token, Content>();
+  const start = tokens.findIndex(({ text }, i) => text === "scripts" && tokens[i + 2]?.text === "{");
+  for (const token of start < 0 ? [] : tokens.slice(start)) {
+    if (token.kind === "mark" && token.text === "}") break;
+    scripts.set(token, { syntax: "shell", echoUnescapes: true });
+  }
+  return scripts;
+}
+
 /** A word outside any string, where the language lets quotes be put around it. */
 function bareWord(text: string, { start, end }: Token, previous: Token | undefined, language: Language): Piece[] {
   if (language === "powershell") {
@@ -87,11 +98,12 @@ function bareWord(text: string, { start, end }: Token, previous: Token | undefin
   return [{ ...pieceAt(text, start, end, NUMBER, STRING), requote: { start, end, choices: IN_DOUBLE } }];
 }
 
-export function codeReading(text: string, { language: named, isPart, isGuess }: Code, allowance: Allowance): Reading {
+export function codeReading(text: string, code: Code, allowance: Allowance): Reading {
+  const { language: named, isPart, isGuess, hasScripts } = code;
   const language = named === "sql" && /\bidentified (?:with \w+ )?by '/i.test(text) ? "mysql" : named;
   const outermost = new Set(tokensOf(text, language, allowance));
   const tokens = [...allTokens([...outermost])];
-  const files = language === "powershell" ? filesWritten(text, tokens) : undefined;
+  const contents = language === "powershell" ? filesWritten(text, tokens) : hasScripts ? scriptsIn(tokens) : undefined;
   const pieces = tokens.flatMap((token, i): Piece[] => {
     const { start, end } = token;
     if (!holdsPlaceholder(token)) return [];
@@ -99,7 +111,10 @@ export function codeReading(text: string, { language: named, isPart, isGuess }: 
     if (token.kind !== "string") return isPart && !tokens[i - 1] ? [] : bareWord(text, token, tokens[i - 1], language);
     if (language === "powershell" && !outermost.has(token)) return [pieceOf(token, IN_SUBEXPRESSION)];
     const runsShell = tokens[i - 1]?.text === "(" && RUNS_SHELL.test(tokens[i - 2]?.text ?? "");
-    const piece = pieceOf(token, files?.get(token) ?? (runsShell ? { syntax: "shell", echoUnescapes: true } : STRING));
+    const piece = pieceOf(
+      token,
+      contents?.get(token) ?? (runsShell ? { syntax: "shell", echoUnescapes: true } : STRING),
+    );
     return [token.quoting.others ? { ...piece, requote: { start, end, choices: token.quoting.others } } : piece];
   });
   return { pieces, rest: isGuess ? "bare" : isPart ? inAnyString(language) : UNQUOTED };

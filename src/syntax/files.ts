@@ -1,7 +1,9 @@
 // Which syntax a file is in, by its name or else by how it begins.
 import { type Content, type Language, PROSE } from "./piece.js";
 
-const ENDINGS: Record<Language | "shell" | "yaml" | "xml" | "env" | "unreadable", string> = {
+type LinesKind = (Content & { syntax: "lines" })["kind"];
+
+const ENDINGS: Record<Language | "shell" | "yaml" | "xml" | "env" | "unreadable" | LinesKind, string> = {
   json: "json jsonc json5 jsonl ndjson ipynb webmanifest code-workspace",
   toml: "toml",
   sql: "sql psql pgsql ddl",
@@ -22,6 +24,9 @@ const ENDINGS: Record<Language | "shell" | "yaml" | "xml" | "env" | "unreadable"
   yaml: "yaml yml",
   xml: "xml xsd xsl plist csproj fsproj props targets pubxml resx svg",
   env: "env flaskenv",
+  dockerfile: "dockerfile",
+  makefile: "mk",
+  properties: "properties",
   unreadable: "bat cmd fish",
 };
 
@@ -41,6 +46,8 @@ function kindOf(name: string, text: string): keyof typeof ENDINGS | undefined {
   const named = KINDS.get(/\.([^.]*)$/.exec(name.replace(COPY_ENDING, ""))?.[1] ?? "");
   if (named) return named;
   if (/^\.env[._-]|^\.dev\.vars/.test(name)) return "env";
+  if (/^(?:docker|container)file(?:\.|$)/.test(name)) return "dockerfile";
+  if (/^(?:gnu)?makefile(?:\.|$)/.test(name)) return "makefile";
   if (STARTS_LIKE_JSON.test(text)) return "json";
   if (text.startsWith("<?xml") || /^(?:web|app|nuget)\.config$/.test(name)) return "xml";
   const interpreter = /^#!.*\b(?:(python)|(node)|(?:ba|da|z|k)?sh\b)/.exec(text.slice(0, 80));
@@ -54,5 +61,6 @@ export function contentOfFile({ path, isPart }: { path: string; isPart?: boolean
   if (kind === "unreadable") return { syntax: kind };
   if (kind === "yaml") return { syntax: kind, isPart, isCompose: /^(?:docker-)?compose[.-]/.test(name) };
   if (kind === "shell" || kind === "xml" || kind === "env") return { syntax: kind, isPart };
-  return { syntax: "code", language: kind, isPart };
+  if (kind === "dockerfile" || kind === "makefile" || kind === "properties") return { syntax: "lines", kind };
+  return { syntax: "code", language: kind, isPart, hasScripts: /^(?:package|composer)\.json$/.test(name) };
 }

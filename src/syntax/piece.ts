@@ -65,7 +65,8 @@ export type Content =
   | { syntax: "file"; path: string; isPart?: boolean; oldLines?: ReadonlySet<string> }
   | { syntax: "call"; name: string }
   | { syntax: "patch"; path?: string }
-  | { syntax: "code"; language: Language; isPart?: boolean; isGuess?: boolean }
+  | { syntax: "code"; language: Language; isPart?: boolean; isGuess?: boolean; hasScripts?: boolean }
+  | { syntax: "lines"; kind: "dockerfile" | "makefile" | "properties" }
   | { syntax: "env" | "xml"; isPart?: boolean }
   | { syntax: "yaml"; isPart?: boolean; isCompose?: boolean }
   | { syntax: "shell"; isPart?: boolean; output?: Content; echoUnescapes?: boolean }

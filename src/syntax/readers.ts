@@ -2,6 +2,7 @@
 
 import type { Allowance } from "./allowance.js";
 import { callReading } from "./arguments.js";
+import { linesReading } from "./build-files.js";
 import { codeReading } from "./code.js";
 import { shellReading } from "./commands.js";
 import { envReading } from "./env.js";
@@ -52,6 +53,8 @@ export function read(text: string, content: Content, allowance: Allowance): Read
       return codeReading(text, content, allowance);
     case "env":
       return envReading(text, allowance);
+    case "lines":
+      return linesReading(text, content.kind, allowance);
     case "xml":
       return xmlReading(text, allowance);
     case "yaml":

@@ -29,7 +29,9 @@ export function covers(home: string, host: string): boolean {
   if (host === home) return true;
   if (!host.endsWith(`.${home}`)) return false;
   const { domain, publicSuffix } = siteParts(host);
-  return domain === null || (publicSuffix ?? "").length <= home.length;
+  if (domain !== null) return (publicSuffix ?? "").length <= home.length;
+  // The host is a suffix itself: the vendor's own, unless every name beside it is one too, as rented machines' are.
+  return siteParts(host.replace(/^[^.]+/, "any-name")).domain !== null;
 }
 
 const hostsOfEntry = (entry: string): string[] =>

@@ -227,6 +227,8 @@ describe("homes", () => {
   test.each([
     ["amazonaws.com", "sts.amazonaws.com", true],
     ["amazonaws.com", "s3.us-east-1.amazonaws.com", true],
+    ["amazonaws.com", "s3.amazonaws.com", true],
+    ["amazonaws.com", "ec2-192-0-2-1.compute-1.amazonaws.com", false],
     ["amazonaws.com", "stranger.s3.amazonaws.com", false],
     ["amazonaws.com", "a.execute-api.us-east-1.amazonaws.com", false],
     ["windows.net", "stranger.blob.core.windows.net", false],

@@ -1,6 +1,6 @@
-// The places of YAML, .env files, XML and URLs.
+// The places of YAML, .env files, Makefiles, .properties files, XML and URLs.
 import { type Place, UNKNOWN } from "../piece.js";
-import { doubled, literal } from "./common.js";
+import { backslashed, doubled, literal } from "./common.js";
 import { SH_DOUBLE, SH_SINGLE } from "./shell.js";
 
 /** What YAML 1.1 or 1.2 reads as a number, a date, a boolean or null. */
@@ -68,6 +68,25 @@ export const ENV_DOUBLE: Place = {
       ? undefined
       : text,
   refusal: ENV_REFUSAL,
+};
+
+/** Make takes one dollar sign off before the shell sees a command. */
+export const MAKE_RECIPE = doubled("make", "$");
+
+/** A backslash there means something only before `#` or the line's end, so one in a value cannot be escaped. */
+export const MAKE_VALUE: Place = {
+  name: "make-value",
+  escapes: /\$\$|\\#/g,
+  unescape: (sequence) => sequence.slice(1),
+  breaks: /[$#\n]/,
+  write: (text) => (/\\(?:#|$)|^\s|\n/.test(text) ? undefined : text.replaceAll("$", "$$$$").replaceAll("#", "\\#")),
+  refusal: "a variable of a Makefile cannot hold the value. Pass it through the environment",
+};
+
+const inProperty = backslashed("properties", /\\/g);
+export const PROPERTY: Place = {
+  ...inProperty,
+  write: (text, before) => (before === "" && text.startsWith(" ") ? "\\" : "") + inProperty.write(text, "", ""),
 };
 
 const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'" };
