@@ -1,7 +1,7 @@
 // Puts a conversation into the order that every provider accepts, and gives the provider its own turns back.
 // Each turn is decided by what came before it and nothing else, so every request extends the last one.
 import { hash } from "node:crypto";
-import type { Steps } from "../steps.js";
+import { type Steps, Work } from "../steps.js";
 import { decoded, isBlank, readInSteps } from "./json.js";
 import type { FullProfile } from "./profile.js";
 import { cannotCarry, textPart, wordOf } from "./reading.js";
@@ -19,6 +19,7 @@ import type {
   Turn,
 } from "./request.js";
 import type { Toolbox } from "./tools.js";
+import { PART_WORK } from "./writing.js";
 
 /** What the client's turns do not hold themselves. */
 export interface Recall {
@@ -213,10 +214,11 @@ function* asObject(input: string): Steps<string> {
 
 export function* arrange(turns: readonly Turn[], around: Surroundings): Steps<PromptTurn[]> {
   const arrangement = new Arrangement(around);
+  const work = new Work();
   for (const turn of turns) {
     if (turn.role === "model") yield* arrangement.addModel(turn);
     else arrangement.addOther(turn);
-    yield;
+    if (work.isDue(PART_WORK * turn.parts.length)) yield;
   }
   arrangement.end();
   return arrangement.turns;

@@ -1,10 +1,13 @@
 // What the writers share.
 import { randomUUID } from "node:crypto";
-import type { Steps } from "../steps.js";
+import { type Steps, Work } from "../steps.js";
 import type { Edit } from "../wire/json/edits.js";
 import type { JsonNode } from "../wire/json/node.js";
 import { Joined, type Json, joinTexts, Source, type Text } from "./json.js";
 import type { Call, Content, Effort, Media, Notes, Prompt, PromptTurn, Result, Sampling } from "./request.js";
+
+/** What one part of a turn counts for in `Work`, as so many bytes. */
+export const PART_WORK = 1024;
 
 export const newId = (prefix: string): string => prefix + randomUUID().replaceAll("-", "");
 
@@ -37,6 +40,7 @@ export function* alternating<Part>(
   partsOf: (turn: PromptTurn) => Part[],
 ): Steps<{ isModel: boolean; parts: Part[] }[]> {
   const messages: { isModel: boolean; parts: Part[] }[] = [];
+  const work = new Work();
   for (const turn of turns) {
     const [isModel, last] = [turn.role === "model", messages.at(-1)];
     const parts = partsOf(
@@ -46,7 +50,7 @@ export function* alternating<Part>(
     );
     if (last?.isModel === isModel) for (const part of parts) last.parts.push(part);
     else messages.push({ isModel, parts });
-    yield;
+    if (work.isDue(PART_WORK * turn.parts.length)) yield;
   }
   return messages;
 }

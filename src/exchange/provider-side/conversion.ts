@@ -7,7 +7,7 @@ import { fullProfile, type Target } from "../../convert/profile.js";
 import { estimateTokens, promptOf } from "../../convert/prompt.js";
 import { cannotCarry } from "../../convert/reading.js";
 import type { Problem } from "../../convert/reply.js";
-import type { Prompt, Request } from "../../convert/request.js";
+import type { Notes, Prompt, Request } from "../../convert/request.js";
 import type { ClientSide } from "../../convert/sides.js";
 import { Toolbox } from "../../convert/tools.js";
 import { clientApiOf, isMendable } from "../../dialects/apis.js";
@@ -43,8 +43,19 @@ const ESTIMATE_MARGIN = 1.25;
 /** This much of the first user text tells a conversation from others. */
 const OPENING_LENGTH = 1 << 16;
 
+/** A long history drops the same thing in every turn, and the record need hear of it only once. */
+function notesFor({ report }: Turn): Notes {
+  const told = new Set<string>();
+  return {
+    dropped(field) {
+      if (!told.has(field)) report.dropped(field);
+      told.add(field);
+    },
+  };
+}
+
 function* read({ route, turn, path, body }: Job, client: ClientSide): Steps<{ request: Request; memo?: Memo }> {
-  const { budget, position, hides, report } = turn;
+  const { budget, position, hides } = turn;
   // Once for the joined body, and once for what is written from it.
   budget.draw(2 * lengthOf(body), "the converted request");
   const bytes = body.length === 1 ? (body[0] as Buffer) : yield* joinInSteps(body);
@@ -53,7 +64,7 @@ function* read({ route, turn, path, body }: Job, client: ClientSide): Steps<{ re
   const root = remembered?.root ?? (yield* readInSteps(bytes, budget));
   if (root?.kind !== "object")
     throw new CoatcheckError("unreadable", "the request's body is not a JSON object. Correct the request.");
-  return { request: yield* client.read(root, { path, query: route.query }, report), memo: remembered?.memo };
+  return { request: yield* client.read(root, { path, query: route.query }, notesFor(turn)), memo: remembered?.memo };
 }
 
 async function keeperFor(

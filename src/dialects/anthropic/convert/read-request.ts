@@ -29,7 +29,7 @@ import type {
   ToolChoice,
   Turn,
 } from "../../../convert/request.js";
-import type { Steps } from "../../../steps.js";
+import { type Steps, Work } from "../../../steps.js";
 import type { JsonNode } from "../../../wire/json/node.js";
 
 const CARRIED =
@@ -181,11 +181,12 @@ export function* readRequest(root: JsonNode, { path }: { path: string }, notes: 
     yield;
   }
   const messages = root.list("messages");
+  const work = new Work();
   for (const [i, message] of messages.entries()) {
     checkParts(message);
     if (message.textOf("role") === "assistant") readReply(message, `messages[${i}]`, request.turns, notes);
     else readMessage(message, `messages[${i}]`, request, notes);
-    yield;
+    if (work.isDue(message.end - message.start)) yield;
   }
   const marked = [...root.list("system"), ...(messages.at(-1)?.list("content") ?? [])];
   if (marked.some((block) => block.has("cache_control"))) notes.dropped("cache_control");

@@ -29,7 +29,7 @@ import {
   SAMPLING,
   type ToolChoice,
 } from "../../../convert/request.js";
-import type { Steps } from "../../../steps.js";
+import { type Steps, Work } from "../../../steps.js";
 import type { JsonNode } from "../../../wire/json/node.js";
 import { formatOf, toolOf } from "./openai.js";
 
@@ -140,6 +140,7 @@ export function* readRequest(root: JsonNode, _target: unknown, notes: Notes): St
     yield;
   }
   const { turns } = request;
+  const work = new Work();
   for (const [i, message] of root.list("messages").entries()) {
     checkParts(message);
     const [role, where] = [message.textOf("role"), `messages[${i}]`];
@@ -155,7 +156,7 @@ export function* readRequest(root: JsonNode, _target: unknown, notes: Notes): St
         parts: [{ kind: "result", id, name, content: readContent(message, where), isError: false }],
       });
     }
-    yield;
+    if (work.isDue(message.end - message.start)) yield;
   }
   return request;
 }

@@ -9,13 +9,14 @@ import {
   inputAsText,
   isImage,
   mediaIn,
+  PART_WORK,
   samplingFor,
   stopsFor,
   textIn,
   urlOf,
   withError,
 } from "../../../convert/writing.js";
-import type { Steps } from "../../../steps.js";
+import { type Steps, Work } from "../../../steps.js";
 
 type Message = Built<OpenAI.ChatCompletionMessageParam>;
 type Part = Built<OpenAI.ChatCompletionContentPart>;
@@ -132,9 +133,10 @@ function formatOf({ format }: Prompt): Built<OpenAI.ChatCompletionCreateParams>[
 export function* writeRequest(prompt: Prompt, notes: Notes): Steps<{ path: string; body: object }> {
   const { model, profile, system, tools, isStreamed } = prompt;
   const messages: Message[] = system.length > 0 ? [{ role: "system", content: joinTexts(system, "\n\n") }] : [];
+  const work = new Work();
   for (const turn of prompt.turns) {
     addTurn(turn, prompt, messages);
-    yield;
+    if (work.isDue(PART_WORK * turn.parts.length)) yield;
   }
   const isClaude = model.includes("claude");
   if (profile.cacheHints && isClaude) markForClaude(messages);

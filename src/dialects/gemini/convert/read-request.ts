@@ -32,7 +32,7 @@ import {
   type Turn,
 } from "../../../convert/request.js";
 import { fromGoogle } from "../../../convert/schema.js";
-import type { Steps } from "../../../steps.js";
+import { type Steps, Work } from "../../../steps.js";
 import type { JsonNode } from "../../../wire/json/node.js";
 import { camelCased, listAt, member, numberAt } from "./members.js";
 
@@ -241,10 +241,11 @@ export function* readRequest(
     sampling: samplingOf((key) => numberAt(config, camelCased(key))),
   };
   yield* readTools(body, request);
+  const work = new Work();
   for (const [i, entry] of listAt(body, "contents").entries()) {
     checkParts(entry);
     readEntry(entry, `contents[${i}]`, request, notes);
-    yield;
+    if (work.isDue(entry.end - entry.start)) yield;
   }
   return request;
 }

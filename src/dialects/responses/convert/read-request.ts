@@ -31,7 +31,7 @@ import {
   type Tool,
   type ToolChoice,
 } from "../../../convert/request.js";
-import type { Steps } from "../../../steps.js";
+import { type Steps, Work } from "../../../steps.js";
 import type { JsonNode } from "../../../wire/json/node.js";
 import { formatOf, toolOf } from "../../chat/convert/openai.js";
 
@@ -197,10 +197,11 @@ export function* readRequest(root: JsonNode, { path }: { path: string }, notes: 
   yield* readTools(root, request);
   const text = stringAt(root, "input");
   if (text) request.turns.push({ role: "user", parts: [textPart(text)] });
+  const work = new Work();
   for (const [i, item] of root.list("input").entries()) {
     checkParts(item);
     yield* readItem(item, `input[${i}]`, request, notes);
-    yield;
+    if (work.isDue(item.end - item.start)) yield;
   }
   return request;
 }

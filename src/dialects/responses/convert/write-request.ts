@@ -7,13 +7,14 @@ import {
   inputAsText,
   isImage,
   mediaIn,
+  PART_WORK,
   samplingFor,
   stopsFor,
   textIn,
   urlOf,
   withError,
 } from "../../../convert/writing.js";
-import type { Steps } from "../../../steps.js";
+import { type Steps, Work } from "../../../steps.js";
 
 type Item = Wire<OpenAI.Responses.ResponseInputItem>;
 type Body = Built<OpenAI.Responses.ResponseCreateParams>;
@@ -81,9 +82,10 @@ export function* writeRequest(prompt: Prompt, notes: Notes): Steps<{ path: strin
   const { profile, system, effort, format, maxOutput } = prompt;
   // JSON mode is refused unless the input itself, apart from the instructions, speaks of JSON.
   const input: Item[] = format && !format.schema ? [{ role: "developer", content: "Answer in JSON." }] : [];
+  const work = new Work();
   for (const turn of prompt.turns) {
     for (const item of itemsOf(turn)) input.push(item);
-    yield;
+    if (work.isDue(PART_WORK * turn.parts.length)) yield;
   }
   // Without `strict`, the provider may make every optional argument required.
   const tools = prompt.tools.map(
