@@ -69,15 +69,25 @@ export function between(text: string, span: Span, gap: RegExp): Span[] {
   return start < span.end ? [...parts, { start, end: span.end }] : parts;
 }
 
-/** A terminal's colour codes, and the NULs of UTF-16 or UTF-32 text. A NUL by itself separates records, and stays. */
-// biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters that it looks for.
-const NOISE = /\x1b(?:\[[\d;:]{0,32}[mK]|\(B)|(?<=\0[^\0])\0{1,3}|\0{1,3}(?=[^\0]\0)/g;
+const NUL = String.raw`(?:\0|\^@|\\x00)`;
+/** A terminal's colour codes, and the NULs of UTF-16 or UTF-32 text, also as `cat -v` and Python write them. */
+const NOISE = new RegExp(
+  // A NUL by itself separates records, and stays.
+  String.raw`\x1b(?:\[[\d;:]{0,32}[mK]|\(B)|(?<=${NUL}[^\0])${NUL}{1,3}|${NUL}{1,3}(?=[^\0]${NUL})`,
+  "g",
+);
+const SIGNS_OF_NOISE = ["\x1b", "\0", "^@", "\\x00"];
 
-/** The text as a person sees it, if that is not how it is written. A span keeps the noise inside it. */
+/** The text as a person sees it, if that is not how it is written. */
 export function withoutNoise(text: string): View | undefined {
-  if (!text.includes("\x1b") && !text.includes("\0")) return undefined;
-  const view = joined(text, between(text, { start: 0, end: text.length }, NOISE));
-  if (view.text.length === text.length) return undefined;
+  if (!SIGNS_OF_NOISE.some((sign) => text.includes(sign))) return undefined;
+  const view = without(text, { start: 0, end: text.length }, NOISE);
+  return view.text.length < text.length ? view : undefined;
+}
+
+/** `span` less the matches of `noise`. What is found there keeps the noise inside it. */
+export function without(text: string, span: Span, noise: RegExp): View {
+  const view = joined(text, between(text, span, noise));
   const placeOf = (at: number): Span => view.origin({ start: at, end: at + 1 })[0] as Span;
   return { text: view.text, origin: ({ start, end }) => [{ start: placeOf(start).start, end: placeOf(end - 1).end }] };
 }

@@ -172,13 +172,15 @@ test("words in a value, and the start that all of its kind share, are no pieces"
 
 test.each([5, 8, 13, 20, 47])("a value that is wrapped at %i is hidden on every line", (width) => {
   const lines = KEY.match(new RegExp(`.{1,${width}}`, "g")) as string[];
-  for (const gap of width < 13 ? ["\n", "\r\n"] : ["\n", "\r\n", "\\n", " \\\n  ", '" +\n  "', "\n     7\t"])
+  for (const gap of width < 13
+    ? ["\n", "\r\n"]
+    : ["\n", "\r\n", "\\n", " \\\n  ", '" +\n  "', "\n     7\t", " │\n│      │ "])
     expect(rest(KEY, `see ${lines.join(gap)}.`)).toBe(`see ${lines.map(() => "§").join(gap)}.`);
 });
 
 test("a value is found behind colours and NULs, as one sighting", () => {
   expect(rest(KEY, `\x1b[1m${KEY.slice(0, 9)}\x1b[01;31m\x1b[K${KEY.slice(9)}\x1b[m`)).toBe("\x1b[1m§\x1b[m");
-  for (const nuls of ["\0", "\0\0\0"])
+  for (const nuls of ["\0", "\0\0\0", "^@", "\\x00", " "])
     expect(rest("k7q2mz", [..."a=k7q2mz\n"].join(nuls))).toBe([..."a=§\n"].join(nuls));
   expectSighted("k7q\x1b[1m2mz", "«k7q2mz»");
 });
@@ -210,6 +212,7 @@ test("text that is built of a long value's own pieces is searched to its end", (
 
 test("what a private key shares with its certificate is no piece", () => {
   const line = random.alnum(64);
-  expect(knowing(line).find(`MIIB${line.slice(10, 50)}qk3z`)).toEqual([]);
+  expect(knowing(line).find(`MIIBIjANBgkq${line.slice(10, 50)}qk3z`)).toEqual([]);
+  expect(rest(line, `${line.replace(/.{13}/g, "$&\n")}\nsomething`)).toBe("§\n§\n§\n§\n§\nsomething");
   expect(rest(line, `at ${line.slice(10, 50)}...`)).toBe("at §...");
 });

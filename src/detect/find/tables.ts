@@ -33,7 +33,8 @@ export function readTable(site: Site, name: Span): Span | undefined {
   if (!line || !HEADING_SO_FAR.test(before)) return undefined;
   const heading = { start: name.start - before.length, end: name.end + rest.length };
   const separator = separatorOf(text.slice(heading.start, heading.end));
-  if (!separator) return undefined;
+  // A row with a number in a cell of its own is data, and heads nothing.
+  if (!separator || /[\t,;|] *\d+ *(?:[\t,;|]|$)/.test(rest)) return undefined;
   if (separator === " ") {
     const [offset, column] = [before.search(/(?:\w+ )?$/), columnOf(site.name)];
     return readRows(site, name.end + line.length, ROW, (row) => [[alignedCell(text, row, offset), column]]);

@@ -98,7 +98,7 @@ function prefixedAt(text: string, at: number, failures?: Map<Entry, number>): Ju
     if (token) return token;
     failures?.set(entry, (failures.get(entry) ?? 0) + 1);
   }
-  const isInsideWord = /[_\\]$|\S-$/.test(text.slice(Math.max(0, at - 2), at));
+  const isInsideWord = /[_\\]$|\S[-.]$/.test(text.slice(Math.max(0, at - 2), at));
   return isInsideWord ? undefined : conventionalAt(text, at);
 }
 

@@ -19,7 +19,7 @@ function isGenerated(value: string): boolean {
   const common = wordsOf(value).filter((word) => word.length > 3 && isCommonWord(word));
   if (common.join("").length > value.length / 2) return false;
   if (/\d[A-Za-z]|[A-Za-z]\d|^\d{20}|^\S*[a-z][A-Z]\S*$/.test(value)) return isRandom(value);
-  return !value.includes(" ") && randomness(value) > value.length * 1.5;
+  return /^\S*[A-Za-z]\S*$/.test(value) && randomness(value) > value.length * 1.5;
 }
 
 /** Words around a random part, as in `acme-live-…`, do not make it less of a secret. */
@@ -75,7 +75,7 @@ function phraseLength(value: string): number {
 }
 
 const NUMBER =
-  /^(?:\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]+)?|[\^~<>=v]*\d+(?:[./][\dx*]+)+(?:[-+][\w.-]+)?|\d+(?:ms|[smhd]|px|r?em|%))$/;
+  /^(?:\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]+)?|[\^~<>=v]*\d+(?:[./][\dx*]+)+(?:[-+](?![A-Z][a-z])[\w./-]+)?|\d+(?:ms|[smhd]|px|r?em|%))$/;
 const ADDRESS = /^[\w.+-]+@[a-z\d-]+(?:\.[a-z\d-]+)*\.[a-z]{2,}$/;
 /** Spaces, a script other than Latin, or one word with a capital; but not a word with a digit stuck to it. */
 const LABEL = /^(?!.*[a-z]\d).*\s|(?:\s\S+){6}|^\D*[^ -~]\D*$|^[A-Z][a-z]+[.:?]?$/;
@@ -87,16 +87,20 @@ export function lookOf(candidate: Candidate): Evidence[] {
   // An escaped letter of another script is a letter, and not four random digits.
   const value = candidate.value.replace(/\\u(?!00[0-7])(?:[\da-fA-F]{4}|\w{0,3}$)/g, "é");
   if (value.length < MIN_LENGTH[sense]) return look(NEVER, "it is too short");
-  const standIn = isCode(value, candidate) ? "it is code" : standInOf(value);
+  // Variables are made of common words, so `$ecure9Hawk` is none.
+  const isSpelled = /^\$[a-z]+\d+[A-Za-z]\w*$/.test(value) && rareWordsIn(value) > 1 && !speaksOfSecrets(value);
+  const standIn = isSpelled ? undefined : isCode(value, candidate) ? "it is code" : standInOf(value);
   if (standIn) return look(NEVER, standIn);
 
   if (NUMBER.test(value)) return look(1, "it looks like a date, a version or a size");
   if (ADDRESS.test(value)) return look(2, "it looks like an e-mail address");
-  if (isDottedName(value, candidate)) return look(1, "it looks like a file's or a member's name");
+  if (isDottedName(value, candidate))
+    return look(speaksOfSecrets(value) ? 0 : 1, "it looks like a file's or a member's name");
   if (isTerm(value)) return look(1, "it looks like a technical term");
   if (value.length >= 16 && (isGenerated(value) || hasGeneratedPart(value))) return look(10, "it is long and random");
   if (value.length >= 10 && isGenerated(value)) return look(6, "it is random");
-  if (/^\d+$/.test(value)) return look(value.length < 6 || value.endsWith("000") ? 2 : 3, "it is a number");
+  if (!/\p{L}/u.test(value))
+    return look(/^\d{6,}$(?<!000)/.test(value) ? 3 : /^\d+$|^\d.*[!@#$%&*]/.test(value) ? 2 : 1, "it has no letters");
   const words = /\d/.test(value) ? 0 : phraseLength(value);
   if (words >= 3) return look(Math.min(words, sense === "password" ? 4 : 3), "it is a phrase of unrelated words");
   return LABEL.test(value) ? look(1, "it looks like a sentence or a label") : chosen(value);
@@ -105,7 +109,7 @@ export function lookOf(candidate: Candidate): Evidence[] {
 /** People make passwords of words, digits and symbols. The more of those, the less likely that it is anything else. */
 function chosen(value: string): Evidence[] {
   const digits = value.replace(/\D/g, "").length;
-  const rare = Math.min(rareWordsIn(value), digits > 0 ? 2 : 1);
+  const rare = Math.min(rareWordsIn(value), digits > Number(/^[a-z\d]+-/.test(value)) ? 2 : 1);
   const isOdd = value.length >= 6 && isGenerated(value);
   const hasSymbol = /^[^,()[\]<>=/\\]*[!@#$%^&*+?][^,()[\]<>=/\\]*$|^[A-Z][a-z\d]{3,}[_.-][A-Za-z]{3,}\d+$/.test(value);
   const isName = speaksOfSecrets(value) && !(hasSymbol && digits > 0);

@@ -14,8 +14,8 @@ const PASSWORD = /(?:pa?ss?wo?r?d|passwort|passphrase|passcode|kennwort|senha|mn
 const SHORT_PASSWORD =
   /^(?:admin|app|auth|bind|cert|db|dest|ftp|key|ldap|mail|master|my|new|old|pg|proxy|redis|require|root|smtp|(?:my)?sql|src|ssh|(?:src|dest|key|trust)?store|user|vpn|web|wifi)?(?:pass|ps?w|pword)$/;
 const TOKEN = /(?:token|credential|cred|authorization|bearer|pepper|jwt|cookie)s?$/;
-const HINT = /sess(?:ion)?id$|^(?:sess|session|sid|seed)$/;
-const KEY = /salt$|^(?:o?auth|api|hmac|t?otp|licen[sc]e|encrypt|pat|sk)$/;
+const HINT = /sess(?:ion)?id$|^(?:sess|session|sid|seed|hmac)$/;
+const KEY = /salt$|^(?:o?auth|api|t?otp|licen[sc]e|encrypt|pat|sk)$/;
 /** In `passwordagain`, a telling word runs into the next. */
 const RUN_TOGETHER = /(passw(?:or)?d|secret|token|apikey)(?=[a-z]{2})/gi;
 
@@ -87,7 +87,7 @@ export const isAboutSomething = (name: string): boolean => ABOUT.has(wordsOf(nam
 
 /** Whether any word of a name says that its value is an id, a digest, public or the like. */
 export const mentionsSomething = (name: string): boolean =>
-  /sum|hash|sha|digest|trace|content|serial|marker|refer|ident|id(?![a-z])/i.test(name) ||
+  /sum|hash|sha|digest|trace|content|account|challenge|serial|marker|refer|ident|data|\d|id(?![a-z])/i.test(name) ||
   wordsOf(name).some((word) => ABOUT.has(word) || PLAIN_KEYS.has(word) || PLAIN_TOKENS.has(word));
 
 /** A word that code does not use much is most often the name of a company or a product. */

@@ -7,9 +7,9 @@ const anyOf = (patterns: RegExp[], flags = ""): RegExp =>
 const TEMPLATE = anyOf([
   /\$\{[\w{ #!@:.]|^\$[({[]|^\$\d$|^["'][ .+]*\$\w|^["'] ?\+ |^\$\w+[{[]['"]|^\$env:/, // ${name} $(command) $1 $env:NAME
   /^\{\{|\{\{[\w .$-].*\}\}|\{% |<%[= -]|#\{[\w.@:([\]'")]+\}|\\\(\w+\)/, // {{ name }} {% tag %} <%= name %> #{name} \(name)
-  /%[({]\w+[)}]|^\W*%[-\d.]*[sdvqrx](?:$|[\s\\"',:%]|\d-)/, // %(name)s %s
+  /%[({][\w:.-]+[)}]|^\W*%[-\d.]*[sdvqrx](?:$|[\s\\"',:%]|\d-)/, // %(name)s %s
   /^(?:%[\w.]+%|![A-Z_]+!|@[\w.]+@|__\w+__)$|^\[[a-zA-Z]+\(/, // %NAME% !NAME! @name@ __NAME__ [function()]
-  /^&(?:lt|#x3C|#60);|&[a-z]{2}quo;|<\/\w+>|\]\(http|\\f[BIRP]/, // escaped markup, tags and links
+  /^&(?:lt|apos|quot|#x3C|#60);|&[a-z]{2}quo;|<\/\w+>|\]\(http|\\f[BIRP[]/, // escaped markup, tags and links
 ]);
 /** `<password>`, `{name}`, `[hidden]`; but brackets around something random only quote it. */
 const BRACKETED = /^<.*>$|^\{[\w.:[\]"'() !-]*\}$|^\[[\w .:*-]*\]$|^\([\w ]*\)$/;
@@ -27,7 +27,7 @@ const REFERENCE = anyOf([
 const HASH = anyOf([
   /^(?:[\da-f]{2}:){15,31}[\da-f]{2}$/, // a fingerprint
   /^\$(?:2[abxy]?|argon2\w*|scrypt|pbkdf2[\w-]*|apr1|[1569yP])\$/,
-  /^(?:pbkdf2|scrypt|argon2)[\w:-]*[$:]|^\{(?:S?SHA\d*|MD5|CRYPT|bcrypt)\}|^(?:sha|SHA)\d+[:/-]|^SCRAM-SHA-\d+\$/,
+  /^(?:pbkdf2|scrypt|argon2)[\w:-]*[$:]|^\{(?:S?SHA\d*|MD5|CRYPT|bcrypt)\}|^(?:sha|SHA)\d+[:/-]|^md5[\da-f]{32}$|^SCRAM-SHA-\d+\$/,
 ]);
 
 /** What settings and code have in a secret's place: constants, types and modes. */
@@ -63,7 +63,7 @@ const EXAMPLE = anyOf(
   ],
   "i",
 );
-const COUNTING = /0{8,}|0?1234(?:5(?:6(?:7(?:8(?:90?)?)?)?)?)?|abc(?:123|def[a-z]*)|def456|xyz789/gi;
+const COUNTING = /0{8,}|0?1234(?:5(?:6(?:7(?:8(?:90?)?)?)?)?)?|abc(?:123|def[a-z]*)|ghijkl[a-z]*|def456|xyz789/gi;
 
 /** A value that counts or recites the alphabet is an example too, unless enough of it is left for a secret. */
 export function isExample(value: string): boolean {

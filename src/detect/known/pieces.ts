@@ -43,10 +43,10 @@ export class Pieces<T> {
 }
 
 const KEY_LINE = /^[A-Za-z\d+/]{64,76}$/;
-const GOES_ON = /[A-Za-z\d+/]{3}/;
+const GOES_ON = /[A-Za-z\d+/]{8}/;
 
 /** A value may have words in it, which are no secret. Nor is what a private key shares with its certificate. */
 function givesAway(value: string, text: string, start: number, end: number): boolean {
-  const around = `${text.slice(Math.max(0, start - 3), start)} ${text.slice(end, end + 3)}`;
+  const around = `${text.slice(Math.max(0, start - 8), start)} ${text.slice(end, end + 8)}`;
   return isRandom(text.slice(start, end)) && !(KEY_LINE.test(value) && GOES_ON.test(around));
 }

@@ -174,9 +174,9 @@ function plainSpellings(value: string): string[] {
   return plain.filter((it) => it.length >= MIN_ENCODED && !/[\r\n]/.test(it) && shouldRemember(it));
 }
 
-/** How `bytes` start in hex, and in base64 at each of the three alignments. */
+/** How `bytes` start in hex, with a space after each, and in base64 at each of the three alignments. */
 function encodedHeads(bytes: Buffer): string[] {
-  const heads = [bytes.toString("hex", 0, 6)];
+  const heads = [bytes.toString("hex", 0, 6), bytes.toString("latin1", 0, 6).replace(/./g, "$& ")];
   for (let from = 0; from < 3; from++) {
     const to = Math.min(bytes.length, from + 9);
     const head = bytes.toString("base64", from, to).slice(0, Math.floor(((to - from) * 4) / 3));
@@ -201,6 +201,9 @@ function decodings({ text, encoded }: Pass<unknown>): views.View[] {
   const clean = views.withoutNoise(text);
   if (clean) return [clean];
   const found = undumped(text);
+  // Some terminals show UTF-16 with a space after each character.
+  if (encoded.some((at) => text[at + 1] === " "))
+    found.push(views.without(text, { start: 0, end: text.length }, /(?<=\S) /g));
   for (const [encoding, set, alignments] of BINARY_ENCODINGS) {
     let done = 0;
     for (const at of encoded.sort((a, b) => a - b)) {
@@ -224,8 +227,9 @@ function decodings({ text, encoded }: Pass<unknown>): views.View[] {
   return found;
 }
 
-/** A line break, with what a shell, a listing or a string literal in pieces puts around it. */
-const WRAP = /(?:["'] ?[+.,]? ?| ?\\)?(?:\r?\n|(?:\\r)?\\n)(?: {0,8}\d{1,8}[\t→])?[ \t]{0,80}["']?/g;
+/** A line break, with what a shell, a listing, a table or a string literal in pieces puts around it. */
+const WRAP =
+  /(?:["'] ?[+.,]? ?| ?\\|[ |│]{0,200}[|│])?(?:\r?\n|(?:\\r)?\\n)(?: {0,8}\d{1,8}[\t→])?[ \t|│]{0,200}["']?/g;
 const WRAP_REACH = 128;
 
 /** The text around each part of a value, as if it were one line. */
