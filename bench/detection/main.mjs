@@ -26,6 +26,7 @@ const around = (text, { start, end }) =>
 /** As in the gateway, a value of under six characters is not known outside its conversation. */
 const spreads = (value, traits) => value.length >= 6 && shouldRemember(value, traits);
 
+/** Each line of a private key is a value, and a few packages ship hundreds of keys, so those are counted apart. */
 function replacements(texts) {
   const everywhere = createKnownValues();
   const files = texts.map((it) => {
@@ -34,17 +35,18 @@ function replacements(texts) {
     for (const finding of findings) {
       const value = it.text.slice(finding.start, finding.end);
       list("found", it.spec, it.file, finding.rule, around(it.text, finding));
-      if (spreads(value, finding)) for (const known of [own, everywhere]) known.add(value, it.spec);
+      if (spreads(value, finding)) for (const known of [own, everywhere]) known.add(value, finding);
     }
-    return { ...it, places: [...findings, ...own.find(it.text)] };
+    return { ...it, places: [...own.find(it.text), ...findings.map((item) => ({ ...item, item }))] };
   });
-  const counts = { alone: 0, samePackage: 0, otherPackage: 0 };
+  const counts = { alone: [0, 0], spread: [0, 0] };
+  const count = (kind, { item }) => counts[kind][Number(item.category === "private-key")]++;
   for (const { spec, file, text, places } of files) {
-    counts.alone += new Set(places.map(({ start }) => start)).size;
+    for (const place of new Map(places.map((it) => [it.start, it])).values()) count("alone", place);
     for (const sighting of everywhere.find(text)) {
       if (places.some(({ start, end }) => start < sighting.end && sighting.start < end)) continue;
-      counts[sighting.item === spec ? "samePackage" : "otherPackage"]++;
-      list("spread", spec, file, text.slice(sighting.start, sighting.end).slice(0, 70), sighting.item === spec);
+      count("spread", sighting);
+      list("spread", spec, file, sighting.item.rule, around(text, sighting));
     }
   }
   return counts;
@@ -72,12 +74,12 @@ function shareHidden(examples) {
 for (const name of positionals.length > 0 ? positionals : Object.keys(SETS)) {
   const texts = SETS[name].flatMap(textsOf);
   const megabytes = texts.reduce((sum, { text }) => sum + text.length, 0) / 1e6;
-  const { alone, samePackage, otherPackage } = replacements(texts);
+  const { alone, spread } = replacements(texts);
   const remembered = commonestIdentifiers(texts).filter((identifier) => spreads(identifier));
   list("remembered", remembered.join(" "));
   console.log(`${name}: ${SETS[name].length} packages, ${texts.length} files, ${megabytes.toFixed(1)} MB
-  replacements per MB, each file alone: ${(alone / megabytes).toFixed(1)}
-  replacements of values from other files: ${samePackage} in the same package, ${otherPackage} in another
+  replacements per MB, each file alone: ${(alone[0] / megabytes).toFixed(1)}, and ${(alone[1] / megabytes).toFixed(1)} of private keys
+  replacements of values from other files: ${spread[0]}, and ${spread[1]} of private keys
   of the 5,000 commonest identifiers, would be remembered: ${remembered.length}
   planted secrets hidden: ${shareHidden(plantedExamples(SETS[name].flatMap(allTextsOf)))}`);
 }

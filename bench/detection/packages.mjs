@@ -1,5 +1,6 @@
-// The public packages that detection is measured on. Rules are written, and the model of words is trained, on the
-// tuning set alone. A Debian source package is `name=version`, and an npm package is `name@version`.
+// The public packages that detection is measured on. The model of words is trained on the tuning set, and rules were
+// corrected on that and on the review set. Nobody reads the held-out set's errors: if you do, replace it.
+// A Debian source package is `name=version`, and an npm package is `name@version`.
 
 const list = (text) => text.trim().split(/\s+/);
 
@@ -14,7 +15,7 @@ export const SETS = {
     pusher@5.3.4 rollbar@3.1.0 twit@2.2.11 twitter-api-v2@1.29.1 firecrawl-mcp@3.26.0 tavily-mcp@0.2.22
     @notionhq/notion-mcp-server@2.5.2 cohere-ai@8.1.0 imapflow@2.10.2 node-vault@0.12.0 ssh2@1.17.0 plaid@47.0.0
     razorpay@2.9.8`),
-  "held-out": list(`
+  review: list(`
     phpmyadmin=4:5.2.1+dfsg-1+deb12u1 tomcat10=10.1.55-1~deb12u1 syncthing=1.19.2~ds1-1
     dovecot=1:2.3.19.1+dfsg1-2.1+deb12u6 cloud-init=22.4.2-1+deb12u4 dokuwiki=0.0.20220731.a-2
     freeradius=3.2.1+dfsg-4+deb12u1 httpcomponents-client=4.5.14-1 libwww-perl=6.68-1 pgbouncer=1.18.0-1+deb12u1
@@ -23,6 +24,15 @@ export const SETS = {
     ldapts@9.2.0 replicate@1.4.0 assemblyai@4.41.5 @deepgram/sdk@5.13.0 exa-mcp-server@3.4.1 shopify-api-node@3.15.0
     jira-client@8.2.2 node-zendesk@6.0.1 unsplash-js@8.0.1 braintree@3.40.0 imagekit@6.0.0 web-push@3.6.7
     passport-facebook@3.0.0 snoowrap@1.23.0 newsapi@2.4.1 plivo@4.79.0 typesense@3.1.0 meilisearch@0.62.0`),
+  "held-out": list(`
+    wordpress=6.1.9+dfsg1-0+deb12u1 rclone=1.60.1+dfsg-2 postfix=3.7.11-0+deb12u1 haproxy=2.6.12-1+deb12u3
+    jetty9=9.4.57-1.1~deb12u1 nextcloud-desktop=3.7.3-1+deb12u2 mediawiki=1:1.39.17-1+deb12u2 puppet-agent=7.23.0-1
+    prometheus=2.42.0+ds-5+deb12u1 nginx=1.22.1-9+deb12u9 openvpn=2.6.14-0+deb12u2 git=1:2.39.5-0+deb12u3
+    ruby-rack=2.2.22-0+deb12u1 cups=2.4.2-3+deb12u9 mongodb@7.8.0 pg@8.23.1 knex@3.3.0 nodemailer@10.6.1
+    passport-local@1.0.0 express-session@1.19.0 @slack/web-api@8.2.0 contentful@11.12.10 discord-api-types@0.38.57
+    twilio-video@2.36.0 amplitude-js@8.21.10 posthog-node@5.70.0 bugsnag@2.4.3 @elastic/transport@9.4.0 soap@1.13.0
+    request@2.88.2 superagent@10.4.2 ghost-ignition@4.6.3 firebase-functions@7.4.0 resend@6.38.0 groq-sdk@1.6.0
+    @pinecone-database/pinecone@9.0.0`),
 };
 
 /** Another scanner, for the examples that it publishes with its rules. It is in Debian 13; the rest are in Debian 12. */
