@@ -1,5 +1,5 @@
 // Measures detection on public packages; docs/detection.md explains each figure.
-//   node bench/detection/main.mjs [tuning|held-out] [--list] [--build FOLDER]
+//   node bench/detection/main.mjs [tuning|review|held-out] [--list] [--build FOLDER]
 // apt needs the source lists (deb-src) of Debian 12 and 13. --list prints what was hidden or missed.
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";

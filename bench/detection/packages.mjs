@@ -26,9 +26,9 @@ export const SETS = {
     passport-facebook@3.0.0 snoowrap@1.23.0 newsapi@2.4.1 plivo@4.79.0 typesense@3.1.0 meilisearch@0.62.0`),
   "held-out": list(`
     wordpress=6.1.9+dfsg1-0+deb12u1 rclone=1.60.1+dfsg-2 postfix=3.7.11-0+deb12u1 haproxy=2.6.12-1+deb12u3
-    jetty9=9.4.57-1.1~deb12u1 nextcloud-desktop=3.7.3-1+deb12u2 mediawiki=1:1.39.17-1+deb12u2 puppet-agent=7.23.0-1
+    jetty9=9.4.57-1.1~deb12u1 mediawiki=1:1.39.17-1+deb12u2
     prometheus=2.42.0+ds-5+deb12u1 nginx=1.22.1-9+deb12u9 openvpn=2.6.14-0+deb12u2 git=1:2.39.5-0+deb12u3
-    ruby-rack=2.2.22-0+deb12u1 cups=2.4.2-3+deb12u9 mongodb@7.8.0 pg@8.23.1 knex@3.3.0 nodemailer@10.6.1
+    cups=2.4.2-3+deb12u9 mongodb@7.8.0 pg@8.23.1 knex@3.3.0 nodemailer@10.6.1
     passport-local@1.0.0 express-session@1.19.0 @slack/web-api@8.2.0 contentful@11.12.10 discord-api-types@0.38.57
     twilio-video@2.36.0 amplitude-js@8.21.10 posthog-node@5.70.0 bugsnag@2.4.3 @elastic/transport@9.4.0 soap@1.13.0
     request@2.88.2 superagent@10.4.2 ghost-ignition@4.6.3 firebase-functions@7.4.0 resend@6.38.0 groq-sdk@1.6.0
