@@ -6,6 +6,8 @@ import { PREFIX, placeholdersIn, unfinishedFrom } from "./placeholder.js";
 import { type Gate, release, type Sending, type Swap, type Syntax } from "./release.js";
 
 const NO_SWAPS: readonly Swap[] = [];
+/** Catching up on more than this would hold up other streams. No model writes as much in one reply. */
+const MAX_UNFOLLOWED = 2 << 20;
 const FIRST_LETTER = PREFIX[0] as string;
 
 export class Restorer {
@@ -66,6 +68,7 @@ export class Restorer {
   #pass(unfollowed: string, length: number): void {
     this.#unfollowed += unfollowed;
     this.#offset += length;
+    if (this.#unfollowed.length > MAX_UNFOLLOWED) this.#follow("");
   }
 
   #follow(more: string): void {

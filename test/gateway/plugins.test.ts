@@ -1,4 +1,4 @@
-import { copyFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { anthropic, call, chat, FORMS, result, text, user } from "../support/apis/index.js";
@@ -157,4 +157,16 @@ test("the example hides a list of names, in any case, and they come back as writ
   const turn = await scene.converse(anthropic).turn(user(said), (saw) => [text(saw.messages[0].content)]);
   expect(turn.providerSaw.messages[0].content).toMatch(/^Bill CCK\w{13} and CCK\w{13}, but no blue herons\.$/);
   expect(turn.clientSaw).toEqual([text(said)]);
+});
+
+test("the example in docs/plugins.md hides an order number, and refuses a force-push", async () => {
+  const path = join(newFolder(), "house-rules.mjs");
+  const page = readFileSync(new URL("../../docs/plugins.md", import.meta.url), "utf8");
+  writeFileSync(path, /```js\n([^`]*)```/.exec(page)[1]);
+  const talk = (await startScene({ plugins: [path] })).converse(anthropic, { stream: false, tools: ["Bash"] });
+  const first = await talk.turn(user("Find ORD-20461187."), (saw) => [text(placeholdersIn(saw)[0])]);
+  expect(first.seen.text).not.toContain("20461187");
+  expect(first.clientSaw).toEqual([text("ORD-20461187")]);
+  const second = await talk.turn(user("Push."), [call("Bash", { command: "git push --force" })]);
+  expect(second).toMatchObject({ status: 403, text: expect.stringContaining("we do not force-push") });
 });

@@ -2,13 +2,16 @@
 import type { Ledger } from "../../core/ledger.js";
 import { MAX_LENGTH, placeholdersIn, unfinishedFrom } from "../../core/placeholder.js";
 import type { Swap, ToolCall } from "../../core/release.js";
-import { SLICE, type Steps } from "../../steps.js";
+import type { Steps } from "../../steps.js";
 import { spliceText, whole } from "../../wire/json/edits.js";
 import type { Turn } from "../turn.js";
 import type { Field } from "./field.js";
 
 /** Codex's code mode calls every tool through JavaScript that it gives to this one. */
 const SCRIPT_TOOL = "exec";
+
+/** Text that is full of near misses is slow to search, so it is taken in short stretches. */
+const SEARCH_STEP = 16 << 10;
 
 function plainLetter(sequence: string, hex: string | undefined): string {
   if (sequence === "\\/") return "/";
@@ -99,6 +102,7 @@ export function* miscopiedIn(
     if (input[end] === input[end - 1] && !/\w/.test(input[end + 1] ?? "")) suspects.add(input.slice(start, end + 1));
   const doubled = wasDoubled(turn, suspects);
   if (doubled) return doubled;
+  yield;
 
   let rest = spliceText(
     input,
@@ -108,8 +112,8 @@ export function* miscopiedIn(
   if (isCut || form === "json") rest = rest.slice(0, unfinishedFrom(rest, 0));
   // A placeholder with an escape in it would not be restored.
   if (form === "json") rest = withPlainLetters(rest);
-  for (let at = 0; at < rest.length; at += SLICE) {
-    const resembled = ledger.resembled(rest.slice(at, at + SLICE + 2 * MAX_LENGTH));
+  for (let at = 0; at < rest.length; at += SEARCH_STEP) {
+    const resembled = ledger.resembled(rest.slice(at, at + SEARCH_STEP + 2 * MAX_LENGTH));
     if (resembled) return resembled;
     yield;
   }

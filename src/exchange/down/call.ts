@@ -21,6 +21,8 @@ import { Field } from "./field.js";
 
 /** How much of a streaming call's end is looked at for each piece. */
 const RECENT_LENGTH = 1024;
+/** A stopped call is stored, and read again with every later request. A longer one ends the reply instead. */
+const MAX_STOPPED_LENGTH = 1 << 20;
 
 export class Call {
   readonly #turn: Turn;
@@ -158,6 +160,17 @@ export class Call {
     const turn = this.#turn;
     const { policy, plugins, report } = turn;
     const { ledger, isOpen } = this.#gate;
+    const asRead = (source: string): string => (form === "json" ? withPlainLetters(source) : source);
+    const call = { name, input: asRead(input), form };
+    const released = release(this.#gate, input, { kind: "call", call, delivered });
+    yield;
+    plugins.call(name, call.input);
+    if (released.stop) {
+      const stop = describeStop(turn, name, input, released);
+      if (!this.canBeRenamed || input.length > MAX_STOPPED_LENGTH) throw stop.error;
+      this.stopped = stopCall(turn, stop, `${this.#part} ${this.id} ${input}`);
+      return [];
+    }
     const miscopied = isOpen && ledger.size > 0 && (yield* miscopiedIn(turn, ledger, { name, input, form }, isCut));
     if (miscopied) {
       report.stopped({ tool: name, reason: "miscopied", issued: ledger.get(miscopied), input });
@@ -167,17 +180,6 @@ export class Call {
       );
     }
 
-    const asRead = (source: string): string => (form === "json" ? withPlainLetters(source) : source);
-    const call = { name, input: asRead(input), form };
-    const released = release(this.#gate, input, { kind: "call", call, delivered });
-    yield;
-    plugins.call(name, call.input);
-    if (released.stop) {
-      const stop = describeStop(turn, name, input, released);
-      if (!this.canBeRenamed) throw stop.error;
-      this.stopped = stopCall(turn, stop, `${this.#part} ${this.id} ${input}`);
-      return [];
-    }
     noteSendings(turn, released.sendings, `call ${report.safe(name)}`, input);
 
     const rule =

@@ -66,21 +66,30 @@ export class Field {
   }
 }
 
-/** Where a position in what the model wrote stands in what the client got. */
-export function shiftedOffset(fields: readonly Field[], offset: number, unit: "character" | "byte"): number {
+/** Tells where a position in what the model wrote, in these fields joined, stands in what the client got. */
+export function offsetsIn(fields: readonly Field[], unit: "character" | "byte"): (offset: number) => number {
   const measure = (text: string): number =>
     unit === "byte" ? Buffer.byteLength(text) : text.length - (text.match(/[\udc00-\udfff]/g)?.length ?? 0);
-  let position = 0;
-  let shift = 0;
+  /** Where each edit ends, and how far the text after it has moved. */
+  const steps = [{ position: 0, shift: 0 }];
+  let [position, shift] = [0, 0];
   for (const field of fields) {
     let from = 0;
     for (const { start, end, text } of field.edits) {
       position += measure(field.text.slice(from, end));
-      if (position > offset) return offset + shift;
       shift += measure(text) - measure(field.text.slice(start, end));
+      steps.push({ position, shift });
       from = end;
     }
     if (field !== fields.at(-1)) position += measure(field.text.slice(from));
   }
-  return offset + shift;
+  return (offset) => {
+    let [low, high] = [0, steps.length - 1];
+    while (low < high) {
+      const middle = (low + high + 1) >> 1;
+      if ((steps[middle]?.position as number) <= offset) low = middle;
+      else high = middle - 1;
+    }
+    return offset + (steps[low]?.shift as number);
+  };
 }

@@ -12,7 +12,7 @@ import type { JsonNode } from "../../wire/json/node.js";
 import { readJson } from "../../wire/json/reader.js";
 import { escapeString } from "../../wire/json/string.js";
 import type { Call } from "./call.js";
-import { type Field, shiftedOffset } from "./field.js";
+import { type Field, offsetsIn } from "./field.js";
 import type { Reading } from "./reading.js";
 
 /** A rough cost of a frame that waits, beside its bytes: its tree and its marks. */
@@ -46,10 +46,13 @@ function isDecided(mark: Mark): boolean {
   return mark.type !== "call" || mark.call.state !== "held";
 }
 
+/** The tools of a namespace share the node that names it, and it must be edited only once. */
+const renamed = new WeakSet<JsonNode>();
+
 function rename(edits: Edit[], node: JsonNode | undefined, text: string | undefined): void {
-  if (node?.kind !== "string" || text === undefined || node.text === text) return;
-  // The tools of a namespace share the node that names it.
-  if (!edits.findLast(({ start }) => start === node.start)) edits.push(setString(node, text));
+  if (node?.kind !== "string" || text === undefined || node.text === text || renamed.has(node)) return;
+  renamed.add(node);
+  edits.push(setString(node, text));
 }
 
 /** Turns edits of a node's text into edits of its frame. */
@@ -68,6 +71,7 @@ export class Outbox {
   #waitingBytes = 0;
   #ready: Frame[] = [];
   #previous: Reading | undefined;
+  #offsets: { last: Field | undefined; key: string; shift(offset: number): number } | undefined;
 
   constructor(budget: Budget, limit: number) {
     this.#budget = budget;
@@ -131,6 +135,15 @@ export class Outbox {
     for (const follower of reading.followers) this.#ready.push(follower);
   }
 
+  /** A text may have thousands of citations, and is measured once for them all. */
+  #offsetsIn(fields: readonly Field[], unit: "character" | "byte"): (offset: number) => number {
+    const last = fields.at(-1);
+    const key = `${unit} ${fields.length} ${last?.edits.length}`;
+    if (!this.#offsets || this.#offsets.last !== last || this.#offsets.key !== key)
+      this.#offsets = { last, key, shift: offsetsIn(fields, unit) };
+    return this.#offsets.shift;
+  }
+
   #apply(mark: Mark, reading: Reading | undefined, edits: Edit[]): void {
     let more: readonly Edit[] = NO_EDITS;
     switch (mark.type) {
@@ -162,7 +175,7 @@ export class Outbox {
       }
       case "offset": {
         const { start, end, source } = mark.node;
-        const moved = shiftedOffset(mark.fields, Number(source), mark.unit);
+        const moved = this.#offsetsIn(mark.fields, mark.unit)(Number(source));
         if (Number.isInteger(moved) && moved !== Number(source)) more = [{ start, end, text: String(moved) }];
         break;
       }
