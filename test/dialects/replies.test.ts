@@ -1,4 +1,4 @@
-// The lanes and oddities that only one API has.
+// The streamed texts and oddities that only one API has.
 import { runInNewContext } from "node:vm";
 import { beforeEach, describe, expect, test } from "vitest";
 import { anthropic, candidate, chat, chunk, gemini, responses, text, typed, user } from "../support/apis/index.js";
@@ -15,7 +15,7 @@ beforeEach(async () => {
   ticket = await scene.ticketFor(secret);
 });
 
-/** A text that ends in what could start a placeholder, so that its lane has a tail to release. */
+/** A text that ends in what could start a placeholder, so that its field has a tail to release. */
 const phrase = (value: string) => `é ${value} CC`;
 const pieces = (source = phrase(ticket)) => cutEvery(3)(source);
 const unnamed = (...list) => list.flat().map((data) => ({ data }));
@@ -110,10 +110,10 @@ describe("Chat", () => {
     ["a legacy call", (f) => ({ function_call: f })],
     ["a call without an index", (f) => ({ tool_calls: [{ function: { name: "", ...f } }] })],
   ])("%s", async (_, shape) => {
-    const sent = [{ name: "Run" }, ...pieces(JSON.stringify([ticket])).map((piece) => ({ arguments: piece }))];
+    const sent = [{ name: "Run" }, ...pieces(JSON.stringify({ value: ticket })).map((piece) => ({ arguments: piece }))];
     const got = deltas(await streamed(path, [...sent.map((f) => chunk(shape(f))), chunk({}, "tool_calls"), done]));
     expect(joined(got, (d) => (d.function_call ?? d.tool_calls?.[0].function)?.arguments)).toBe(
-      JSON.stringify([secret]),
+      JSON.stringify({ value: secret }),
     );
   });
 
@@ -203,13 +203,14 @@ describe("Responses", () => {
     ],
   ])("%s is restored in its deltas and in every repeat", async (stem, member, itemOf, place) => {
     const sent = itemStream(stem, member, itemOf, phrase(ticket), place);
+    const restored = phrase(stem === "shell_call_command" ? `'${secret}'` : secret);
     const got = await streamed(path, sent);
-    expect(joined(got, ({ delta }) => delta)).toBe(phrase(secret));
+    expect(joined(got, ({ delta }) => delta)).toBe(restored);
     expect(got.slice(-4)).toMatchObject([
       { type: `response.${stem}.delta`, output_index: 0, ...place, sequence_number: sent.length - 4 },
-      { [member]: phrase(secret), sequence_number: sent.length - 3 },
-      { item: itemOf(phrase(secret)) },
-      { response: { output: [itemOf(phrase(secret))] } },
+      { [member]: restored, sequence_number: sent.length - 3 },
+      { item: itemOf(restored) },
+      { response: { output: [itemOf(restored)] } },
     ]);
   });
 
@@ -276,7 +277,7 @@ describe("Responses", () => {
     expect(JSON.stringify(got).split(JSON.stringify(note(secret)))).toHaveLength(4);
   });
 
-  test("a resumed stream may begin inside a lane", async () => {
+  test("a resumed stream may begin inside a text", async () => {
     const sent = responses.events([text(phrase(ticket))], cutEvery(3), "r1").slice(3);
     const { bytes } = await scene.send(`${path}/r1?stream=true&starting_after=2`, undefined, { answer: events(sent) });
     expect(responses.readEvents(sse.decode(bytes))).toEqual([text(phrase(secret))]);
