@@ -1,5 +1,6 @@
 // Offers every tool of a client's as a plain function with a name that the provider accepts, and finds the way back.
-import { createNameTable, type NameRule, type NameTable } from "../tools/names/names.js";
+import { type Steps, Work } from "../steps.js";
+import { type NameRule, type NameTable, nameTableInSteps } from "../tools/names/names.js";
 import { tryReadJson } from "../wire/json/reader.js";
 import { Source } from "./json.js";
 import type { Prompt, Tool, ToolName } from "./request.js";
@@ -28,55 +29,64 @@ function flattened(tool: ToolName): string {
 }
 
 export class Toolbox {
-  /** Between flat names and the provider's spellings. */
-  readonly names: NameTable;
-  readonly #flatNames = new Map<string, string>();
-  readonly #tools = new Map<string, Tool>();
+  /** Every tool as a function under its wire name. */
+  readonly offered: Prompt["tools"] = [];
+  /** Each client's name that the provider gets in another form, with that form. */
+  readonly renamed: [name: string, wire: string][] = [];
 
-  constructor(tools: readonly Tool[], rule: NameRule) {
-    for (const tool of tools) {
+  /** `names` is between the flat names and the provider's spellings. */
+  private constructor(
+    readonly names: NameTable,
+    private readonly flatNames: ReadonlyMap<string, string>,
+    private readonly tools: ReadonlyMap<string, Tool>,
+  ) {}
+
+  static *of(given: readonly Tool[], rule: NameRule): Steps<Toolbox> {
+    const [flatNames, tools, work] = [new Map<string, string>(), new Map<string, Tool>(), new Work()];
+    for (const tool of given) {
       const identity = identityOf(tool);
       // A second search may find the same tool.
-      if (this.#flatNames.has(identity)) continue;
+      if (flatNames.has(identity)) continue;
       let flat = flattened(tool);
-      while (this.#tools.has(flat)) flat += `_${this.#tools.size}`;
-      this.#flatNames.set(identity, flat);
-      this.#tools.set(flat, tool);
+      while (tools.has(flat)) flat += `_${tools.size}`;
+      flatNames.set(identity, flat);
+      tools.set(flat, tool);
+      if (work.isDue()) yield;
     }
-    this.names = createNameTable(
-      [...this.#tools.keys()].map((name) => ({ name })),
+    const names = yield* nameTableInSteps(
+      [...tools.keys()].map((name) => ({ name })),
       rule,
     );
-  }
-
-  get offered(): Prompt["tools"] {
-    return [...this.#tools].map(([flat, tool]) => ({
-      ...tool,
-      name: this.names.wireName(flat),
-      group: undefined,
-      schema: tool.form === "custom" ? ONE_STRING : (tool.schema ?? NO_INPUT),
-    }));
-  }
-
-  /** Each client's name that the provider gets in another form, with that form. */
-  get renamed(): [name: string, wire: string][] {
-    const pairs = [...this.#tools].map(([flat, { name }]): [string, string] => [name, this.names.wireName(flat)]);
-    return pairs.filter(([name, wire]) => name !== wire);
+    const toolbox = new Toolbox(names, flatNames, tools);
+    for (const [flat, { form, name, description, schema = NO_INPUT, isStrict, isFound }] of tools) {
+      const wire = names.wireName(flat);
+      toolbox.offered.push({
+        form,
+        name: wire,
+        description,
+        schema: form === "custom" ? ONE_STRING : schema,
+        isStrict,
+        isFound,
+      });
+      if (wire !== name) toolbox.renamed.push([name, wire]);
+      if (work.isDue()) yield;
+    }
+    return toolbox;
   }
 
   /** Also for a tool that is not offered any more. */
   wireName(tool: ToolName): string {
-    return this.names.wireName(this.#flatNames.get(identityOf(tool)) ?? flattened(tool));
+    return this.names.wireName(this.flatNames.get(identityOf(tool)) ?? flattened(tool));
   }
 
   isFound(tool: ToolName): boolean {
-    return this.#tools.get(this.#flatNames.get(identityOf(tool)) ?? "")?.isFound ?? false;
+    return this.tools.get(this.flatNames.get(identityOf(tool)) ?? "")?.isFound ?? false;
   }
 
   /** The tool that the model meant, and which reading of the name fitted. */
   resolve(produced: string): { tool: Tool | undefined; reading: string } {
     const { name, reading } = this.names.resolve(produced);
-    return { tool: reading === "unknown" ? undefined : this.#tools.get(name), reading };
+    return { tool: reading === "unknown" ? undefined : this.tools.get(name), reading };
   }
 }
 

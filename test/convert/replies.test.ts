@@ -20,7 +20,7 @@ const streamed = hello("anthropic", { stream: true });
 
 function converted(api: string, chunks: Buffer[]) {
   const assembler = new Assembler({ showsReasoning: true, turns: [] }, () => undefined, 1 << 20);
-  const reader = PROVIDERS[api].reader(new Toolbox([], PROVIDERS[api].nameRule).names);
+  const reader = PROVIDERS[api].reader(runNow(Toolbox.of([], PROVIDERS[api].nameRule)).names);
   const reply = new ReplyConverter(reader, assembler, { dropped() {} }, 1 << 20);
   for (const bytes of [...chunks, undefined]) runNow(reply.push(bytes));
   reply.finish();

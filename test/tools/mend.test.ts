@@ -119,6 +119,13 @@ describe("recovery", () => {
     expect(mended({ reasoning: TAGGED, content: "No need." }).calls).toEqual([]);
   });
 
+  test("a text too long to search stays text, whole or streamed", () => {
+    const content = `${"word ".repeat(110_000)}\n${TAGGED}`;
+    const result = whole(menderFor(), { content });
+    expect(result.calls).toEqual([]);
+    expect(streamed(menderFor(), { content }, 50_000)).toEqual(result);
+  });
+
   test("a native call, a token limit, tool_choice and structured output each rule it out", () => {
     expect(mended({ content: TAGGED, inputs: [ARGS] })).toMatchObject({ content: TAGGED, calls: [READ] });
     expect(mended({ content: TAGGED, finish: "length" }).calls).toEqual([]);

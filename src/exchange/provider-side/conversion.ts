@@ -111,7 +111,7 @@ async function prepare(job: Job, client: ClientSide): Promise<Conversion> {
   const recall = recallFor(origin, memo?.around(keeper) ?? keeper, sealer, turn);
 
   const provider = PROVIDERS[target.api];
-  const toolbox = new Toolbox(request.tools, provider.nameRule);
+  const toolbox = await runPaced(Toolbox.of(request.tools, provider.nameRule));
   const profile = fullProfile(model, target.profile, provider.usual);
   profile.deferredTools &&= provider.defersTools ?? false;
   const prompt = await runPaced(

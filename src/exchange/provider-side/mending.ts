@@ -1,7 +1,7 @@
 // Mends what a Chat provider writes before anything else reads it, whether or not the client speaks Chat.
 import { readInSteps } from "../../convert/json.js";
 import { CoatcheckError } from "../../errors.js";
-import { runPaced } from "../../steps.js";
+import { runPaced, type Steps } from "../../steps.js";
 import { createNameJoiner } from "../../tools/mend/chat-names.js";
 import { createMender, type Mender, strictEdits } from "../../tools/mend/mend.js";
 import type { NameTable } from "../../tools/names/names.js";
@@ -22,9 +22,12 @@ async function* mendStream(
   const add = (frames: readonly Frame[]): void => {
     for (const frame of frames) out.push(framing.encode(frame));
   };
-  const mend = (frames: readonly Frame[]): void => {
-    for (const frame of frames) for (const joined of joiner.push(frame)) add(mender.push(joined));
-  };
+  function* mend(frames: readonly Frame[]): Steps<void> {
+    for (const frame of frames) {
+      for (const joined of joiner.push(frame)) add(mender.push(joined));
+      yield;
+    }
+  }
   // Only `[DONE]` or a finish reason completes a reply, and the mender has seen those by now.
   const release = (): void => {
     for (const joined of joiner.end(true)) add(mender.push(joined));
@@ -32,12 +35,12 @@ async function* mendStream(
   };
   try {
     for (let chunk = await next(); chunk; chunk = await next()) {
-      mend(framing.push(chunk));
+      await runPaced(mend(framing.push(chunk)));
       yield Buffer.concat(out);
       out = [];
     }
     const { frames, cut, trailer } = framing.end();
-    mend(frames);
+    await runPaced(mend(frames));
     if (cut)
       throw new CoatcheckError("provider", "the provider's stream ended before the reply was complete. Try again.");
     release();

@@ -2,9 +2,6 @@
 // depend on where deltas were cut, and it holds back only text that could still turn out to be such calls.
 import { Brackets } from "./brackets.js";
 
-/** Past this, held text is let go as text. */
-const MAX_HELD_LENGTH = 16 << 20;
-
 const OPEN_TAG = "<tool_call>";
 const CLOSE_TAG = "</tool_call>";
 const OPEN_FUNCTION = "<function=";
@@ -86,8 +83,7 @@ export class CallFinder {
   push(text: string): string {
     let released = "";
     for (const character of text.split("")) {
-      if (this.#state !== "text" && (this.#held.length >= MAX_HELD_LENGTH || !this.#accepts(character)))
-        released += this.release();
+      if (this.#state !== "text" && !this.#accepts(character)) released += this.release();
       if (this.#state === "text" && "<{[".includes(character) && this.#examples.allows(character))
         this.#begin(character);
       if (this.#state !== "text") this.#held += character;

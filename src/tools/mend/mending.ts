@@ -14,6 +14,8 @@ import { functionsOf } from "./schema.js";
 import { becomesStrict, dropAddedNulls } from "./strict.js";
 
 const MAX_HELD_ARGUMENTS = 64 << 20;
+/** A text is searched for calls without a pause, so a longer one stays text. This is about 130,000 tokens. */
+const MAX_SEARCHED_LENGTH = 512 << 10;
 
 /** What one request offers and allows. */
 export class Offer {
@@ -121,6 +123,8 @@ export class TextMender {
   readonly #reasoning = new CallFinder();
   #active: boolean;
   #answered = false;
+  #contentLength = 0;
+  #reasoningLength = 0;
 
   constructor(offer: Offer) {
     this.#offer = offer;
@@ -135,9 +139,13 @@ export class TextMender {
   push(message: JsonNode | undefined): string {
     const content = message?.textOf("content") ?? "";
     if (!this.#active) return content;
+    this.#contentLength += content.length;
+    if (this.#contentLength > MAX_SEARCHED_LENGTH) return this.giveUp() + content;
     this.#answered ||= content.trim() !== "" || message?.get("content")?.kind === "array";
-    if (!this.#answered)
-      this.#reasoning.push(message?.textOf("reasoning_content") || message?.textOf("reasoning") || "");
+    const reasoning = this.#answered ? "" : message?.textOf("reasoning_content") || message?.textOf("reasoning") || "";
+    this.#reasoningLength += reasoning.length;
+    if (this.#reasoningLength > MAX_SEARCHED_LENGTH) this.#reasoning.release();
+    else this.#reasoning.push(reasoning);
     return this.#content.push(content);
   }
 
