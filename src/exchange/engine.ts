@@ -13,8 +13,9 @@ import { createPolicy, type Policy, rulesOf, type Surroundings } from "./policy.
 
 const FIRST_SWEEP_MS = 30_000;
 const SWEEP_MS = 3600_000;
-/** Files are looked at no more often than this, however many requests come. */
-const LOOK_AGAIN_MS = 100;
+/** Looking for changed files may take one part in this many of a busy gateway's time, but it never rests for long. */
+const LOOKING_SHARE = 20;
+const MAX_REST_MS = 100;
 /** A request waits for changed files to be read, but only this long for a search through many folders. */
 const SEARCH_WAIT_MS = 250;
 
@@ -28,7 +29,7 @@ export class Engine {
   readonly #surroundings: Surroundings;
   readonly #watches: FileWatch[] = [];
   #sweeper: NodeJS.Timeout | undefined;
-  #lookedAt = -Infinity;
+  #restsUntil = 0;
   #refreshing: Promise<void> | undefined;
   #searching: Promise<void> | undefined;
 
@@ -68,9 +69,12 @@ export class Engine {
 
   /** To be awaited before a request reads the policy: a secret that was just saved must be known to it. Never rejects. */
   refresh(): Promise<void> | undefined {
+    const began = performance.now();
+    if (this.#refreshing || began < this.#restsUntil) return this.#refreshing;
+    const isCurrent = !this.#watches.some((watch) => watch.check()) && !this.policy.sources.staleness;
     const now = performance.now();
-    if (this.#refreshing || now - this.#lookedAt < LOOK_AGAIN_MS) return this.#refreshing;
-    this.#lookedAt = now;
+    this.#restsUntil = now + Math.min(LOOKING_SHARE * (now - began), MAX_REST_MS);
+    if (isCurrent) return undefined;
     this.#refreshing = this.#refresh().finally(() => {
       this.#refreshing = undefined;
     });

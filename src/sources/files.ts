@@ -8,6 +8,8 @@ import { type SecretPart, traitsOf } from "../detect/named.js";
 import type { Detector } from "../detect/types.js";
 import { CoatcheckError } from "../errors.js";
 import { meaningOf, originAt } from "../syntax/origin.js";
+import type { JsonNode } from "../wire/json/node.js";
+import { tryReadJson } from "../wire/json/reader.js";
 import { isCredentialFile, isEnvFile, type SourceFile } from "./discovery.js";
 
 export interface FileReading {
@@ -20,11 +22,20 @@ export interface FileReading {
 const PLAIN =
   /^(?:[a-z]+:\/\/|[.~]{0,2}\/)?(?:(?:[A-Z]?[a-z]{1,15}\d?|[A-Z]{1,12}|\d{1,6}[a-z]{0,2})(?:[._:/, -]|$))+$/;
 
-/** A .env file holds settings too, and hiding `production` or `8080` everywhere would garble ordinary text. */
-const isPlainSetting = ({ name, value }: Variable): boolean =>
-  value.length < 200 &&
-  PLAIN.test(value) &&
-  !/(?:pass|passw(?:or)?d|pwd?|secret|token|key|pin|phrase|mnemonic|seed)$/i.test(name);
+const SECRET_NAME = /(?:pass|passw(?:or)?d|pwd?|secret|token|key|pin|phrase|mnemonic|seed)$/i;
+
+/** A .env file holds settings too, and hiding `production`, `8080` or `%s` everywhere would garble ordinary text. */
+function isPlainSetting({ name, value }: Variable): boolean {
+  const isShort = value.length < 6;
+  if (isShort && !/[\p{L}\d]/u.test(value)) return true;
+  return !SECRET_NAME.test(name) && (isShort || (value.length < 200 && PLAIN.test(value)));
+}
+
+/** The strings of a JSON file, but for addresses: a service account's file is mostly made of those. */
+function membersOf(node: JsonNode, name: string): Variable[] {
+  if (node.text === undefined) return node.children.flatMap((child) => membersOf(child, child.key || name));
+  return /^\w+:\/\/|^[\w.+-]+@[\w-]+\.[\w.-]+$/.test(node.text) ? [] : [{ name, value: node.text }];
+}
 
 /** People paste assignments from a Compose file's list, from JSON and from a word processor. */
 const withoutPasteMarks = (text: string): string =>
@@ -62,6 +73,8 @@ function onlyLineOf(text: string, path: string): Variable | undefined {
 }
 
 function readAssignments(text: string, path: string): { variables: Variable[]; problem?: string } {
+  const json = /^\s*[{[]/.test(text) ? tryReadJson(Buffer.from(text)) : undefined;
+  if (json) return { variables: membersOf(json, basename(path)) };
   const { variables, skipped } = readDotenv(withoutPasteMarks(text));
   const doubted = variables.find(isInDoubt);
   const line = doubted?.line ?? (isEnvFile(path) ? skipped[0] : undefined);

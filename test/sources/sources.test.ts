@@ -32,6 +32,9 @@ test.each([
   [".env", `THING="${VALUE}",\n`],
   [".env", `  - THING=${VALUE}\n  - "PORT=8080"\n`],
   [".env", `# 数据库密码位于此处\nTHING=${VALUE}\n# 使用主机地址`],
+  [".env", `SEPARATOR=,\nFORMAT=%s\nHOT_KEY=!\nTHING=${VALUE}\n`],
+  ["key", `${VALUE}==\n`],
+  ["a.json", JSON.stringify({ port: "8080", user: "ci@acme.io", url: "https://a1b2.acme.io/x", things: [VALUE] })],
   ["app.properties", `port=8080\nthing=${VALUE}\n`],
   [".npmrc", `registry=https://npm.acme.io/a1/b2c3/\n//npm.acme.io/:_authToken=${VALUE}\n`],
   [".netrc", `machine api.acme.io login bob password ${VALUE}\n`],
@@ -85,7 +88,7 @@ test.each([`THING ${VALUE}`, `THING="${VALUE}`, `THING="${VALUE}" and more`])("a
 test("what cannot protect anything is an error that shows no value", async () => {
   await expect(read({ env: ["STRIPE_KEY"] })).rejects.toThrow("not set (STRIPE_KEY)");
   await expect(read({ env: ["hush4x1"] })).rejects.toThrow("not set (entry 1)");
-  await expect(readNamed("a.json", '{"a": "hush4x1"}')).rejects.toThrow(/a\.json has no NAME=value line/);
+  await expect(readNamed("a.txt", "one hush4x1\ntwo\n")).rejects.toThrow(/a\.txt has no NAME=value line/);
   await expect(read({ files: [join(newFolder(), "a\x1b")] })).rejects.toThrow("a\\u001b: it does not exist");
   expect(valuesOf(await readNamed(".env", "# only a comment\n"))).toEqual([]);
 });
