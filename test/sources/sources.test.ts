@@ -33,7 +33,6 @@ test.each([
   [".env", `  - THING=${VALUE}\n  - "PORT=8080"\n`],
   [".env", `# 数据库密码位于此处\nTHING=${VALUE}\n# 使用主机地址`],
   [".env", `SEPARATOR=,\nFORMAT=%s\nHOT_KEY=!\nTHING=${VALUE}\n`],
-  ["key", `${VALUE}==\n`],
   ["a.json", JSON.stringify({ port: "8080", user: "ci@acme.io", url: "https://a1b2.acme.io/x", things: [VALUE] })],
   ["app.properties", `port=8080\nthing=${VALUE}\n`],
   [".npmrc", `registry=https://npm.acme.io/a1/b2c3/\n//npm.acme.io/:_authToken=${VALUE}\n`],
@@ -54,6 +53,10 @@ test.each([
 test("a URL's password is known as it is spelled and as it is meant", async () => {
   const sources = await readNamed(".git-credentials", `https://bob:${VALUE}%40x@git.acme.io\n`);
   expect(valuesOf(sources)).toEqual([`${VALUE}%40x`, `${VALUE}@x`]);
+});
+
+test("the padding of base64 is not taken for an assignment", async () => {
+  expect(valuesOf(await readNamed("key", `${VALUE}==\n`))).toEqual([`${VALUE}==`]);
 });
 
 test("Docker's file gives the password inside its base64", async () => {
