@@ -1,7 +1,8 @@
 // Tells files that hold text, and so are scanned, from binary ones, which go up unread.
 import { isUtf8 } from "node:buffer";
 
-export const SNIFF_BYTES = 4096;
+const SNIFF_BYTES = 4096;
+export const UNKNOWN_TYPE = "application/octet-stream";
 
 /** Each goes on past the letters that a text may also start with. */
 const SIGNATURES: [type: string, start: RegExp][] = [
@@ -31,7 +32,14 @@ export function binaryTypeOf(bytes: Buffer): string | undefined {
   if (known) return known[0];
   // The last character may be cut off.
   const isValid = [0, 1, 2, 3].some((cut) => isUtf8(head.subarray(0, Math.max(head.length - cut, 1))));
-  return isValid || !hasControlBytes(head) || looksUtf16(head) ? undefined : "application/octet-stream";
+  return isValid || !hasControlBytes(head) || looksUtf16(head) ? undefined : UNKNOWN_TYPE;
+}
+
+/** Whether these few bytes are neither text nor the start of a known kind of file. */
+export function looksRandom(bytes: Buffer): boolean {
+  const type = binaryTypeOf(bytes);
+  if (type) return type === UNKNOWN_TYPE;
+  return !isUtf8(bytes) && !looksUtf16(bytes) && bytes.filter((byte) => byte > 0x7e).length > bytes.length / 5;
 }
 
 /** A file's text, and the way to write it back. An unknown encoding is read byte by byte, which changes nothing. */

@@ -2,6 +2,7 @@
 // says what follows from it. A string with no role is scanned, and so is one that does not fit its role.
 import type { JsonNode } from "../wire/json/node.js";
 import { headOf } from "../wire/json/string.js";
+import { binaryTypeOf, looksRandom, UNKNOWN_TYPE } from "./files.js";
 
 const ROLES = [
   // What a user or the model said.
@@ -29,13 +30,12 @@ export const isRole = (name: string): name is Role => (ROLES as readonly string[
 export type Search = "rules" | "known-values" | "nothing";
 
 export type Treatment =
-  | { kind: "text"; search: Search }
+  /** `media` is set if the string stands for something that cannot be scanned, and names its type. */
+  | { kind: "text"; search: Search; media?: string }
   /** It goes up as it is, with all that is inside it. */
-  | { kind: "unread" }
-  /** Scanned if it holds text. `prefix` is what stands before the digits. */
-  | { kind: "base64"; prefix: string; head: Buffer }
-  /** The provider fetches it, so its signature must stay whole. */
-  | { kind: "address" };
+  | { kind: "unread"; media?: string }
+  /** Text in base64. `prefix` is what stands before the digits. */
+  | { kind: "base64"; prefix: string; media?: undefined };
 
 export const SCANNED: Treatment = { kind: "text", search: "rules" };
 const CHECKED: Treatment = { kind: "text", search: "known-values" };
@@ -47,9 +47,18 @@ const ADDRESS = /^(?:https?|gs|s3):\/\/\S+$/i;
 const MAX_ADDRESS_BYTES = 16 << 10;
 
 function treatmentOfMedia(node: JsonNode): Treatment {
-  if (node.end - node.start <= MAX_ADDRESS_BYTES && ADDRESS.test(node.text as string)) return { kind: "address" };
+  const length = node.end - node.start;
+  // The provider fetches an address, so its signature must stay whole.
+  if (length <= MAX_ADDRESS_BYTES && ADDRESS.test(node.text as string))
+    return { kind: "text", search: "nothing", media: "linked file" };
   const [, prefix = "", digits] = BASE64.exec(headOf(node, HEAD_LENGTH)) ?? [];
-  return digits === undefined ? SCANNED : { kind: "base64", prefix, head: Buffer.from(digits, "base64") };
+  if (digits === undefined) return SCANNED;
+  const head = Buffer.from(digits, "base64");
+  // A bare token is valid base64 too.
+  if (length <= HEAD_LENGTH && prefix === "" && looksRandom(head))
+    return { kind: "text", search: "known-values", media: UNKNOWN_TYPE };
+  const media = binaryTypeOf(head);
+  return media ? { kind: "unread", media } : { kind: "base64", prefix };
 }
 
 /** `inModelTurn`: the node stands in one of the model's turns. Anywhere else, a client wrote it. */

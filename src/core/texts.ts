@@ -8,7 +8,7 @@ import { decodeInSteps, type Text, utf8InSteps } from "../wire/json/long-text.js
 import { holdsJson } from "../wire/json/nesting.js";
 import type { JsonNode } from "../wire/json/node.js";
 import { JsonError, readInSteps } from "../wire/json/reader.js";
-import { binaryTypeOf, readAsText } from "./files.js";
+import { readAsText } from "./files.js";
 import type { Passage } from "./hider.js";
 import { type Digests, MAX_NESTED_LEVELS, type PinLookup, sentKey, textKey } from "./pins.js";
 import { type Role, SCANNED, type Search, treatmentOf } from "./roles.js";
@@ -150,15 +150,12 @@ export class Texts {
 
       const role = part.roles.get(node);
       const treatment = role ? treatmentOf(role, node, list.inModelTurn) : SCANNED;
+      if (treatment.media) found.media.push({ type: treatment.media, offset: node.start });
       if (treatment.kind === "unread") continue;
       const call = part.calls.get(node) ?? list.call;
       const inModelTurn = list.inModelTurn || role === "model-entry";
       if (node.children.length > 0) open.push({ nodes: node.children, next: 0, key: node.key, call, inModelTurn });
       if (node.kind !== "string") continue;
-
-      const type = treatment.kind === "base64" ? binaryTypeOf(treatment.head) : undefined;
-      if (type || treatment.kind === "address") found.media.push({ type: type ?? "linked file", offset: node.start });
-      if (type) continue;
 
       const isLong = node.end - node.start > SLICE;
       if (!isLong) this.#budget.draw(node.end - node.start, "text");
@@ -169,7 +166,7 @@ export class Texts {
 
       const encoded = treatment.kind === "base64" ? yield* this.#decoded(text, treatment.prefix) : undefined;
       text = encoded?.text ?? text;
-      const search = treatment.kind === "text" ? treatment.search : encoded ? "rules" : "nothing";
+      const search = treatment.kind === "text" ? treatment.search : "rules";
       const digest = isLong && part.turn !== undefined ? yield* this.#digests.ofLong(text) : undefined;
       // An element goes by the name of its list.
       const name = encoded ? undefined : node.keyStart < 0 ? list.key : node.key;

@@ -144,6 +144,10 @@ const PLACES = {
   "/v1beta/models/m:batchGenerateContent": (kept, open, id) => ({
     batch: { inputConfig: { requests: { requests: [{ request: PLACES[GEMINI](kept, open, id) }] } } },
   }),
+  "/api/chat": (kept, open, id) => ({
+    messages: [{ role: "user", content: open, images: [id, `https://a.example/${kept}`] }],
+  }),
+  "/v1/ocr": (kept, open) => ({ document: { document_url: `https://a.example/?t=${kept}`, document_name: open } }),
   "/v1/oauth/token": (kept, open) => ({ assertion: kept, refresh_token: kept, note: open }),
   "/v1/vaults/v/credentials": (kept, open) => ({ auth: { token: kept }, display_name: open }),
   "/v1/sessions": (kept, open) => ({ resources: [{ authorization_token: kept }], title: open }),

@@ -69,6 +69,7 @@ const ENDPOINTS: [path: RegExp, places: Places][] = [
       ...under("thread.messages.*", CHAT_ENTRY),
     },
   ],
+  [/\/ocr$/, { "document.{document_url,image_url}": "media", "document.image_url.url": "media" }],
   [/\/moderations$/, { "input.*.image_url.url": "media" }],
   [/\/(?:images\/edits|videos)$/, { "images.*.image_url": "media", "{mask,input_reference}.image_url": "media" }],
   [

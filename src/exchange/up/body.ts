@@ -1,7 +1,7 @@
 // Decides what a request body is made of: JSON documents, plain text, and binary files. Anything else is refused.
 import { isUtf8 } from "node:buffer";
 import type { Budget } from "../../budget.js";
-import { binaryTypeOf, hasControlBytes, looksUtf16 } from "../../core/files.js";
+import { binaryTypeOf, hasControlBytes, looksUtf16, UNKNOWN_TYPE } from "../../core/files.js";
 import type { Media } from "../../core/texts.js";
 import type { RequestFormat } from "../../dialects/request.js";
 import { CoatcheckError } from "../../errors.js";
@@ -148,7 +148,7 @@ function* file(source: Source, start: number, end: number, declared?: "text" | "
   if (text) return yield* textual(source, ...text, false);
   if (declared === "text" || !(type || declared === "media" || hasControlBytes(content)))
     throw notText("a text file in the request");
-  return { type: type ?? "application/octet-stream", offset: start };
+  return { type: type ?? UNKNOWN_TYPE, offset: start };
 }
 
 function* multipart(source: Source): Steps<Body> {
