@@ -1,4 +1,4 @@
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
@@ -122,4 +122,10 @@ test("a file in several encodings, or in UTF-32, is never passed in silence", as
     const { status, err } = await run([file(name, bytes)], { findings: true });
     expect(status).toBe(new RegExp(`${name}:\\d is not text in one encoding`).test(err) ? 2 : 1);
   }
+});
+
+test("the manual's example prints what the manual says", async () => {
+  const { out } = await run([], { explain: true }, { input: "DB_PASSWORD=walrus42\n" });
+  const page = readFileSync(new URL("../../docs/detection.md", import.meta.url), "utf8");
+  expect(page).toContain(`$ echo 'DB_PASSWORD=walrus42' | coatcheck scan --explain\n${out}\`\`\``);
 });
