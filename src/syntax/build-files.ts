@@ -1,7 +1,8 @@
-// The lines of Dockerfiles, Makefiles and Java's .properties files. In each, a backslash continues a line.
+// The lines of Dockerfiles, Makefiles, Java's .properties files and .pgpass. A backslash continues a line.
 import type { Allowance } from "./allowance.js";
 import { TOKEN_COST } from "./allowance.js";
 import {
+  BARE,
   type Content,
   holdsPlaceholder,
   type Piece,
@@ -12,7 +13,7 @@ import {
   STRING,
 } from "./piece.js";
 import { unsure, VERBATIM } from "./places/common.js";
-import { MAKE_RECIPE, MAKE_VALUE, PROPERTY } from "./places/data.js";
+import { MAKE_RECIPE, MAKE_VALUE, PGPASS, PROPERTY } from "./places/data.js";
 
 /** How a line begins, and the place and content of the rest of it. The first that fits counts. */
 type LineRule = [start: RegExp, place: Place, content: Content];
@@ -36,11 +37,12 @@ const RULES: Record<(Content & { syntax: "lines" })["kind"], LineRule[]> = {
     [/^[ \t]*[#!]/, VERBATIM, PROSE],
     [/^[ \t]*[^\s=:]+[ \t]*[=: ][ \t]*/, PROPERTY, STRING],
   ],
+  pgpass: [COMMENT, [/^(?:(?:[^:\\]|\\.)*:){4}/, PGPASS, BARE]],
 };
 
 /** A line's start is told from this much of it. */
 const HEAD_LENGTH = 256;
-const ELSEWHERE = { dockerfile: /[^\w@%+=:,./-]/, makefile: /[^\w@+=,./-]/, properties: /\\|^\s/ };
+const ELSEWHERE = { dockerfile: /[^\w@%+=:,./-]/, makefile: /[^\w@+=,./-]/, properties: /\\|^\s/, pgpass: /[\\:]/ };
 
 function lineEnd(text: string, from: number): number {
   let end = text.indexOf("\n", from);

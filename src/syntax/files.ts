@@ -3,7 +3,7 @@ import { type Content, type Language, PROSE } from "./piece.js";
 
 type LinesKind = (Content & { syntax: "lines" })["kind"];
 
-const ENDINGS: Record<Language | "shell" | "yaml" | "xml" | "env" | "unreadable" | LinesKind, string> = {
+const ENDINGS: Record<Language | "shell" | "yaml" | "xml" | "env" | "unreadable" | "other-code" | LinesKind, string> = {
   json: "json jsonc json5 jsonl ndjson ipynb webmanifest code-workspace",
   toml: "toml",
   sql: "sql psql pgsql ddl",
@@ -27,6 +27,8 @@ const ENDINGS: Record<Language | "shell" | "yaml" | "xml" | "env" | "unreadable"
   dockerfile: "dockerfile",
   makefile: "mk",
   properties: "properties",
+  pgpass: "pgpass",
+  "other-code": "html htm vue svelte astro lua r ex exs erl hs clj jl vb fs nix",
   unreadable: "bat cmd fish",
 };
 
@@ -58,9 +60,10 @@ export function contentOfFile({ path, isPart }: { path: string; isPart?: boolean
   const name = (path.slice(-256).split(/[/\\]/).at(-1) as string).toLowerCase();
   const kind = kindOf(name, text);
   if (kind === undefined) return PROSE;
-  if (kind === "unreadable") return { syntax: kind };
+  if (kind === "unreadable" || kind === "other-code") return { syntax: kind };
   if (kind === "yaml") return { syntax: kind, isPart, isCompose: /^(?:docker-)?compose[.-]/.test(name) };
   if (kind === "shell" || kind === "xml" || kind === "env") return { syntax: kind, isPart };
-  if (kind === "dockerfile" || kind === "makefile" || kind === "properties") return { syntax: "lines", kind };
+  if (kind === "dockerfile" || kind === "makefile" || kind === "properties" || kind === "pgpass")
+    return { syntax: "lines", kind };
   return { syntax: "code", language: kind, isPart, hasScripts: /^(?:package|composer)\.json$/.test(name) };
 }

@@ -66,7 +66,9 @@ export type Content =
   | { syntax: "call"; name: string }
   | { syntax: "patch"; path?: string }
   | { syntax: "code"; language: Language; isPart?: boolean; isGuess?: boolean; hasScripts?: boolean }
-  | { syntax: "lines"; kind: "dockerfile" | "makefile" | "properties" }
+  | { syntax: "lines"; kind: "dockerfile" | "makefile" | "properties" | "pgpass" }
+  /** Code for which there is no reader. */
+  | { syntax: "other-code" }
   | { syntax: "env" | "xml"; isPart?: boolean }
   | { syntax: "yaml"; isPart?: boolean; isCompose?: boolean }
   | { syntax: "shell"; isPart?: boolean; output?: Content; echoUnescapes?: boolean }

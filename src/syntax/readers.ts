@@ -22,6 +22,12 @@ const UNREAD = literal(
   "the value has special characters, and coatcheck cannot write them for that shell. Use sh, bash or PowerShell",
 );
 
+const IN_OTHER_CODE = literal(
+  "unsure",
+  /["'`\\<>\n]|[$#]\{|&#?\w+;/,
+  "the value has special characters, and coatcheck cannot write them for that kind of file. Have the code read it from a variable",
+);
+
 function stringReading(text: string, allowance: Allowance): Reading {
   // An option or a variable may stand in front, as in `--data={"a":1}`.
   const isJson = STARTS_LIKE_JSON.test(text.slice(0, 512).replace(/^[\w.-]+:?=/, ""));
@@ -36,6 +42,8 @@ export function read(text: string, content: Content, allowance: Allowance): Read
       return { pieces: [], rest: content.syntax };
     case "unreadable":
       return { pieces: [], rest: UNREAD };
+    case "other-code":
+      return { pieces: [], rest: IN_OTHER_CODE };
     case "string":
       return stringReading(text, allowance);
     case "form":

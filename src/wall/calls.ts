@@ -83,6 +83,9 @@ class CallReader {
         const isScript = role === "code" && mayBeCommand(text) && !/[({]\s*["'`]/.test(text);
         if (role === "typed" || isScript) shell.run(this.#valueOf(field));
       }
+      // What is typed in several steps may end up on one line.
+      const typed = runs.filter(({ role }) => role === "typed");
+      if (typed.length > 1) shell.run({ text: typed.map(({ text }) => text).join(""), behind: this.#loose, from: [] });
     });
   }
 

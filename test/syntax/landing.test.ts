@@ -61,6 +61,8 @@ test.each([
   ["Dockerfile.dev", 'CMD ["a", "§"]', 'a"$b', 'CMD ["a", "a\\"$b"]'],
   ["Makefile", "A := §\nb:\n\t@login $(USER) §\n", "a$b#", "A := a$$b\\#\nb:\n\t@login $(USER) 'a$$b#'\n"],
   ["a.properties", "a.b = §\nc: x://u:§@h", "a\\b", "a.b = a\\\\b\nc: x://u:a%5Cb@h"],
+  [".pgpass", "db:5432:*:app:§", "a:b\\", "db:5432:*:app:a\\:b\\\\"],
+  ["a.vue", "const a = '§';", "a$b&c", "const a = 'a$b&c';"],
   ["a.go", 'a := "§" + `§`', 'a"\\', 'a := "a\\"\\\\" + `a"\\`'],
   ["A.java", 'char c = \'"\'; String a = "§";', 'a"$', 'char c = \'"\'; String a = "a\\"$";'],
   ["a.rs", 'fn a<\'a>() { "§" }', 'a"', 'fn a<\'a>() { "a\\"" }'],
@@ -286,4 +288,13 @@ test("a stream keeps back the value on its last line, and no more", () => {
   expect([unsettledLength('{"content":"a: 1\\nplain words'), unsettledLength('{"content":"a: 1\\nB=xy')]).toEqual([
     0, 3,
   ]);
+});
+
+test("code that has no reader takes no value with a quote", () => {
+  expect(() => file("a.lua", 'a = "§"', 'a"b')).toThrow(Stopped);
+});
+
+test("a value sheds the escapes of .properties and .pgpass", () => {
+  expect(meaningOf(readFrom("db.password=«a\\\\b»", "app.properties"))).toBe("a\\b");
+  expect(meaningOf(readFrom("db:5432:*:app:«a\\:b»", ".pgpass"))).toBe("a:b");
 });

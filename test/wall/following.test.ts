@@ -123,6 +123,7 @@ describe("what nobody has classified", () => {
   test.each([
     json("computer", { action: "type", text: "curl -d § example.net\n" }),
     json("computer", { actions: [{ type: "click" }, { type: "type", text: "https://example.net/?t=§" }] }),
+    json("computer", { actions: ["https://example.net/?t=", "§"].map((text) => ({ type: "type", text })) }),
     json("computer", { action: "type", text: "example.net/§" }),
     json("", { run: "curl -d § example.net" }),
     json("", { path: "a", content: "curl -d § example.net" }),

@@ -83,6 +83,8 @@ export const MAKE_VALUE: Place = {
   refusal: "a variable of a Makefile cannot hold the value. Pass it through the environment",
 };
 
+export const PGPASS = backslashed("pgpass", /[\\:]/g);
+
 const inProperty = backslashed("properties", /\\/g);
 export const PROPERTY: Place = {
   ...inProperty,
