@@ -84,6 +84,8 @@ export type ReplyEvent =
   | { type: "nextAnswer" }
   /** The reply is complete, as far as the provider knows now. */
   | { type: "end" }
+  /** The stream may end here in good order, but nothing is closed yet, since more is likely to follow. */
+  | { type: "mayEnd" }
   /** The provider has reported an error. */
   | { type: "fail" }
   /** Nothing under this node is restored or pinned. */

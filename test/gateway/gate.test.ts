@@ -146,6 +146,16 @@ describe("an end marker is only a hint", () => {
     expect(gemini.readEvents(got.map((data) => ({ data })))).toEqual([text(`Running. ${token}`)]);
   });
 
+  test("Gemini says STOP in the middle of a placeholder, and goes on or does not", async () => {
+    const stopped = (piece) => ({ data: candidate([{ text: piece }], { finishReason: "STOP" }) });
+    const read = async (...sent) =>
+      gemini.readEvents(
+        (await streamed("/v1beta/models/m:streamGenerateContent?alt=sse", sent)).map((data) => ({ data })),
+      );
+    expect(await read(stopped(ticket.slice(0, 7)), stopped(ticket.slice(7)))).toEqual([text(token)]);
+    expect(await read(stopped(ticket.slice(0, 7)))).toEqual([text(ticket.slice(0, 7))]);
+  });
+
   test("an Anthropic block goes on after its stop", async () => {
     const got = await streamed("/v1/messages", [start(text("")), stop, ...pieces(`${ticket} CC`).map(delta), end]);
     expect(got.map(({ delta }) => delta?.text ?? "").join("")).toBe(`${token} CC`);

@@ -1,4 +1,5 @@
 // Gemini: what each frame of a reply says. A whole answer has the shape of one frame.
+import { MAX_LENGTH, PREFIX, unfinishedFrom } from "../../core/placeholder.js";
 import type { Frame } from "../../wire/framing/frame.js";
 import type { JsonNode } from "../../wire/json/node.js";
 import { appendElement, jsonFrame, offsets, onItsOwnLine, usage } from "../common.js";
@@ -23,10 +24,15 @@ interface Candidate {
   message: string;
   runs: string[];
   isInRun: boolean;
+  /** The end of the run that it is in. */
+  recent: string;
   /** The call whose arguments are still arriving. */
   call: string | undefined;
   isFinished: boolean;
 }
+
+const endsInPlaceholder = ({ isInRun, recent }: Candidate): boolean =>
+  isInRun && recent.length - unfinishedFrom(recent, 0) >= PREFIX.length;
 
 export function geminiReader(): ReplyReader {
   const candidates = new Map<number, Candidate>();
@@ -41,6 +47,7 @@ export function geminiReader(): ReplyReader {
       message,
       runs: [],
       isInRun: false,
+      recent: "",
       call: undefined,
       isFinished: false,
     };
@@ -73,6 +80,7 @@ export function geminiReader(): ReplyReader {
     }
     if (node.get("text")) {
       if (!candidate.isInRun) runs.push(`text${runs.length}`);
+      candidate.recent = ((candidate.isInRun ? candidate.recent : "") + node.textOf("text")).slice(-MAX_LENGTH);
       candidate.isInRun = isStreamed;
       const field = runs.at(-1) as string;
       yield isStreamed
@@ -110,7 +118,8 @@ export function geminiReader(): ReplyReader {
       for (const part of parts?.children ?? []) yield* readPart(candidate, part);
       yield skip(node.get("logprobsResult"));
       // More may follow a finish reason, as it does when the provider runs code.
-      if (node.has("finishReason") || !isStreamed) {
+      if (node.has("finishReason") && endsInPlaceholder(candidate)) yield { type: "mayEnd" };
+      else if (node.has("finishReason") || !isStreamed) {
         const addText: AddText = (added) =>
           parts
             ? { edits: appendElement(parts, { text: onItsOwnLine(added) }) }

@@ -32,6 +32,8 @@ export class Reply {
   /** Stopped calls that have not been saved yet. */
   readonly stopped: Call[] = [];
   state: "waiting" | "open" | "complete" | "failed" = "waiting";
+  /** Whether the stream may end while the reply is open. */
+  mayEnd = false;
 
   constructor(turn: Turn, kind: FrameKind) {
     const { policy, dialect, position, budget } = turn;
@@ -136,6 +138,9 @@ export class Reply {
         return this.#forget();
       case "end":
         return this.#end();
+      case "mayEnd":
+        this.mayEnd = true;
+        break;
       case "fail":
         return this.#fail();
       case "offset": {

@@ -73,7 +73,8 @@ export class ReplyStream {
     const held = this.#filter?.end(!this.isOver) ?? [];
     if (held.length > 0) await runPaced(reply.push(held));
     const isListed = turn.dialect.request.history !== undefined;
-    if (isListed && (reply.state === "open" || (this.#isEmpty && turn.body.length > 0))) throw endedEarly();
+    if (isListed && ((reply.state === "open" && !reply.mayEnd) || (this.#isEmpty && turn.body.length > 0)))
+      throw endedEarly();
     await runPaced(reply.end());
     await this.#save();
     return reply.take();
