@@ -37,7 +37,7 @@ const RULES: Record<(Content & { syntax: "lines" })["kind"], LineRule[]> = {
     [/^[ \t]*[#!]/, VERBATIM, PROSE],
     [/^[ \t]*[^\s=:]+[ \t]*[=: ][ \t]*/, PROPERTY, STRING],
   ],
-  pgpass: [COMMENT, [/^(?:(?:[^:\\]|\\.)*:){4}/, PGPASS, BARE]],
+  pgpass: [COMMENT, [/^(?:(?:[^:\\]|\\.)*:)+/, PGPASS, BARE]],
 };
 
 /** A line's start is told from this much of it. */
