@@ -57,11 +57,6 @@ export class Nesting {
     return this.#expecting !== "nothing";
   }
 
-  /** The name of a member whose value is due next. */
-  get dueMember(): string | undefined {
-    return this.#expecting === "colon" ? this.open.at(-1)?.member : undefined;
-  }
-
   write(text: string): void {
     for (let i = 0; i < text.length && this.#expecting !== "nothing"; i++) {
       if (this.#inString) this.#stringCharacter(text[i] as string);
