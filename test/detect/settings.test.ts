@@ -153,6 +153,8 @@ const HIDDEN = {
     "DB_PASSWORD=«2024-06-11Hawk!»\nROOT_PASSWORD=«1987-03-02»",
     "DB_PASSWORD='«<<alnum7>>: <<alnum8>>»'\nVAULT_PASSWORD='«The owl flies at dusk»'",
     "DB_PASSWORD='«$ecure9Hawk»'\nROOT_PASSWORD: «v1.2.3-Hawk»",
+    "DB_PASSWORD='«(HFifrZ)IPy/DP.iw.)I»'\nROOT_PASSWORD='«Zq7K3${nx9}W8»'\npassword: «HbYkWzIbD8M4ZEdyda(]»",
+    "export DB_PASSWORD='«Xk3qzcde'\\''Lm4NwUf7»' && make",
     "db:\n  password: «Hunt3r22.py»\n",
     '{"password": "«Kestrel@home.now»"}',
     '{"password": "«<<alnum18>>: #\\"»"}',
@@ -185,6 +187,7 @@ const HIDDEN = {
     "A=1\0DB_PASSWORD=«<<alnum16>>»\0B=2",
   ],
   "inside escapes": [
+    '{"SecretString":"{\\"password\\":\\"«<<alnum24>>»\\"}"}',
     '{"out":"A=1\\nDB_PASSWORD=«<<alnum16>>»\\nB=2\\n","code":0}',
     '{"out":"db:\\n  secret: >\\n    «<<hex32>>»\\n"}',
     '"{\\\\\\"password\\\\\\":\\\\\\"«<<alnum16>>»\\\\\\"}"',

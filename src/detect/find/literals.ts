@@ -60,6 +60,9 @@ export function quotedAt(text: string, at: number, limit = JUDGED_LENGTH): Quote
     if (text.startsWith(closer, end)) {
       // SQL and YAML double a quote to escape it.
       if (closer === "'" && text[end + 1] === "'" && end > start) end++;
+      // A shell closes its quotes, writes one, and opens them again.
+      else if (closer === "'" && text.startsWith("\\''", end + 1)) end += 3;
+      else if (closer === "'" && text.startsWith(`"'"'`, end + 1)) end += 4;
       else return { start, end, quote, next: end + closer.length };
     } else if (text[end] === "\\" && !/[\r\n]/.test(text.charAt(end + 1))) {
       if (text.startsWith(closer, ++end)) escapedCloser = end;

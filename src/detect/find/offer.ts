@@ -75,6 +75,8 @@ const NEXT_VARIABLE = /(?<=\w[ \t]{1,8})([A-Z][A-Z\d_]{2,63})=[^=\s]/y;
 export function take(site: Site, span: Span, mark: Mark): boolean {
   const { text, sense } = site;
   const value = text.slice(span.start, Math.min(span.end, span.start + JUDGED_LENGTH));
+  // A JSON object is read member by member.
+  if (/^\{ ?\\*"[\w.-]+\\*" ?:/.test(value)) return false;
   const inner = WRAPPED.exec(value)?.indices?.findLast((it, index) => it && index > 0);
   if (inner) return take(site, { start: span.start + inner[0], end: span.end - value.length + inner[1] }, mark);
   const scheme = sense === "password" ? -1 : endOf(SCHEME, value, 0);

@@ -1,6 +1,6 @@
 // What a value looks like: generated, chosen by a person, or like code and prose.
 // A guess that it is something else, such as a date, weighs little, so an explicit mark still outranks it.
-import type { Candidate, Evidence } from "./judge.js";
+import type { Candidate, Evidence, Mark } from "./judge.js";
 import type { Sense } from "./names.js";
 import { standInOf } from "./stand-ins.js";
 import { isCommonWord, isPassphrase, isRandom, isTechnicalNumber, randomness, wordsOf } from "./words.js";
@@ -80,6 +80,16 @@ const ADDRESS = /^[\w.+-]+@[a-z\d-]+(?:\.[a-z\d-]+)*\.[a-z]{2,}$/;
 /** Spaces, a script other than Latin, or one word with a capital; but not a word with a digit stuck to it. */
 const LABEL = /^(?!.*[a-z]\d).*\s|(?:\s\S+){6}|^\D*[^ -~]\D*$|^[A-Z][a-z]+[.:?]?$/;
 
+const MARKED: ReadonlySet<Mark> = new Set(["reserved", "explicit", "quoted", "setting"]);
+
+/** A password manager draws brackets and dollar signs too. Code and templates have those, but are made of common words. */
+function isScrambledText(value: string): boolean {
+  if (!/^(?=.*[a-z])(?=.*[A-Z])[!-~]{10,}$/.test(value) || speaksOfSecrets(value) || isTerm(value)) return false;
+  const common = wordsOf(value).filter((word) => word.length > 2 && isCommonWord(word));
+  if (common.join("").length > value.length * 0.4) return false;
+  return randomness(value) > 8 || /^\$[a-z]+\d+[A-Z]\w*$/.test(value);
+}
+
 const look = (weight: number, says: string): Evidence[] => [{ says, weight }];
 
 export function lookOf(candidate: Candidate): Evidence[] {
@@ -87,11 +97,12 @@ export function lookOf(candidate: Candidate): Evidence[] {
   // An escaped letter of another script is a letter, and not four random digits.
   const value = candidate.value.replace(/\\u(?!00[0-7])(?:[\da-fA-F]{4}|\w{0,3}$)/g, "é");
   if (value.length < MIN_LENGTH[sense]) return look(NEVER, "it is too short");
-  // Variables are made of common words, so `$ecure9Hawk` is none.
-  const isSpelled = /^\$[a-z]+\d+[A-Za-z]\w*$/.test(value) && rareWordsIn(value) > 1 && !speaksOfSecrets(value);
-  const standIn = isSpelled ? undefined : isCode(value, candidate) ? "it is code" : standInOf(value);
+  const isScrambled = MARKED.has(candidate.mark) && isScrambledText(value);
+  const standIn =
+    standInOf(value, isScrambled) ?? (!isScrambled && isCode(value, candidate) ? "it is code" : undefined);
   if (standIn) return look(NEVER, standIn);
 
+  if (isScrambled && /[^\w./+=:-]/.test(value) && value.length >= 16) return look(10, "it is long and random");
   if (NUMBER.test(value)) return look(1, "it looks like a date, a version or a size");
   if (ADDRESS.test(value)) return look(2, "it looks like an e-mail address");
   if (isDottedName(value, candidate))

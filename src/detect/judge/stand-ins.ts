@@ -85,10 +85,10 @@ function isPath(value: string): boolean {
   return randomness(value) < -8 || words.join("").length > value.length / 3;
 }
 
-/** Says what a value is, if it only stands in for a secret. */
-export function standInOf(value: string): string | undefined {
+/** Says what a value is, if it only stands in for a secret. A scrambled one is no template, whatever brackets it has. */
+export function standInOf(value: string, isScrambled: boolean): string | undefined {
   if (isDefault(value) || NAMES_ITSELF.test(value) || CONSTANT.test(value)) return "it is a default or a keyword";
-  if (isTemplate(value)) return "it is a template or a variable";
+  if (!isScrambled && isTemplate(value)) return "it is a template or a variable";
   if (REFERENCE.test(value) || isPath(value)) return "it says where a secret is kept";
   if (HASH.test(value)) return "it is a hash";
   if (PATTERN.test(value)) return "it is a pattern";
