@@ -27,7 +27,7 @@ const SECRET_NAME = /(?:pass|passw(?:or)?d|pwd?|secret|token|key|pin|phrase|mnem
 /** A .env file holds settings too, and hiding `production`, `8080` or `%s` everywhere would garble ordinary text. */
 function isPlainSetting({ name, value }: Variable): boolean {
   const isShort = value.length < 6;
-  if (isShort && !/[\p{L}\d]/u.test(value)) return true;
+  if (value.length < 3 || (isShort && !/[\p{L}\d]/u.test(value))) return true;
   return !SECRET_NAME.test(name) && (isShort || (value.length < 200 && PLAIN.test(value)));
 }
 

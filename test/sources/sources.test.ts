@@ -32,7 +32,7 @@ test.each([
   [".env", `THING="${VALUE}",\n`],
   [".env", `  - THING=${VALUE}\n  - "PORT=8080"\n`],
   [".env", `# 数据库密码位于此处\nTHING=${VALUE}\n# 使用主机地址`],
-  [".env", `SEPARATOR=,\nFORMAT=%s\nHOT_KEY=!\nTHING=${VALUE}\n`],
+  [".env", `SEPARATOR=,\nFORMAT=%s\nHOT_KEY=!\nMAX_TOKEN=1\nTHING=${VALUE}\n`],
   ["a.json", JSON.stringify({ port: "8080", user: "ci@acme.io", url: "https://a1b2.acme.io/x", things: [VALUE] })],
   ["app.properties", `port=8080\nthing=${VALUE}\n`],
   [".npmrc", `registry=https://npm.acme.io/a1/b2c3/\n//npm.acme.io/:_authToken=${VALUE}\n`],
