@@ -199,12 +199,16 @@ class Arrangement {
 
   #carried(media: Media): TextPart | Media {
     const { type, data, where } = media;
-    if (data && HOLDS_TEXT.test(type)) return textPart(Buffer.from(decoded(data), "base64").toString() || "(empty)");
+    if (data && HOLDS_TEXT.test(type)) return textPart(textOfFile(Buffer.from(decoded(data), "base64")) || "(empty)");
     if (this.#around.profile.media && this.#around.takes(media)) return media;
     const next = data ? "Leave it out, or use a model that takes it." : "Send its content inline, or leave it out.";
     throw cannotCarry(`${where} (${wordOf(type)})`, next);
   }
 }
+
+/** Windows saves text as UTF-16, and says so in its first two bytes. */
+const ENCODINGS: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
+const textOfFile = (bytes: Buffer): string => new TextDecoder(ENCODINGS[bytes.toString("hex", 0, 2)]).decode(bytes);
 
 /** Providers parse the arguments in a history, and reject the request if they are not an object. */
 function* asObject(input: string): Steps<string> {

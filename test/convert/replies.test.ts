@@ -315,3 +315,13 @@ test("replay converts a kept request, and its own provider gets its reasoning ba
   expect(other.seen[0].url).toContain("/models/theirs:");
   expect(other.seen[0].text).not.toMatch(new RegExp(`Hm\\.|${token}`));
 });
+
+test.each([
+  [['{"pa', '{"path":', '{"path":"a"}'], '{"path":"a"}'],
+  [['{"a":', '{"a":', "1}}"], '{"a":{"a":1}}'],
+])("arguments that a host repeats are told from an inner object: %j", (pieces, input) => {
+  const stream = pieces.map((piece, i) =>
+    chunk({ tool_calls: [{ index: 0, function: { name: i ? undefined : "read", arguments: piece } }] }),
+  );
+  expect(converted("chat", [...stream, DONE].map(sse.encode))).toEqual([["call", input]]);
+});

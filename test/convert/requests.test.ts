@@ -334,3 +334,13 @@ test("the messages between Codex's agents travel in the clear", async () => {
     [],
   ]);
 });
+
+test.each(["LE", "BE"])("a text file in UTF-16%s goes up as the same text, with its secrets hidden", async (order) => {
+  const bytes = Buffer.from(`\ufeffcafé\nGITHUB_TOKEN=${githubToken()}\n`, "utf16le");
+  const data = (order === "BE" ? bytes.swap16() : bytes).toString("base64");
+  const { saw } = await (await startConverting("chat")).send(
+    "gemini",
+    withPart("gemini", { inlineData: { mimeType: "text/plain", data } }),
+  );
+  expect(saw.messages[0].content).toMatch(/^café\nGITHUB_TOKEN=CCK\w+\n$/);
+});

@@ -55,6 +55,22 @@ class Details {
   }
 }
 
+/** Some hosts repeat all of a call's arguments so far in each chunk. */
+class Arguments {
+  #text = "";
+  #repeats = false;
+
+  /** What is new in a piece. After a colon, comma or bracket, one that looks like a repeat may be an inner object. */
+  add(piece: string): string {
+    const before = this.#text;
+    const looksRepeated = piece.length >= before.length && before.trim() !== "" && piece.startsWith(before);
+    this.#repeats ||= looksRepeated && !":,[".includes(before.trimEnd().slice(-1));
+    const added = looksRepeated && this.#repeats ? piece.slice(before.length) : piece;
+    this.#text += added;
+    return added;
+  }
+}
+
 function readTexts(delta: JsonNode, events: ReplyEvent[]): void {
   const reason = (field: string, text: string | undefined, source?: string): void => {
     if (text || source) events.push({ type: "reasoning", key: field, text: text ?? "", native: { field, source } });
@@ -78,6 +94,7 @@ export function replyReader(names: NameTable): ReplyReader {
   const details = new Details();
   let calls = 0;
   const tracker = new CallTracker(() => calls++);
+  const inputs: Arguments[] = [];
   let hasStopped = false;
 
   /** `key` is known for the calls of a whole message. */
@@ -85,7 +102,9 @@ export function replyReader(names: NameTable): ReplyReader {
     const { node, name, input } = part;
     const native = { source: objectAt(node, "extra_content")?.source };
     events.push({ type: "call", key, id: node.textOf("id") || newId("call_"), name });
-    events.push({ type: "input", key, text: (input?.kind === "object" ? input.source : input?.text) ?? "", native });
+    inputs[key] ??= new Arguments();
+    const text = inputs[key].add((input?.kind === "object" ? input.source : input?.text) ?? "");
+    events.push({ type: "input", key, text, native });
   }
 
   function stop(reason: string): ReplyEvent[] {
