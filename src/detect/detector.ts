@@ -65,18 +65,20 @@ const NOTHING: Asked = { kind: "unknown" };
 /** No rule that goes by the text alone finds anything in a shorter one. */
 const MIN_TEXT = 8;
 
+// Not a closure in `read`: V8 makes a new prototype for each generator function, which costs more than a short text does.
+function* readAll(reading: Reading, member: string | undefined, claim: Asked["claim"]): Steps<void> {
+  if (reading.text.length >= MIN_TEXT) yield* search(reading);
+  if (member !== undefined) readMember(reading, member);
+  if (claim) yield* readAnswer(reading, claim);
+  if (reading.found.length > 0) yield* readHalves(reading);
+}
+
 /** Runs the built-in rules on a text as a person would see it. */
 function* read(text: string, { member, call, file }: Context, passed?: Judged[]): Steps<Reading> {
   const { kind, claim } = file !== undefined ? askedByPath(file) : call ? askedBy(call) : NOTHING;
-  function* readAll(reading: Reading): Steps<void> {
-    if (reading.text.length >= MIN_TEXT) yield* search(reading);
-    if (member !== undefined) readMember(reading, member);
-    if (claim) yield* readAnswer(reading, claim);
-    if (reading.found.length > 0) yield* readHalves(reading);
-  }
   const reading: Reading = { text, kind, found: [], passed };
   const clean = withoutNoise(text);
-  yield* clean ? searchView(reading, clean, readAll) : readAll(reading);
+  yield* clean ? searchView(reading, clean, (view) => readAll(view, member, claim)) : readAll(reading, member, claim);
   return reading;
 }
 

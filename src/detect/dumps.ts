@@ -4,7 +4,8 @@ import type { View } from "./views.js";
 
 /** Looking for an offset is much cheaper than looking for rows. A dump without offsets must open the text. */
 const mayHoldDump = (text: string): boolean =>
-  /0000[\da-f]{2,12}:? /.test(text) || /(?: [\da-f]{2}){8}/.test(text.slice(0, 256));
+  (text.includes("0000") && /0000[\da-f]{2,12}:? /.test(text)) ||
+  / [\da-f]{2} (?:[\da-f]{2} ){6}[\da-f]{2}/.test(text.slice(0, 256));
 
 /** A listing's number, an offset, then cells: characters as `od -c` prints them, pairs of bytes, or single bytes. */
 const ROW =

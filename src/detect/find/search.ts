@@ -100,13 +100,16 @@ export function* search(reading: Reading, depth = 0): Steps<void> {
   for (const view of pass.views.concat(escapedStrings(text, cues))) yield* searchView(reading, view, deeper);
   for (const { view, lines } of encodedTexts(text, random)) {
     const whole = view.text.length <= MAX_HIDDEN_WHOLE ? { text: view.text, origin: () => lines } : undefined;
-    yield* searchView(reading, whole ?? view, function* (inner) {
-      yield* deeper(inner);
-      if (whole) inner.found.splice(1);
-      inner.passed?.splice(0);
-      for (const finding of inner.found) if (finding.category !== "private-key") finding.rule = "encoded-secret";
-    });
+    yield* searchView(reading, whole ?? view, (inner) => searchEncoded(inner, depth + 1, whole !== undefined));
   }
+}
+
+/** `isWhole`: all of the encoded text is hidden, so one finding is enough. */
+function* searchEncoded(inner: Reading, depth: number, isWhole: boolean): Steps<void> {
+  yield* search(inner, depth);
+  if (isWhole) inner.found.splice(1);
+  inner.passed?.splice(0);
+  for (const finding of inner.found) if (finding.category !== "private-key") finding.rule = "encoded-secret";
 }
 
 /** Without a digit, random text changes case often or has no joints. That rules out most names before the model is asked. */

@@ -22,15 +22,17 @@ interface Block {
   input: Form;
 }
 
-export function anthropicReader(): ReplyReader {
+class Reader implements ReplyReader {
   /** By index. A stopped block's index may be used again, so each block gets a key of its own. */
-  const blocks = new Map<number | undefined, Block>();
-  let count = 0;
-  let nextIndex = 0;
+  readonly #blocks = new Map<number | undefined, Block>();
+  #count = 0;
+  #nextIndex = 0;
 
-  const newBlock = (): Block => ({ part: String(count++), input: "kept" });
+  #newBlock(): Block {
+    return { part: String(this.#count++), input: "kept" };
+  }
 
-  function* readBlock(block: Block, node: JsonNode, isStart: boolean): Events {
+  *#readBlock(block: Block, node: JsonNode, isStart: boolean): Events {
     const { part } = block;
     const type = node.textOf("type") ?? "";
     const text = isStart ? delta : whole;
@@ -56,24 +58,24 @@ export function anthropicReader(): ReplyReader {
     }
   }
 
-  function* readMessage(message: JsonNode): Events {
+  *#readMessage(message: JsonNode): Events {
     yield identify("replyId", message.textOf("id"));
     yield model(message.get("model"));
     yield usage(message.get("usage"));
     yield transformations(message.get("input_transformations"));
-    nextIndex = message.list("content").length;
+    this.#nextIndex = message.list("content").length;
     for (const list of ["content", "incomplete_content"])
       for (const node of message.list(list)) {
-        const block = newBlock();
-        yield* readBlock(block, node, false);
+        const block = this.#newBlock();
+        yield* this.#readBlock(block, node, false);
         yield { type: "close", part: block.part };
       }
   }
 
-  function* readDelta(index: number | undefined, node: JsonNode): Events {
+  *#readDelta(index: number | undefined, node: JsonNode): Events {
     // A resumed stream may begin inside a block.
-    const block = blocks.get(index) ?? newBlock();
-    blocks.set(index, block);
+    const block = this.#blocks.get(index) ?? this.#newBlock();
+    this.#blocks.set(index, block);
     const { part, input } = block;
     const type = node.textOf("type");
     if (type === "text_delta") yield delta(part, "text", node.get("text"), "prose", textDelta);
@@ -86,8 +88,8 @@ export function anthropicReader(): ReplyReader {
     else yield* otherMembers(part, node, ["type"], true);
   }
 
-  const addBlock: AddText = ({ text }) => {
-    const index = nextIndex++;
+  readonly #addBlock: AddText = ({ text }) => {
+    const index = this.#nextIndex++;
     const before = [
       typed("content_block_start", { index, content_block: { type: "text", text: "" } }),
       typed("content_block_delta", { index, delta: { type: "text_delta", text } }),
@@ -96,33 +98,37 @@ export function anthropicReader(): ReplyReader {
     return { before };
   };
 
-  return {
-    *whole(root) {
-      yield* readMessage(root);
-      const addText: AddText = ({ text }) => ({ edits: appendElement(root.get("content"), { type: "text", text }) });
-      yield { type: "finish", choice: "", addText };
-    },
-    *frame(root) {
-      const type = root.textOf("type");
-      const index = root.numberOf("index");
-      const inner = root.get(
-        type === "content_block_start" ? "content_block" : type === "message_start" ? "message" : "delta",
-      );
-      if (type === "content_block_delta" && inner) yield* readDelta(index, inner);
-      else if (type === "content_block_start" && inner) {
-        const block = newBlock();
-        blocks.set(index, block);
-        nextIndex = Math.max(nextIndex, (index ?? 0) + 1);
-        yield* readBlock(block, inner, true);
-      } else if (type === "content_block_stop") yield { type: "close", part: blocks.get(index)?.part ?? "" };
-      else if (type === "message_start" && inner) yield* readMessage(inner);
-      else if (type === "message_delta") {
-        yield usage(root.get("usage"));
-        yield transformations(root.get("input_transformations") ?? inner?.get("input_transformations"));
-        if (inner?.has("stop_reason")) yield { type: "finish", choice: "", addText: addBlock };
-      } else if (type === "message_stop") yield* [{ type: "finish", choice: "", addText: addBlock }, END] as const;
-      else if (type === "error") yield FAIL;
-    },
-    keepAlive: () => typed("ping"),
-  };
+  *whole(root: JsonNode): Events {
+    yield* this.#readMessage(root);
+    const addText: AddText = ({ text }) => ({ edits: appendElement(root.get("content"), { type: "text", text }) });
+    yield { type: "finish", choice: "", addText };
+  }
+
+  *frame(root: JsonNode): Events {
+    const type = root.textOf("type");
+    const index = root.numberOf("index");
+    const inner = root.get(
+      type === "content_block_start" ? "content_block" : type === "message_start" ? "message" : "delta",
+    );
+    if (type === "content_block_delta" && inner) yield* this.#readDelta(index, inner);
+    else if (type === "content_block_start" && inner) {
+      const block = this.#newBlock();
+      this.#blocks.set(index, block);
+      this.#nextIndex = Math.max(this.#nextIndex, (index ?? 0) + 1);
+      yield* this.#readBlock(block, inner, true);
+    } else if (type === "content_block_stop") yield { type: "close", part: this.#blocks.get(index)?.part ?? "" };
+    else if (type === "message_start" && inner) yield* this.#readMessage(inner);
+    else if (type === "message_delta") {
+      yield usage(root.get("usage"));
+      yield transformations(root.get("input_transformations") ?? inner?.get("input_transformations"));
+      if (inner?.has("stop_reason")) yield { type: "finish", choice: "", addText: this.#addBlock };
+    } else if (type === "message_stop") yield* [{ type: "finish", choice: "", addText: this.#addBlock }, END] as const;
+    else if (type === "error") yield FAIL;
+  }
+
+  keepAlive(): Frame {
+    return typed("ping");
+  }
 }
+
+export const anthropicReader = (): ReplyReader => new Reader();

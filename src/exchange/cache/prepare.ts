@@ -66,11 +66,10 @@ async function cachedPath(job: Job, memos: Memos): Promise<Turn> {
   });
 
   const { ledger } = request.account;
-  const { learned } = ledger;
   const parts = entries.concat(others.filter((_, i) => !members[i]));
   const decided = [...rounds, ...members].filter((stretch) => stretch !== undefined).map(({ section }) => section);
-  const isSearched = memo?.ledger.deref() === ledger && memo.learned === learned;
-  const { turn, sections } = await rewrite(job, { body, past, replyTurn, parts, decided, isSearched });
+  const isSearched = memo?.ledger.deref() === ledger && memo.learned === ledger.learned;
+  const { turn, sections, searched } = await rewrite(job, { body, past, replyTurn, parts, decided, isSearched });
 
   const [log] = logs;
   if (log === undefined) return turn;
@@ -88,7 +87,7 @@ async function cachedPath(job: Job, memos: Memos): Promise<Turn> {
     policy: new WeakRef(job.policy),
     mode: request.mode,
     ledger: new WeakRef(ledger),
-    learned,
+    learned: searched,
   };
   memos.set(log, { ...stretches, ...basis });
   return turn;

@@ -43,8 +43,15 @@ export interface Task {
   isSearched?: boolean;
 }
 
-/** Returns a section for each of the task's parts, too. */
-export async function rewrite(job: Job, task: Task): Promise<{ turn: Turn; sections: Section[] }> {
+export interface Rewritten {
+  turn: Turn;
+  /** One for each of the task's parts. */
+  sections: Section[];
+  /** How much the ledger had learned when the request was last searched for its values. */
+  searched: number;
+}
+
+export async function rewrite(job: Job, task: Task): Promise<Rewritten> {
   const { policy, request, format, budget, report } = job;
   const { account, dialect, mode } = request;
   const { body, past, parts, decided = [] } = task;
@@ -69,8 +76,9 @@ export async function rewrite(job: Job, task: Task): Promise<{ turn: Turn; secti
   const assembled = await runPaced(assemble(job, { body, past, parts, hiding, decided }));
   const { sections, path, table, clientModel, body: wire } = assembled;
 
+  const searched = ledger.learned;
   const mayHaveExposed =
-    pins.known && (mode === "hide" || mode === "block") && !(task.isSearched && ledger.learned === learned);
+    pins.known && (mode === "hide" || mode === "block") && !(task.isSearched && searched === learned);
   const exposed = mayHaveExposed ? await runPaced(findExposed(job, wire, past, hider)) : [];
 
   const record = recordOf(assembled.pins, hider.foundShort, exposed, { id: report.row.id, turn: replyTurn });
@@ -113,7 +121,7 @@ export async function rewrite(job: Job, task: Task): Promise<{ turn: Turn; secti
     hider,
     report,
   };
-  return { turn, sections };
+  return { turn, sections, searched };
 }
 
 /** What a request adds to its conversation's log, if anything. */
