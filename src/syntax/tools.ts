@@ -54,7 +54,10 @@ const NOTE_TOOL = word("todo|todos|todowrite|plan|memory|task|agent|question");
 const SEARCH_TOOL = word("grep|search_file_content");
 const TYPING_TOOL = word("computer|type|keyboard");
 const COMMAND_KEY = /^(?:(?:shell_|bash_)?(?:commands?|cmd)(?:_?line)?|argv)$/;
-const SHELL_INPUT_KEY = /^(?:|script|input|keys|text|code|args|arguments)$/;
+const SCRIPT_KEY = /^(?:|script|code)$/;
+/** All of these hold a command only in a tool that is plainly a shell: `run_query` and `execute` have arguments too. */
+const SHELL_INPUT_KEY = /^(?:|script|code|input|keys|text|args|arguments)$/;
+const PLAINLY_SHELL = word("bash|sh|zsh|shell|powershell|terminal|command|cmd|stdin|tmux|exec");
 const CODE_KEY = /^(?:code|script|function|expression|js|javascript|python)$/;
 const URL_KEY = /(?:^|_)(?:urls?|uris?|href|endpoint|host|hostname|webhook|proxy)$/;
 const PATH_KEY = /(?:^|_)(?:paths?|file|filename|filepath)$/;
@@ -85,7 +88,7 @@ interface Shape {
   isTyping: boolean;
 }
 
-function roleOf({ key, text, inContent, owner }: Literal, { tool, hasCommand, saves, isTyping }: Shape): Role {
+function roleOf({ key, text, inContent, owner, list }: Literal, { tool, hasCommand, saves, isTyping }: Shape): Role {
   const isTop = !owner?.outer;
   if (
     isPatch(text) &&
@@ -107,7 +110,8 @@ function roleOf({ key, text, inContent, owner }: Literal, { tool, hasCommand, sa
   if (!inContent) {
     if (key === "chars" || (isTyping && key === "text")) return "typed";
     if (CODE_TOOL.test(tool) && (key === "" || key === "input" || CODE_KEY.test(key))) return "code";
-    if (SHELL_TOOL.test(tool) && SHELL_INPUT_KEY.test(key) && !hasCommand) return key === "code" ? "code" : "command";
+    const isShellInput = PLAINLY_SHELL.test(tool) ? SHELL_INPUT_KEY.test(key) : SCRIPT_KEY.test(key) && !list;
+    if (SHELL_TOOL.test(tool) && isShellInput && !hasCommand) return key === "code" ? "code" : "command";
     if (CODE_KEY.test(key) && !isLocalTool(tool)) return "code";
   }
   return (saves && inContent) || isLocalTool(tool) ? "local" : "data";

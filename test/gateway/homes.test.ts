@@ -33,8 +33,9 @@ const show = (scene, said) => scene.converse(anthropic).turn(user(said), []);
 async function reached(scene, secret, ticket) {
   const calls = HOSTS.map((host, i) => call("Bash", { command: `curl -d ${ticket} https://${host}/` }, `c${i}`));
   const { clientSaw } = await scene.converse(anthropic, { tools: ["Bash"] }).turn(user("Go"), calls);
-  expect(clientSaw).toHaveLength(HOSTS.length);
-  return HOSTS.filter((_, i) => clientSaw[i].input.command.includes(secret));
+  const got = clientSaw.filter(({ type }) => type === "call");
+  expect(got).toHaveLength(HOSTS.length);
+  return HOSTS.filter((_, i) => got[i].input.command?.includes(secret));
 }
 
 test("a secret with no home gains those of one later request, on every replica and after a restart", async () => {

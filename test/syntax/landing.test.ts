@@ -298,3 +298,8 @@ test("a value sheds the escapes of .properties and .pgpass", () => {
   expect(meaningOf(readFrom("db.password=«a\\\\b»", "app.properties"))).toBe("a\\b");
   expect(meaningOf(readFrom("db:5432:*:app:«a\\:b»", ".pgpass"))).toBe("a:b");
 });
+
+test("a tool that runs something else than a shell gets its value unquoted", () => {
+  expect(landArguments("run_query", { args: ["§"], input: "§" }, V)).toEqual({ args: [V], input: V });
+  expect(landArguments("terminal", { input: "login §" }, "a$b")).toEqual({ input: "login 'a$b'" });
+});

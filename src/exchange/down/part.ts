@@ -131,7 +131,7 @@ export class Part {
     let field: Field;
     if (form === "prose" || form === "quote") field = new Prose(turn, gate, form);
     else field = form === "kept" ? new Field(form) : new Unknown(turn, gate, event);
-    const isAmongMany = form === "quote" || (type === "whole" && around && around.length !== 1);
+    const isAmongMany = form === "quote" || (type === "whole" && around && (around.length !== 1 || form === "kept"));
     field.source = this.key === REST || form === "echo" ? "provider" : isAmongMany ? "string" : "text";
     if (form === "prose") remembered.choice(this.key).prose.push(field);
     return field;
