@@ -5,7 +5,7 @@ import { type Steps, Work } from "../steps.js";
 import { decoded, isBlank, readInSteps } from "./json.js";
 import type { FullProfile } from "./profile.js";
 import { cannotCarry, textPart, wordOf } from "./reading.js";
-import { type ReplyRecord, startOf } from "./records.js";
+import { type ProviderTurn, startOf } from "./records.js";
 import type {
   Call,
   Content,
@@ -24,7 +24,7 @@ import { PART_WORK } from "./writing.js";
 /** What the client's turns do not hold themselves. */
 export interface Recall {
   /** The turn's record, if the provider that is being asked wrote it. */
-  recordOf(turn: ModelTurn): ReplyRecord | undefined;
+  recordOf(turn: ModelTurn): ProviderTurn | undefined;
   summaryOf(sealed: string): string;
 }
 

@@ -11,7 +11,7 @@ export type RecordedPart =
   /** `id` and `name` are the provider's, and `given` is the id that the client got. */
   | { kind: "call"; id: string | undefined; given: string; name: string; input: string; native?: Native };
 
-export interface ReplyRecord {
+export interface ProviderTurn {
   /** The upstream, API and model that wrote it. */
   origin: string;
   parts: RecordedPart[];
@@ -40,7 +40,7 @@ export const isWorthKeeping = (parts: readonly RecordedPart[]): boolean =>
  * Where the recorded reply starts among a turn's parts, or undefined if the client has changed its text or its calls.
  * What comes before that is left over from a reply that broke off.
  */
-export function* startOf({ parts: recorded }: ReplyRecord, { parts }: ModelTurn): Steps<number | undefined> {
+export function* startOf({ parts: recorded }: ProviderTurn, { parts }: ModelTurn): Steps<number | undefined> {
   const ink = yield* inkOf(recorded);
   const given = recorded.flatMap((part) => (part.kind === "call" ? [part.given] : []));
   let [start, inkLeft] = [parts.length, ink.length];

@@ -1,6 +1,6 @@
 // Where the records of a conversation's replies are kept: with the client if it carries them, else in the store.
 import { LRUCache } from "lru-cache";
-import { type RecordedPart, ReplyKeys, type ReplyRecord } from "../../convert/records.js";
+import { type ProviderTurn, type RecordedPart, ReplyKeys } from "../../convert/records.js";
 import type { ModelTurn, Turn } from "../../convert/request.js";
 import { runPaced } from "../../steps.js";
 import type { Cursor, Store } from "../../store/store.js";
@@ -8,7 +8,7 @@ import type { Sealer } from "./sealing.js";
 
 export interface Keeper {
   /** Whoever wrote it. */
-  recordOf(turn: ModelTurn): ReplyRecord | undefined;
+  recordOf(turn: ModelTurn): ProviderTurn | undefined;
   /** Returns the sealed record if the client is to carry it. */
   keep(origin: string, parts: RecordedPart[]): Promise<string | undefined>;
 }
@@ -21,13 +21,13 @@ export const carriedRecords = (sealer: Sealer): Keeper => ({
 /** Callers without a key cannot be told apart, so nothing is kept for them. */
 export const noRecords: Keeper = { recordOf: () => undefined, keep: async () => undefined };
 
-interface StoredRecord extends ReplyRecord {
+interface StoredRecord extends ProviderTurn {
   keys: string[];
 }
 
 interface Log {
   cursor: Cursor;
-  records: Map<string, ReplyRecord>;
+  records: Map<string, ProviderTurn>;
   bytes: number;
 }
 

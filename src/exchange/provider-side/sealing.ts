@@ -2,7 +2,7 @@
 // store can open them, and only for the same caller.
 import { createSecretKey, type KeyObject } from "node:crypto";
 import { MARK } from "../../convert/marks.js";
-import type { RecordedPart, ReplyRecord } from "../../convert/records.js";
+import type { ProviderTurn, RecordedPart } from "../../convert/records.js";
 import { CoatcheckError } from "../../errors.js";
 import { keyedDigest, seal, unseal } from "../../store/seal.js";
 import type { Store } from "../../store/store.js";
@@ -39,10 +39,10 @@ export class Sealer {
   }
 
   sealRecord(origin: string, parts: RecordedPart[]): string {
-    return this.#seal("record", { origin, parts } satisfies ReplyRecord);
+    return this.#seal("record", { origin, parts } satisfies ProviderTurn);
   }
 
-  openRecord(sealed: string): ReplyRecord | undefined {
+  openRecord(sealed: string): ProviderTurn | undefined {
     return this.#open("record", sealed);
   }
 

@@ -2,7 +2,7 @@
 // entries need not be read again, nor their records opened again. With or without it, the same bytes go up.
 import { LRUCache } from "lru-cache";
 import type { Budget } from "../../budget.js";
-import type { ReplyRecord } from "../../convert/records.js";
+import type { ProviderTurn } from "../../convert/records.js";
 import { SLICE, type Steps } from "../../steps.js";
 import type { JsonNode } from "../../wire/json/node.js";
 import { finishReading, JsonError, JsonReader } from "../../wire/json/reader.js";
@@ -25,7 +25,7 @@ interface Entry {
 export class Memo {
   /** By the name of the list, and then by the entry's place in it. */
   #lists = new Map<string, (Entry | undefined)[]>();
-  #records = new Map<string, ReplyRecord | undefined>();
+  #records = new Map<string, ProviderTurn | undefined>();
   size = 1;
 
   /** As `readInSteps`, but an entry whose bytes are as they were keeps the nodes that it had. */
@@ -48,7 +48,7 @@ export class Memo {
 
   /** The same keeper, which opens no record twice. */
   around({ recordOf, keep }: Keeper): Keeper {
-    const [before, now] = [this.#records, new Map<string, ReplyRecord | undefined>()];
+    const [before, now] = [this.#records, new Map<string, ProviderTurn | undefined>()];
     this.#records = now;
     return {
       keep,
