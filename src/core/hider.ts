@@ -10,7 +10,7 @@ import { type Homes, Learner } from "./learner.js";
 import { ENTRY_BYTES, type Issued, type Ledger } from "./ledger.js";
 import { placeholdersIn } from "./placeholder.js";
 import type { Search } from "./roles.js";
-import { countWindows, inOrder, isOwned, outside, placed, type Window, windowOf } from "./spans.js";
+import { countWindows, indexesOfFilled, inOrder, isOwned, outside, placed, type Window, windowOf } from "./spans.js";
 
 /** A rough cost of one finding, and of one hidden place with its edit and its pin. */
 const FINDING_BYTES = 130;
@@ -78,6 +78,12 @@ const claimOf = ({ start, end }: Span, traits: Traits, spreads = false, original
 
 const hitOf = ({ start, end }: Span, issued: Issued): Hit => ({ start, end, text: issued.placeholder, issued });
 
+/** Of what was found in a window's text, the part that the window owns, in the offsets of the whole text. */
+function ownedBy(window: Window, found: Finding[]): Finding[] {
+  if (found.length === 0) return found;
+  return placed(outside(found, placeholdersIn(window.text)), window).filter((one) => isOwned(one, window));
+}
+
 export class Hider {
   readonly #rules: Rules;
   readonly #ledger: Ledger;
@@ -108,13 +114,13 @@ export class Hider {
   /** For each passage, what the detector finds in it, in order. */
   *find(passages: readonly Passage[]): Steps<Finding[][]> {
     const all: Finding[][] = [];
-    for (const passage of passages) {
-      const { text, search = "rules", calls } = passage;
+    for (const { text, search = "rules", member, file, calls } of passages) {
       const findings: Finding[] = [];
       for (let i = 0; search === "rules" && i < countWindows(text); i++) {
         const window = windowOf(text, i);
         for (let n = 0; n === 0 || n < (calls?.length ?? 0); n++) {
-          const found = yield* this.#findIn(window, passage, calls?.[n]);
+          const context = { member, call: calls?.[n], file };
+          const found = ownedBy(window, yield* this.#rules.detector.findInSteps(window.text, context));
           this.#budget.draw(found.length * FINDING_BYTES, "secrets");
           for (const finding of found) findings.push(finding);
           if (this.#work.isDue(window.text.length)) yield;
@@ -151,8 +157,9 @@ export class Hider {
     const edits: Edit[] = [];
     for (let i = 0; i < countWindows(text); i++) {
       const window = windowOf(text, i);
-      const found = yield* this.#findIn(window, passage, undefined);
-      for (const { start, end, traits } of yield* this.#claimsIn(window, passage, found, edits.at(-1)?.end ?? 0))
+      const found = ownedBy(window, yield* this.#rules.detector.findInSteps(window.text, { member }));
+      const sighted = yield* this.#sighted(window.text, true);
+      for (const { start, end, traits } of this.#claimsIn(window, passage, found, sighted, edits.at(-1)?.end ?? 0))
         edits.push({ start, end, text: this.#ledger.placeholderOf(text.slice(start, end), traits) });
       if (this.#work.isDue(window.text.length)) yield;
     }
@@ -163,17 +170,12 @@ export class Hider {
     return spliceText(text, runNow(this.masks(text)));
   }
 
-  *#findIn(window: Window, { member, file }: Passage, call: Call | undefined): Steps<Finding[]> {
-    const found = yield* this.#rules.detector.findInSteps(window.text, { member, call, file });
-    if (found.length === 0) return found;
-    return placed(outside(found, placeholdersIn(window.text)), window).filter((one) => isOwned(one, window));
-  }
-
   *#learn(passages: readonly Passage[], findings: readonly (readonly Finding[])[]): Steps<void> {
     const fresh = new Set<string>();
+    const telling = indexesOfFilled(findings);
     for (const isCounted of [false, true])
-      for (let i = 0; i < passages.length; i++)
-        for (const finding of findings[i] ?? []) {
+      for (const i of telling)
+        for (const finding of findings[i] as Finding[]) {
           const passage = passages[i] as Passage;
           const value = passage.text.slice(finding.start, finding.end);
           if (this.#work.isDue(value.length)) yield;
@@ -188,7 +190,8 @@ export class Hider {
     const fresh = new Set<string>();
     /** What still has no placeholder, and where its hit belongs. */
     const waiting: { claim: Claim; passage: Passage; hits: Hit[]; index: number }[] = [];
-    for (const [i, passage] of passages.entries()) {
+    for (let i = 0; i < passages.length; i++) {
+      const passage = passages[i] as Passage;
       const { text, search } = passage;
       const found = findings[i] ?? [];
       const hits: Hit[] = [];
@@ -196,7 +199,8 @@ export class Hider {
         const window = windowOf(text, n);
         const first = next;
         while ((found[next]?.start ?? Infinity) < window.end) next++;
-        for (const claim of yield* this.#claimsIn(window, passage, found.slice(first, next), covered)) {
+        const sighted = yield* this.#sighted(window.text, true);
+        for (const claim of this.#claimsIn(window, passage, found.slice(first, next), sighted, covered)) {
           const value = text.slice(claim.start, claim.end);
           covered = claim.end;
           this.#budget.draw(HIT_BYTES, "secrets");
@@ -229,13 +233,14 @@ export class Hider {
   }
 
   /** Everything to hide that starts in a window, past the offset `covered`: in order, and without overlaps. */
-  *#claimsIn(
+  #claimsIn(
     window: Window,
     { text, fromModel, search }: Passage,
     found: readonly Finding[],
+    inWindow: Claim[],
     covered: number,
-  ): Steps<Claim[]> {
-    const sighted = placed(yield* this.#sighted(window.text, true), window);
+  ): Claim[] {
+    const sighted = placed(inWindow, window);
     const shaped = placed(placeholdersIn(window.text), window);
     if (sighted.length + shaped.length + found.length === 0) return sighted;
     for (const finding of found) sighted.push(claimOf(finding, finding));
@@ -270,6 +275,7 @@ export class Hider {
       if (traits && !this.#isAllowed(value))
         claims.push(claimOf(sighting, traits, configured !== undefined && !isPiece, value));
     }
+    if (fewStanding) return claims;
     for (const sighting of yield* standing.findInSteps(text))
       claims.push(claimOf(sighting, sighting.item, !sighting.isPiece));
     return claims;

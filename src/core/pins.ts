@@ -78,7 +78,7 @@ export class NewPins {
 
   add(key: string, edits: readonly Edit[]): void {
     if (edits.length <= MAX_SPARSE_EDITS) {
-      this.sent.push(listed(key, [pack(edits)]));
+      this.sent.push(edits.length === 0 ? key : [key, [pack(edits)]]);
       return;
     }
     const indexes = new Map<string, number>();
@@ -117,6 +117,10 @@ function unpack(packed: Packed): Edit[] {
   return edits;
 }
 
+/** Joining a text to the key would copy it into the heap, only for it to be encoded. It is encoded here instead. */
+const ENCODED = Buffer.allocUnsafeSlow(1 << 16);
+const MIN_ENCODED_IN_PLACE = 256;
+
 /** Digests under one caller's key, so that a stored pin is no way to test a guess at a text. */
 export class Digests {
   readonly #key: string;
@@ -128,7 +132,11 @@ export class Digests {
   /** Cutting the digest short also rules out length extension. */
   of(text: string): string {
     if (text.length > SLICE) return runNow(this.ofLong(text));
-    return hash("sha256", this.#key + text, "base64url").slice(0, DIGEST_LENGTH);
+    const isMiddling = text.length > MIN_ENCODED_IN_PLACE && 3 * (this.#key.length + text.length) <= ENCODED.length;
+    const input = isMiddling
+      ? ENCODED.subarray(0, ENCODED.write(this.#key) + ENCODED.write(text, this.#key.length))
+      : this.#key + text;
+    return hash("sha256", input, "base64url").slice(0, DIGEST_LENGTH);
   }
 
   *ofLong(text: Text): Steps<string> {

@@ -49,6 +49,13 @@ export function outside<T extends Span>(spans: T[], holes: readonly Span[]): T[]
   return kept;
 }
 
+/** Where the lists are that hold anything. Most texts have nothing in them, and are then not visited at all. */
+export function indexesOfFilled(lists: readonly (readonly Span[])[]): number[] {
+  const indexes: number[] = [];
+  for (let i = 0; i < lists.length; i++) if ((lists[i] as Span[]).length > 0) indexes.push(i);
+  return indexes;
+}
+
 /** The index of the first span that ends after `offset`. The spans are in order, and do not overlap. */
 export function indexAt(spans: readonly Span[], offset: number): number {
   let [low, high] = [0, spans.length];

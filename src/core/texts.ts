@@ -31,9 +31,9 @@ export interface Part extends Span {
   /** None if it belongs to no conversation, and so has no pins. */
   turn: number | undefined;
   fromModel: boolean;
-  roles: ReadonlyMap<JsonNode, Role>;
-  /** For each node that holds a tool's result, the call that it answers. */
-  calls: ReadonlyMap<JsonNode, Call>;
+  /** By the offset at which a value starts: its role, and the call that it answers, if it is a tool's result. */
+  roles: ReadonlyMap<number, Role>;
+  calls: ReadonlyMap<number, Call>;
 }
 
 /** A text with no pin. */
@@ -148,11 +148,12 @@ export class Texts {
       if (node.keyStart >= 0 && !isStructural(node.key))
         this.#add(found, part, { node: node.keyNode(), text: node.key, search: "rules", outer });
 
-      const role = part.roles.get(node);
+      // JSON inside a string has offsets of its own, and no roles.
+      const role = outer ? undefined : part.roles.get(node.start);
       const treatment = role ? treatmentOf(role, node, list.inModelTurn) : SCANNED;
       if (treatment.media) found.media.push({ type: treatment.media, offset: node.start });
       if (treatment.kind === "unread") continue;
-      const call = part.calls.get(node) ?? list.call;
+      const call = (outer ? undefined : part.calls.get(node.start)) ?? list.call;
       const inModelTurn = list.inModelTurn || role === "model-entry";
       if (node.children.length > 0) open.push({ nodes: node.children, next: 0, key: node.key, call, inModelTurn });
       if (node.kind !== "string") continue;
@@ -201,10 +202,8 @@ export class Texts {
       if (key !== undefined) this.keys.set(key, index);
     }
     const fresh = this.fresh[index] as NewText;
-    if (call && fresh.calls?.at(-1) !== call) {
-      fresh.calls ??= [];
-      fresh.calls.push(call);
-    }
+    if (call && !fresh.calls) fresh.calls = [call];
+    else if (call && fresh.calls?.at(-1) !== call) fresh.calls?.push(call);
     found.slots.push({ kind: "new", node, index, encoded });
   }
 
@@ -222,7 +221,7 @@ export class Texts {
     const { node, text, search, outer, encoded } = occurrence;
     const { fromModel } = part;
     const mayBeProse = !outer && !encoded && !fromModel && search === "rules";
-    const isProse = mayBeProse && (part.roles.get(node) === "prose" || PROSE_MEMBERS.test(node.key));
+    const isProse = mayBeProse && (part.roles.get(node.start) === "prose" || PROSE_MEMBERS.test(node.key));
     const same = short && short.index >= 0 ? (this.fresh[short.index] as NewText) : undefined;
     if (same?.search === search && same.fromModel === fromModel && same.member === member && same.isProse === isProse)
       return (short as ShortText).index;

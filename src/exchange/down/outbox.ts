@@ -7,7 +7,7 @@ import type { AddText, CallHead } from "../../dialects/reply.js";
 import type { Resolved } from "../../tools/names/names.js";
 import { type Frame, withData } from "../../wire/framing/frame.js";
 import { tooLarge } from "../../wire/framing/framing.js";
-import { type Edit, editsInString, setString, splice, spliceText } from "../../wire/json/edits.js";
+import { type Edit, editsInString, NO_EDITS, setString, splice, spliceText } from "../../wire/json/edits.js";
 import type { JsonNode } from "../../wire/json/node.js";
 import { readJson } from "../../wire/json/reader.js";
 import { escapeString } from "../../wire/json/string.js";
@@ -17,7 +17,6 @@ import type { Reading } from "./reading.js";
 
 /** A rough cost of a frame that waits, beside its bytes: its tree and its marks. */
 const FRAME_BYTES = 1500;
-const NO_EDITS: readonly Edit[] = [];
 
 /** Ties a place in a frame to the decision that it waits for. */
 export type Mark =

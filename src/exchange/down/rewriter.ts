@@ -1,9 +1,7 @@
 // Turns what has been decided about a whole text into edits of the pieces that it arrives in. A replacement goes into
 // the piece where the replaced text ends, and text that is not decided yet moves on to a later piece.
 import type { Restorer } from "../../core/restorer.js";
-import { type Edit, shifted, spliceText } from "../../wire/json/edits.js";
-
-const NO_EDITS: readonly Edit[] = [];
+import { type Edit, NO_EDITS, shifted, spliceText } from "../../wire/json/edits.js";
 
 export class Rewriter {
   /** How much of the text the client has been given. */

@@ -1,12 +1,13 @@
 // Puts a request's wire form together, once it is decided what to hide: those edits, tool names, the model's name, and
 // the notice about placeholders.
 import { NewPins, NOTICE_KEY } from "../../core/pins.js";
+import type { Found } from "../../core/texts.js";
 import type { Span } from "../../detect/types.js";
 import { type Steps, Work } from "../../steps.js";
-import { type Edit, spliceInPieces } from "../../wire/json/edits.js";
+import { type Edit, NO_EDITS, spliceInPieces } from "../../wire/json/edits.js";
 import type { Turn } from "../turn.js";
 import type { Body } from "./body.js";
-import { compose } from "./edits.js";
+import { compose, needsComposing } from "./edits.js";
 import type { Hiding } from "./hiding.js";
 import type { Job } from "./job.js";
 import { mappedModel } from "./models.js";
@@ -16,6 +17,8 @@ import type { Past } from "./recall.js";
 
 const NOTICE =
   "Some values in this conversation have been replaced by stand-ins that start with CCK; copy them exactly, and the real values will be put back.";
+
+const NOT_SEARCHED: Found = { slots: [], media: [], count: 0 };
 
 /** What has been decided about a stretch of the request. It refers to no tree, only to offsets in the body. */
 export interface Section extends Span {
@@ -42,21 +45,20 @@ function* sectionsOf(
   const sections: Section[] = [];
   const pins = new NewPins();
   const work = new Work();
-  for (const [i, part] of parts.entries()) {
-    const found = hiding.found[i];
-    const composed = found?.slots.length ? yield* compose(found.slots, hiding.edits) : undefined;
-    for (const { key, edits } of composed?.nested ?? []) pins.add(key, edits);
-    const sites: NameSite[] = [];
-    for (const site of part.sites) {
-      sites.push(spellings?.recalled(site, part.turn ?? 0) ?? site);
-      if (work.isDue(site.name.length)) yield;
-    }
-    sections.push({ start: part.start, end: part.end, edits: composed?.edits ?? [], sites, texts: found?.count ?? 0 });
+  for (let i = 0; i < parts.length; i++) {
+    const part = parts[i] as OutlinePart;
+    const { slots, count } = hiding.found[i] ?? NOT_SEARCHED;
+    const composed = needsComposing(slots, hiding.edits) ? yield* compose(slots, hiding.edits) : undefined;
+    if (composed) for (const { key, edits } of composed.nested) pins.add(key, edits);
+    const sites =
+      spellings && part.sites.length > 0 ? yield* spellings.recalled(part.sites, part.turn ?? 0) : part.sites;
+    sections.push({ start: part.start, end: part.end, edits: composed?.edits ?? NO_EDITS, sites, texts: count });
     if (work.isDue()) yield;
   }
-  for (const [key, i] of hiding.keys) {
-    pins.add(key, hiding.edits[i] as Edit[]);
-    if (work.isDue(hiding.edits[i]?.length)) yield;
+  for (const key of hiding.keys.keys()) {
+    const edits = hiding.edits[hiding.keys.get(key) as number] as Edit[];
+    pins.add(key, edits);
+    if (work.isDue(edits.length)) yield;
   }
   return { sections, pins };
 }

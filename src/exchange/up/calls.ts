@@ -12,28 +12,43 @@ export function callAt({ node, owner, outer }: Placed): AnsweredCall {
   return { id: callIdOf(owner, outer), name: toolNameOf(owner) ?? owner.textOf("type") ?? "", arguments: input };
 }
 
+interface Queue {
+  calls: Call[];
+  answered: number;
+}
+
+function queuesOf(calls: Call[]): Map<string | undefined, Queue> {
+  const queues = new Map<string | undefined, Queue>([[undefined, { calls, answered: 0 }]]);
+  for (const call of calls) {
+    const queue = queues.get(call.name) ?? { calls: [], answered: 0 };
+    queues.set(call.name, queue);
+    queue.calls.push(call);
+  }
+  return queues;
+}
+
 /** The calls of one of the model's turns. */
 export class Calls {
   readonly #byId = new Map<string, Call>();
+  readonly #inOrder: Call[] = [];
   /** Where an API has no ids, results come in the order of their calls: of all of them, or of those of one name. */
-  readonly #byName = new Map<string | undefined, { calls: Call[]; answered: number }>();
+  #byName: Map<string | undefined, Queue> | undefined;
 
   constructor(calls: readonly AnsweredCall[] = []) {
     for (const call of calls) this.add(call);
   }
 
+  /** All calls come before the first result. */
   add(call: AnsweredCall): void {
     if (call.id) this.#byId.set(call.id, call);
-    for (const name of [call.name, undefined]) {
-      const queue = this.#byName.get(name);
-      if (queue) queue.calls.push(call);
-      else this.#byName.set(name, { calls: [call], answered: 0 });
-    }
+    this.#inOrder.push(call);
   }
 
   answeredAt({ owner, outer }: Placed): Call | undefined {
     const byId = this.#byId.get(callIdOf(owner, outer) ?? "");
-    const queue = byId ? undefined : this.#byName.get(toolNameOf(owner));
-    return byId ?? queue?.calls[queue.answered++];
+    if (byId) return byId;
+    this.#byName ??= queuesOf(this.#inOrder);
+    const queue = this.#byName.get(toolNameOf(owner));
+    return queue?.calls[queue.answered++];
   }
 }

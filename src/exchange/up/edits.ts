@@ -68,6 +68,10 @@ export interface Composed {
   nested: { key: string; edits: Edit[] }[];
 }
 
+/** Whether `compose` has anything to do. In most parts of a request it has not. */
+export const needsComposing = (slots: readonly Slot[], decided: readonly (readonly Edit[])[]): boolean =>
+  slots.some((slot) => slot.kind === "nested" || slot.kind === "pinned" || (decided[slot.index] as Edit[]).length > 0);
+
 /** `decided` has the edits of each new text. */
 export function* compose(slots: readonly Slot[], decided: readonly (readonly Edit[])[]): Steps<Composed> {
   const composed: Composed = { edits: [], nested: [] };

@@ -2,13 +2,14 @@
 import type { Hider, Hit } from "../../core/hider.js";
 import type { Issued } from "../../core/ledger.js";
 import { PinLookup, type Pins } from "../../core/pins.js";
+import { indexesOfFilled } from "../../core/spans.js";
 import { type Found, type Media, type NewText, Texts } from "../../core/texts.js";
 import { isSecret, type Verdict, verdictOn } from "../../core/verdict.js";
 import type { Finding } from "../../detect/types.js";
 import { CoatcheckError } from "../../errors.js";
 import type { Plugins } from "../../plugins/plugins.js";
 import { runPaced, type Steps, Work } from "../../steps.js";
-import type { Edit } from "../../wire/json/edits.js";
+import { type Edit, NO_EDITS } from "../../wire/json/edits.js";
 import { contextOf } from "../record/report.js";
 import type { Body } from "./body.js";
 import type { Job } from "./job.js";
@@ -17,7 +18,6 @@ import { pathTo } from "./places.js";
 import { editWithPlugins, findWithPlugins } from "./plugins.js";
 
 const EVENTS = { hide: "hidden", observe: "observed", block: "blocked" } as const;
-const NO_EDITS: readonly Edit[] = [];
 
 export interface Hiding {
   /** What was found in each part. */
@@ -64,9 +64,10 @@ function* noteHits(
 ): Steps<Set<Issued>> {
   const values = new Set<Issued>();
   const work = new Work();
-  for (const [i, inText] of hits.entries())
+  for (const i of indexesOfFilled(hits)) {
+    const inText = hits[i] as Hit[];
+    const { text, offset } = texts[i] as NewText;
     for (const [n, hit] of inText.entries()) {
-      const { text, offset } = texts[i] as NewText;
       values.add(hit.issued);
       if (isSecret(hit))
         report.noteValue(EVENTS[mode], hit.issued, i, () => ({
@@ -75,6 +76,7 @@ function* noteHits(
         }));
       if (work.isDue()) yield;
     }
+  }
   return values;
 }
 
@@ -122,8 +124,12 @@ export async function hide(
     : scanned.hits;
   const values = await runPaced(noteHits(job, body, texts, hits, mode));
 
-  const mediaIn = (isWanted: (part: OutlinePart) => boolean): Media[] =>
-    found.flatMap(({ media }, i) => (media.length > 0 && isWanted(parts[i] as OutlinePart) ? media : []));
+  const mediaIn = (isWanted: (part: OutlinePart) => boolean): Media[] => {
+    const all: Media[] = [];
+    for (let i = 0; i < found.length; i++)
+      for (const one of (found[i] as Found).media) if (isWanted(parts[i] as OutlinePart)) all.push(one);
+    return all;
+  };
   const files = body.kind === "files" ? body.media : [];
   const media = files.concat(mediaIn(({ fromModel }) => !fromModel));
   const verdict = verdictOn(hits, media, { mode, media: job.policy.config.secrets.media });

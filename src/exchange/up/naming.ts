@@ -4,7 +4,7 @@ import { indexAt } from "../../core/spans.js";
 import type { Span } from "../../detect/types.js";
 import { callIdOf, definitionUnlessCalledFromCode, groupOf, type NamePlace } from "../../dialects/request.js";
 import { CoatcheckError } from "../../errors.js";
-import type { Steps } from "../../steps.js";
+import { type Steps, Work } from "../../steps.js";
 import { type NameRule, type NameTable, nameTableInSteps, type OfferedTool } from "../../tools/names/names.js";
 import type { Edit } from "../../wire/json/edits.js";
 import type { JsonNode } from "../../wire/json/node.js";
@@ -68,6 +68,7 @@ export function sitesAt({ place, node, owner, outer }: Placed): readonly NameSit
 /** Recalls how the model spelled its calls. A result goes by the spelling of its call, a turn earlier. */
 export class ProducedNames {
   readonly #digests: Digests;
+  readonly #work = new Work();
   readonly #lookups: Record<"call" | "result", PinLookup>;
 
   constructor(digests: Digests, pins: Pins) {
@@ -75,7 +76,16 @@ export class ProducedNames {
     this.#lookups = { call: new PinLookup(pins), result: new PinLookup(pins) };
   }
 
-  recalled(site: NameSite, turn: number): NameSite {
+  *recalled(sites: readonly NameSite[], turn: number): Steps<NameSite[]> {
+    const all: NameSite[] = [];
+    for (const site of sites) {
+      all.push(this.#recalled(site, turn));
+      if (this.#work.isDue(site.name.length)) yield;
+    }
+    return all;
+  }
+
+  #recalled(site: NameSite, turn: number): NameSite {
     const { place } = site;
     if (place !== "call" && place !== "result") return site;
     const recall = (id: string): Edit[] | undefined =>

@@ -47,8 +47,8 @@ function membersDownTo(node: JsonNode, request: JsonNode): readonly JsonNode[] {
 class Outliner {
   readonly #source: Source;
   readonly #work = new Work();
-  readonly #roles = new Map<JsonNode, Role>();
-  readonly #answered = new Map<JsonNode, Call>();
+  readonly #roles = new Map<number, Role>();
+  readonly #answered = new Map<number, Call>();
 
   constructor(source: Source) {
     this.#source = source;
@@ -59,20 +59,23 @@ class Outliner {
     const entries: OutlinePart[] = [];
     let { turn } = start;
     let calls = start.calls && new Calls(start.calls);
-    for (const [i, entry] of body.entries.entries()) {
+    for (let i = 0; i < body.entries.length; i++) {
+      const entry = body.entries[i] as JsonNode;
       const fromModel = format.speaker(entry, body.entries, i) === "model";
       if (fromModel !== (turn % 2 === 1)) {
         turn++;
         if (fromModel) calls = undefined;
       }
       const part = this.#partOf(entry, turn, fromModel);
-      for (const placed of placesInEntry(format, entry)) {
+      const places = placesInEntry(format, entry);
+      for (let n = 0; n < places.length; n++) {
+        const placed = places[n] as Placed;
         if (placed.place === "input" && fromModel) {
           calls ??= new Calls();
           calls.add(callAt(placed));
         }
         const call = placed.place === "output" && !fromModel ? calls?.answeredAt(placed) : undefined;
-        if (call) this.#answered.set(placed.node, call);
+        if (call) this.#answered.set(placed.node.start, call);
         if (this.#note(placed, part.sites)) yield;
       }
       entries.push(part);
@@ -120,7 +123,7 @@ class Outliner {
   /** Returns whether a pause is due. */
   #note(placed: Placed, sites: NameSite[] | undefined): boolean {
     this.#source.budget.draw(PLACE_BYTES, "entries");
-    if (isRole(placed.place)) this.#roles.set(placed.node, placed.place);
+    if (isRole(placed.place)) this.#roles.set(placed.node.start, placed.place);
     else if (sites) for (const site of sitesAt(placed)) sites.push(site);
     return this.#work.isDue();
   }

@@ -10,6 +10,8 @@ export interface Edit {
   text: string;
 }
 
+export const NO_EDITS: readonly Edit[] = [];
+
 export const byStart = (a: Edit, b: Edit): number => a.start - b.start || a.end - b.end;
 
 /** They mostly are in order already, and finding that out costs much less than a sort. */

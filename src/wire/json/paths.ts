@@ -17,9 +17,9 @@ export interface Paths<T extends string> {
   members: Map<string, Paths<T>>;
   any: Paths<T> | undefined;
   filters: { key: string; values: string[] | undefined; rest: Paths<T> }[];
-  /** The filters on `type`, by each value that they accept. */
-  byType: Map<string | undefined, Paths<T>[]>;
-  meaning: Meaning<T> | undefined;
+  /** What holds in objects of each `type`. */
+  byType: Map<string | undefined, Paths<T>>;
+  meanings: Meaning<T>[];
 }
 
 const empty = <T extends string>(): Paths<T> => ({
@@ -27,9 +27,15 @@ const empty = <T extends string>(): Paths<T> => ({
   any: undefined,
   filters: [],
   byType: new Map(),
-  meaning: undefined,
+  meanings: [],
 });
 const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+
+function branch<K, T extends string>(branches: Map<K, Paths<T>>, name: K): Paths<T> {
+  const next = branches.get(name) ?? empty<T>();
+  branches.set(name, next);
+  return next;
+}
 
 function branches<T extends string>(from: Paths<T>, step: string, eitherCase: boolean): Paths<T>[] {
   if (step === "*") {
@@ -38,18 +44,15 @@ function branches<T extends string>(from: Paths<T>, step: string, eitherCase: bo
   }
   if (step.startsWith("[")) {
     const [key = "", values] = step.slice(1, -1).split("=");
+    if (key === "type" && values) return values.split("|").map((type) => branch(from.byType, type));
     const rest = empty<T>();
-    if (key === "type" && values)
-      for (const type of values.split("|")) from.byType.set(type, [...(from.byType.get(type) ?? []), rest]);
-    else from.filters.push({ key, values: values?.split("|"), rest });
+    from.filters.push({ key, values: values?.split("|"), rest });
     return [rest];
   }
   const names = step.replace(/[{}]/g, "").split(",");
-  return [...new Set(eitherCase ? [...names, ...names.map(snakeCase)] : names)].map((name) => {
-    const next = from.members.get(name) ?? empty<T>();
-    from.members.set(name, next);
-    return next;
-  });
+  return [...new Set(eitherCase ? [...names, ...names.map(snakeCase)] : names)].map((name) =>
+    branch(from.members, name),
+  );
 }
 
 /** With `eitherCase`, each camelCase member also matches in snake_case. */
@@ -59,7 +62,7 @@ export function compilePaths<T extends string>(table: PathTable<T>, eitherCase =
     let ends = [root];
     for (const [step] of path.matchAll(/\[[^\]]*\]|[^.[]+/g))
       ends = ends.flatMap((end) => branches(end, step, eitherCase));
-    for (const end of ends) end.meaning = meaning;
+    for (const end of ends) end.meanings.push(meaning);
   }
   return root;
 }
@@ -76,11 +79,13 @@ export function visitPaths<T extends string>(
   owner = node,
   outer = node,
 ): void {
-  const meaning = typeof paths.meaning === "function" ? paths.meaning(owner) : paths.meaning;
-  if (meaning) visit(meaning, node, owner, outer);
+  for (const given of paths.meanings) {
+    const meaning = typeof given === "function" ? given(owner) : given;
+    if (meaning) visit(meaning, node, owner, outer);
+  }
   if (node.children.length === 0) return;
-  if (paths.byType.size > 0)
-    for (const rest of paths.byType.get(node.textOf("type")) ?? []) visitPaths(rest, node, visit, owner, outer);
+  const ofType = paths.byType.size > 0 ? paths.byType.get(node.textOf("type")) : undefined;
+  if (ofType) visitPaths(ofType, node, visit, owner, outer);
   for (const { key, values, rest } of paths.filters)
     if (values ? values.includes(node.textOf(key) ?? "") : node.has(key)) visitPaths(rest, node, visit, owner, outer);
   if (!paths.any && paths.members.size === 0) return;
