@@ -44,7 +44,7 @@ export function* stringsUnder(walk: Walk, field: string, node: JsonNode, outer: 
     const name = node.kind === "array" ? String(n) : child.key;
     if (child.key.length >= 16)
       yield { type: "whole", part, field: `${path}/${name}`, node: child.keyNode(), form, around: inside };
-    yield* stringsUnder(walk, `${path}.${name}`, child, form, inside);
+    if (child.kind !== "scalar") yield* stringsUnder(walk, `${path}.${name}`, child, form, inside);
   }
 }
 

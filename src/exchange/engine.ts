@@ -1,5 +1,6 @@
 // What all exchanges of one process share: the store, what is remembered of it, the policy and the record.
 import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import type { KeptBodies, RequestRow } from "../audit/record.js";
 import { Recorder } from "../audit/recorder.js";
 import type { Config } from "../config/schema.js";
@@ -115,8 +116,8 @@ export class Engine {
       // Another change came first. What this one would have found still shows as a change to the next request.
       if (this.policy.sources !== earlier) return;
       this.#tellOf(sources, earlier);
-      // What has been cached under a policy holds as long as the values are the same.
-      if (sources.values.size === earlier.values.size) policy.sources = sources;
+      // What has been cached under a policy holds as long as the values, with their names and homes, are the same.
+      if (isDeepStrictEqual(sources.values, earlier.values)) policy.sources = sources;
       else {
         const rules = rulesOf(policy.config, policy.rules.detector, sources, this.#surroundings);
         this.policy = { ...policy, sources, rules };

@@ -51,7 +51,7 @@ export function replyLogs(position: Position, fingerprints: readonly Fingerprint
 export function replyWrites(position: Position, { id, fingerprints, wrote, calls = [] }: ReplyFacts): Write[] {
   const { account, upstream, opening, waiting, replyTurn: turn, tools } = position;
   const logs = replyLogs(position, fingerprints);
-  const writes = wrote || waiting ? pinWrites(logs, { ...waiting, wrote, turn }) : [];
+  const writes = wrote || waiting ? pinWrites(logs, { wrote, turn, ...waiting }) : [];
   if (!position.isStateful || !id) return writes;
   const reply: ReplyRecord = {
     logs,

@@ -7,8 +7,9 @@ import { percentDecoded } from "../detect/views.js";
 import { uploadStepOf } from "../dialects/files.js";
 import type { Engine } from "../exchange/engine.js";
 import type { Rerouted } from "../exchange/transport.js";
-import { runPaced, SLICE, type Steps } from "../steps.js";
-import { JsonError, JsonReader } from "../wire/json/reader.js";
+import { afterBom } from "../exchange/up/body.js";
+import { runPaced, type Steps } from "../steps.js";
+import { JsonError, readInSteps } from "../wire/json/reader.js";
 import { type Arrival, depart } from "./departure.js";
 import type { Providers } from "./provider.js";
 import { fitUpload } from "./uploads.js";
@@ -21,11 +22,8 @@ const FIRST_BYTES = 512;
 function* modelInBody(body: Buffer): Steps<string | undefined> {
   const first = MODEL_FIRST.exec(body.toString("latin1", 0, FIRST_BYTES))?.[1];
   if (first !== undefined) return first;
-  const reader = new JsonReader(body, body.toString("utf8", 0, 3) === "\ufeff" ? 3 : 0);
   try {
-    let root = reader.read(SLICE / 4);
-    for (; !root; root = reader.read(SLICE / 4)) yield;
-    return root.textOf("model");
+    return (yield* readInSteps(body, afterBom(body, 0), body.length)).textOf("model");
   } catch (error) {
     // The exchange decides what becomes of a body that is not JSON.
     if (error instanceof JsonError) return undefined;

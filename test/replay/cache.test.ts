@@ -2,7 +2,7 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { dialectFor } from "../../src/dialects/index.js";
-import { newPartsOf } from "../../src/exchange/cache/skim.js";
+import { begin, newPartsOf } from "../../src/exchange/cache/skim.js";
 import { runNow } from "../../src/steps.js";
 import { JsonReader } from "../../src/wire/json/reader.js";
 import { APIS, call, model, result, text, user } from "../support/apis/index.js";
@@ -110,5 +110,10 @@ test("the new parts of a request are all but the rounds that its conversation's 
     account: memory.account(scene.rows[0].caller),
     upstream: scene.provider.url,
   };
-  expect(runNow(newPartsOf(request, memory.memos)).join().match(/#\d/g)).toEqual(["#5", "#6", "#7", "#8"]);
+  const job = { bytes: body, contentType: "", format: request.dialect.request, request };
+  expect(
+    newPartsOf(body, runNow(begin(job, memory.memos)))
+      .join()
+      .match(/#\d/g),
+  ).toEqual(["#5", "#6", "#7", "#8"]);
 });

@@ -15,10 +15,21 @@ import { outline } from "../up/outline.js";
 import { type Past, recall, startOf } from "../up/recall.js";
 import { plainPath, rewrite } from "../up/request.js";
 import type { Memo, Memos } from "./memos.js";
-import { type Skimmed, skim } from "./skim.js";
+import { type Begun, begin, newPartsOf, type Skimmed, skim } from "./skim.js";
 import { foundAt, type Round, stretchesOf } from "./stretches.js";
 
-export async function prepare(engine: Engine, request: Request, report: Report): Promise<Turn> {
+export const prepare = (engine: Engine, request: Request, report: Report): Promise<Turn> =>
+  prepareUnless([], engine, request, report) as Promise<Turn>;
+
+const hasAny = (marks: readonly string[], bytes: Buffer): boolean => marks.some((mark) => bytes.includes(mark));
+
+/** Does nothing, and gives undefined, if one of the marks stands in a part of the request that has not gone up before. */
+export async function prepareUnless(
+  marks: readonly string[],
+  engine: Engine,
+  request: Request,
+  report: Report,
+): Promise<Turn | undefined> {
   const refreshing = engine.refresh();
   if (refreshing) await refreshing;
   const { policy, memory } = engine;
@@ -28,7 +39,11 @@ export async function prepare(engine: Engine, request: Request, report: Report):
   const memos = format.history !== undefined && bytes.length > 0 && !isMultipart(contentType) && memory.memos;
   const { drawn } = budget;
   try {
-    return await (memos ? cachedPath(job, memos) : plainPath(job));
+    if (!memos) return hasAny(marks, bytes) ? undefined : await plainPath(job);
+    const begun = await runPaced(begin(job, memos));
+    return newPartsOf(bytes, begun).some((part) => hasAny(marks, part))
+      ? undefined
+      : await cachedPath(job, memos, begun, drawn);
   } catch (error) {
     throw error instanceof JsonError ? refusalOf(error) : error;
   } finally {
@@ -43,10 +58,10 @@ function holds(memo: Memo, { policy, request }: Job, { pins }: Past, turn: numbe
   return pins.replaced.slice(memo.replies).every((replaced) => replaced > turn);
 }
 
-async function cachedPath(job: Job, memos: Memos): Promise<Turn> {
-  const { bytes, budget, request } = job;
-  const { drawn } = budget;
-  let skimmed = (await runPaced(skim(job, memos))) ?? (await runPaced(readWhole(job, drawn)));
+/** `drawn` is what the budget stood at before the request was read. */
+async function cachedPath(job: Job, memos: Memos, begun: Begun, drawn: number): Promise<Turn> {
+  const { bytes, request } = job;
+  let skimmed = (await runPaced(skim(job, begun))) ?? (await runPaced(readWhole(job, drawn)));
   const past = await recall(job, skimmed.body, skimmed.opening);
   const { pins, logs, previous } = past;
   const replies = pins.replaced.length;
@@ -81,15 +96,16 @@ async function cachedPath(job: Job, memos: Memos): Promise<Turn> {
     sections.slice(0, entries.length),
     sections.slice(entries.length),
   );
-  const basis = {
+  memos.set(log, {
+    rounds: stretches.rounds,
+    members: stretches.members,
     pins,
     replies,
     policy: new WeakRef(job.policy),
     mode: request.mode,
     ledger: new WeakRef(ledger),
     learned: searched,
-  };
-  memos.set(log, { ...stretches, ...basis });
+  });
   return turn;
 }
 

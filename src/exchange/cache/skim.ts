@@ -1,12 +1,10 @@
 // Reads a request without the rounds of its history that the conversation's last request began with too. JSON means the
 // same wherever it stands, so bytes that were whole entries once are whole entries again.
-import { Budget } from "../../budget.js";
 import { logNames } from "../../core/conversation.js";
 import { STEP_BYTES, type Steps } from "../../steps.js";
 import type { JsonNode } from "../../wire/json/node.js";
-import { finishReading, JsonError, JsonReader } from "../../wire/json/reader.js";
-import type { Request } from "../turn.js";
-import { afterBom, assertUtf8, type Body, bodyOf, type Source } from "../up/body.js";
+import { finishReading, JsonReader } from "../../wire/json/reader.js";
+import { afterBom, assertUtf8, type Body, bodyOf } from "../up/body.js";
 import type { Job } from "../up/job.js";
 import { Opening, openingOf } from "../up/opening.js";
 import type { Memo, Memos } from "./memos.js";
@@ -36,10 +34,8 @@ function roundsFrom(memo: Memo | undefined, bytes: Buffer, start: number): Round
   return rounds;
 }
 
-type Skimming = Source & Pick<Job, "request">;
-
 /** A request that has been read up to the end of its opening, or to its own end. */
-interface Begun extends Omit<Skimmed, "body"> {
+export interface Begun extends Omit<Skimmed, "body"> {
   reader: JsonReader;
   /** Once all is read. */
   root?: JsonNode;
@@ -47,7 +43,10 @@ interface Begun extends Omit<Skimmed, "body"> {
   list?: JsonNode;
 }
 
-function* begin({ bytes, format, budget, request }: Skimming, memos: Memos): Steps<Begun> {
+/** Reads as far as it takes to find the rounds that can be left out. */
+export function* begin(job: Job, memos: Memos): Steps<Begun> {
+  const { bytes, format, budget, request } = job;
+  assertUtf8(job);
   const reader = new JsonReader(bytes, afterBom(bytes, 0), bytes.length, budget);
   const depth = format.unwrap ? WRAPPED_HISTORY_DEPTH : HISTORY_DEPTH;
   const opening = new Opening(format);
@@ -73,11 +72,11 @@ function* begin({ bytes, format, budget, request }: Skimming, memos: Memos): Ste
   return isAhead ? { reader, list, opening, memo, rounds } : { reader, opening, rounds: [] };
 }
 
-/** Undefined if what was left out turns out not to have been whole rounds of the history. */
-export function* skim(job: Skimming, memos: Memos): Steps<Skimmed | undefined> {
-  const { format } = job;
-  assertUtf8(job);
-  const { reader, root, list, opening, memo, rounds } = yield* begin(job, memos);
+/** Reads the rest. Undefined if what was left out turns out not to have been whole rounds of the history. */
+export function* skim(
+  { format }: Job,
+  { reader, root, list, opening, memo, rounds }: Begun,
+): Steps<Skimmed | undefined> {
   const last = rounds.at(-1);
   const read = list?.children.length;
   if (last) reader.skipTo(last.section.end);
@@ -90,23 +89,8 @@ export function* skim(job: Skimming, memos: Memos): Steps<Skimmed | undefined> {
   return { body: { ...body, entries, firstIndex: last.entries }, opening, memo, rounds };
 }
 
-/**
- * A body without the rounds that went up unchanged in the conversation's last request, for a step that searches each
- * request before the way up reads it.
- */
-export function* newPartsOf(request: Request, memos: Memos | undefined): Steps<Buffer[]> {
-  const { body: bytes, contentType, path, dialect, budget = new Budget() } = request;
-  if (!memos || dialect.request.history === undefined) return [bytes];
-  const { drawn } = budget;
-  try {
-    const { rounds } = yield* begin({ bytes, contentType, path, format: dialect.request, budget, request }, memos);
-    const [first, last] = [rounds[0], rounds.at(-1)];
-    return first && last ? [bytes.subarray(0, first.section.start), bytes.subarray(last.section.end)] : [bytes];
-  } catch (error) {
-    // The way up says what is wrong with it.
-    if (error instanceof JsonError) return [bytes];
-    throw error;
-  } finally {
-    budget.giveBack(budget.drawn - drawn);
-  }
+/** The body without the rounds that were left out. */
+export function newPartsOf(bytes: Buffer, { rounds }: Begun): Buffer[] {
+  const [first, last] = [rounds[0], rounds.at(-1)];
+  return first && last ? [bytes.subarray(0, first.section.start), bytes.subarray(last.section.end)] : [bytes];
 }

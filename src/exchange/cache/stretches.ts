@@ -1,7 +1,7 @@
 // Stretches of a request that are kept with what was decided about them, and found again in the next request.
-import type { Edit } from "../../wire/json/edits.js";
+import { type Edit, shifted } from "../../wire/json/edits.js";
 import type { Section } from "../up/assembly.js";
-import type { NameSite } from "../up/naming.js";
+import { movedSite, type NameSite } from "../up/naming.js";
 import type { OutlinePart } from "../up/outline.js";
 
 /** Of a larger request, no bytes are kept. */
@@ -26,13 +26,9 @@ export function foundAt<T extends Stretch>(stretch: T, bytes: Buffer, start: num
   const { section } = stretch;
   const by = start - section.start;
   if (by === 0) return stretch;
-  const moved = <S extends { start: number; end: number }>(span: S): S => ({
-    ...span,
-    start: span.start + by,
-    end: span.end + by,
-  });
-  const sites = section.sites.map((site) => ({ ...moved(site), groupSpan: site.groupSpan && moved(site.groupSpan) }));
-  return { ...stretch, section: { start, end, edits: section.edits.map(moved), sites, texts: section.texts } };
+  const sites = section.sites.map((site) => movedSite(site, by));
+  const moved = { start, end, edits: shifted(section.edits, by), sites, texts: section.texts };
+  return Object.assign({}, stretch, { section: moved });
 }
 
 /** Joins the entries' sections into rounds. The last entries make none, since their round may still grow. */
@@ -40,10 +36,12 @@ function roundsOf(
   entries: readonly OutlinePart[],
   sections: readonly Section[],
   before: number,
-): Omit<Round, "bytes">[] {
-  const rounds: Omit<Round, "bytes">[] = [];
+  bytesOf: (section: Section) => Buffer,
+): Round[] {
+  const rounds: Round[] = [];
   let [edits, sites, texts]: [Edit[], NameSite[], number] = [[], [], 0];
-  for (const [i, section] of sections.entries()) {
+  for (let i = 0; i < sections.length; i++) {
+    const section = sections[i] as Section;
     for (const edit of section.edits) edits.push(edit);
     for (const site of section.sites) sites.push(site);
     texts += section.texts;
@@ -51,7 +49,7 @@ function roundsOf(
     if (!entry || entry.fromModel || !next?.fromModel) continue;
     const start = rounds.at(-1)?.section.end ?? (entries[0] as OutlinePart).start;
     const joined = { start, end: next.start, edits, sites, texts };
-    rounds.push({ section: joined, lastTurn: entry.turn as number, entries: before + i + 1 });
+    rounds.push({ bytes: bytesOf(joined), section: joined, lastTurn: entry.turn as number, entries: before + i + 1 });
     [edits, sites, texts] = [[], [], 0];
   }
   return rounds;
@@ -59,7 +57,8 @@ function roundsOf(
 
 /**
  * All stretches of a request: those that were `reused`, with a gap for each member that was not, and new ones for the
- * sections of its entries and of those members. The new ones get bytes of their own, so that the request can go.
+ * sections of its entries and of those members. Unless they are most of the request, the new ones get bytes of their
+ * own, so that the request can go.
  */
 export function stretchesOf(
   bytes: Buffer,
@@ -69,21 +68,24 @@ export function stretchesOf(
   ofMembers: readonly Section[],
 ): { rounds: Round[]; members: Stretch[] } {
   if (bytes.length > MAX_KEPT_BYTES) return { rounds: [], members: [] };
-  const newRounds = roundsOf(entries, ofEntries, reused.rounds.at(-1)?.entries ?? 0);
-  const sections = newRounds.map(({ section }) => section).concat(ofMembers);
-  const copy = Buffer.allocUnsafeSlow(sections.reduce((sum, { start, end }) => sum + end - start, 0));
-  let at = 0;
-  const copied = ({ start, end }: Section): Buffer => {
-    const from = at;
-    at += bytes.copy(copy, at, start, end);
-    return copy.subarray(from, at);
-  };
-  const rounds = reused.rounds.concat(newRounds.map((round) => ({ ...round, bytes: copied(round.section) })));
+  const bytesOf = ({ start, end }: Section): Buffer => bytes.subarray(start, end);
+  const newRounds = roundsOf(entries, ofEntries, reused.rounds.at(-1)?.entries ?? 0, bytesOf);
+  const newMembers = ofMembers.map((section) => ({ bytes: bytesOf(section), section }));
+  detach([...newRounds, ...newMembers], bytes.buffer.byteLength);
   let next = 0;
-  const members = reused.members.map((member) => {
-    if (member) return member;
-    const section = ofMembers[next++] as Section;
-    return { bytes: copied(section), section };
-  });
-  return { rounds, members };
+  const members = reused.members.map((member) => member ?? (newMembers[next++] as Stretch));
+  return { rounds: reused.rounds.concat(newRounds), members };
+}
+
+/** Moves the stretches to one allocation of their own, if they are the lesser part of the `held` bytes that they are in. */
+function detach(stretches: readonly Stretch[], held: number): void {
+  const length = stretches.reduce((sum, { bytes }) => sum + bytes.length, 0);
+  if (2 * length > held) return;
+  const copy = Buffer.allocUnsafeSlow(length);
+  let at = 0;
+  for (const stretch of stretches) {
+    const end = at + stretch.bytes.copy(copy, at);
+    stretch.bytes = copy.subarray(at, end);
+    at = end;
+  }
 }

@@ -4,10 +4,10 @@ import { PREFIX } from "../../core/placeholder.js";
 import { stringsUnder } from "../../dialects/members.js";
 import { END, type Events, type ReplyEvent, type ReplyReader } from "../../dialects/reply.js";
 import { CoatcheckError } from "../../errors.js";
-import { SLICE, type Steps } from "../../steps.js";
+import type { Steps } from "../../steps.js";
 import type { Frame } from "../../wire/framing/frame.js";
 import { JsonNode } from "../../wire/json/node.js";
-import { JsonError, JsonReader } from "../../wire/json/reader.js";
+import { JsonError, readInSteps } from "../../wire/json/reader.js";
 
 const DONE = Buffer.from("[DONE]");
 /** The part that holds what no dialect has spoken for. */
@@ -30,13 +30,8 @@ export type FrameKind = "whole" | "error" | "stream" | "text";
 
 /** Undefined for bytes that are not JSON. */
 export function* jsonOf(data: Buffer): Steps<JsonNode | undefined> {
-  const reader = new JsonReader(data);
   try {
-    for (;;) {
-      const root = reader.read(SLICE);
-      if (root) return root;
-      yield;
-    }
+    return yield* readInSteps(data, 0, data.length);
   } catch (error) {
     if (!(error instanceof JsonError)) throw error;
     if (error.reason === "syntax") return undefined;

@@ -11,10 +11,18 @@ const MIN_LENGTH = 8;
 const OVERLAP = 1 << 16;
 
 export function credentialsOf({ headers, query }: Pick<Route, "headers" | "query">): string[] {
-  return [...Object.entries(headers), ...new URLSearchParams(query)]
-    .flatMap(([name, value]) => (CREDENTIAL_NAME.test(name) ? (value ?? []) : []))
-    .map((value) => value.replace(/^(?:Bearer|Basic)\s+/i, ""))
-    .filter((value) => value.length >= MIN_LENGTH);
+  const credentials: string[] = [];
+  const add = (given: string): void => {
+    const value = given.replace(/^(?:Bearer|Basic)\s+/i, "");
+    if (value.length >= MIN_LENGTH) credentials.push(value);
+  };
+  for (const name in headers) {
+    const value = CREDENTIAL_NAME.test(name) ? headers[name] : undefined;
+    if (typeof value === "string") add(value);
+    else value?.forEach(add);
+  }
+  if (query !== "") for (const [name, value] of new URLSearchParams(query)) if (CREDENTIAL_NAME.test(name)) add(value);
+  return credentials;
 }
 
 export const textWithout = (credentials: readonly string[], text: string): string =>

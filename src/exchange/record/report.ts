@@ -125,7 +125,7 @@ export class Report {
     if (isBrief && (!ROUTINE.includes(type) || this.#brief === MAX_BRIEF_EVENTS)) return;
     const event = { type, count: 1, placeholder, rule: traits.rule, name: traits.name && this.safe(traits.name) };
     if (isBrief) this.#brief++;
-    this.#add(key, isBrief ? event : { ...event, ...describe() });
+    this.#add(key, isBrief ? event : Object.assign(event, describe()));
   }
 
   /** The members of an event that name its hosts. */

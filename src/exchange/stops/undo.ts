@@ -1,12 +1,11 @@
 // Undoes stops in a request, before the way up reads it: our line is taken out, the call is the model's again, and its
 // result is our explanation. The provider then sees its own turn as it wrote it, and the past only grows.
 import type { CallFormat, PastCall, PastResult } from "../../dialects/dialect.js";
-import { runPaced, STEP_BYTES } from "../../steps.js";
+import { runPaced } from "../../steps.js";
 import { appendTo, type Edit, joinInSteps, setString, spliceInPieces } from "../../wire/json/edits.js";
 import type { JsonNode } from "../../wire/json/node.js";
 import { tryReadJson } from "../../wire/json/reader.js";
-import { prepare } from "../cache/prepare.js";
-import { newPartsOf } from "../cache/skim.js";
+import { prepare, prepareUnless } from "../cache/prepare.js";
 import { jsonOf } from "../down/reading.js";
 import type { Engine } from "../engine.js";
 import { NOBODY } from "../memory.js";
@@ -186,12 +185,9 @@ async function prepareWithout(
 
 /** The way up, for a request that may answer stopped calls. Most cannot, and finding that out takes a search or two. */
 export async function prepareTurn(engine: Engine, request: Request, report: Report): Promise<TurnAfterStops> {
-  const { dialect, body, account } = request;
+  const { dialect, account } = request;
   const format = account.caller === NOBODY ? undefined : dialect.calls;
   if (!format) return prepare(engine, request, report);
-  // What is just as it last went up has no stop in it, and is most of a long history.
-  const parts = body.length > STEP_BYTES ? await runPaced(newPartsOf(request, engine.memory.memos)) : [body];
-  const has = (mark: string): boolean => parts.some((part) => part.includes(mark));
-  const mayAnswer = has(STOPPED_NAME) || has(STOPPED_LINE) || format.keptPast?.some(has);
-  return mayAnswer ? prepareWithout(engine, request, report, format) : prepare(engine, request, report);
+  const turn = await prepareUnless([STOPPED_NAME, STOPPED_LINE, ...(format.keptPast ?? [])], engine, request, report);
+  return turn ?? prepareWithout(engine, request, report, format);
 }

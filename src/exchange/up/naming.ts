@@ -37,6 +37,21 @@ function siteOf(
   return { place, start, end, name: text ?? "", group, groupSpan, id, produced: undefined };
 }
 
+const movedSpan = ({ start, end }: Span, by: number): Span => ({ start: start + by, end: end + by });
+
+export function movedSite({ place, start, end, name, group, groupSpan, id, produced }: NameSite, by: number): NameSite {
+  return {
+    place,
+    start: start + by,
+    end: end + by,
+    name,
+    group,
+    groupSpan: groupSpan && movedSpan(groupSpan, by),
+    id,
+    produced,
+  };
+}
+
 const isString = (node: JsonNode | undefined): node is JsonNode => node?.kind === "string";
 
 export function sitesAt({ place, node, owner, outer }: Placed): readonly NameSite[] {
