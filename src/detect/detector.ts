@@ -35,7 +35,9 @@ export async function createDetector(secrets: Config["secrets"]): Promise<Explai
 
   function* findInSteps(text: string, given: Context | string = {}): Steps<Finding[]> {
     const context = typeof given === "string" ? { member: given } : given;
-    let found: Finding[] = (yield* read(text, context)).found;
+    const reading = readingOf(text, context);
+    yield* read(reading, context.member);
+    let found: Finding[] = reading.found;
     for (const finder of finders) {
       found = found.concat(finder(text, labelOf(context.member)));
       yield;
@@ -48,8 +50,9 @@ export async function createDetector(secrets: Config["secrets"]): Promise<Explai
   }
 
   function explain(text: string, context: Context): Judged[] {
-    const passed: Judged[] = [];
-    return runNow(read(text, context, passed)).found.concat(passed);
+    const reading = readingOf(text, context, []);
+    runNow(read(reading, context.member));
+    return reading.found.concat(reading.passed ?? []);
   }
 
   const marksPersonal = secrets.personal.includes("phone") || secrets.personal.includes("national-id");
@@ -65,21 +68,28 @@ const NOTHING: Asked = { kind: "unknown" };
 /** No rule that goes by the text alone finds anything in a shorter one. */
 const MIN_TEXT = 8;
 
-// Not a closure in `read`: V8 makes a new prototype for each generator function, which costs more than a short text does.
+interface Answer extends Reading {
+  /** The secret that its call asked for. */
+  claim: Asked["claim"];
+}
+
+function readingOf(text: string, { call, file }: Context, passed?: Judged[]): Answer {
+  const { kind, claim } = file !== undefined ? askedByPath(file) : call ? askedBy(call) : NOTHING;
+  return { text, kind, found: [], passed, claim };
+}
+
+/** Runs the built-in rules on a text as a person would see it. */
+function read(answer: Answer, member: string | undefined): Steps<void> {
+  const { text, claim } = answer;
+  const clean = withoutNoise(text);
+  return clean ? searchView(answer, clean, (view) => readAll(view, member, claim)) : readAll(answer, member, claim);
+}
+
 function* readAll(reading: Reading, member: string | undefined, claim: Asked["claim"]): Steps<void> {
   if (reading.text.length >= MIN_TEXT) yield* search(reading);
   if (member !== undefined) readMember(reading, member);
   if (claim) yield* readAnswer(reading, claim);
   if (reading.found.length > 0) yield* readHalves(reading);
-}
-
-/** Runs the built-in rules on a text as a person would see it. */
-function* read(text: string, { member, call, file }: Context, passed?: Judged[]): Steps<Reading> {
-  const { kind, claim } = file !== undefined ? askedByPath(file) : call ? askedBy(call) : NOTHING;
-  const reading: Reading = { text, kind, found: [], passed };
-  const clean = withoutNoise(text);
-  yield* clean ? searchView(reading, clean, (view) => readAll(view, member, claim)) : readAll(reading, member, claim);
-  return reading;
 }
 
 /** A member's name, if it says that plain digits are personal. */

@@ -5,7 +5,7 @@ import type { View } from "./views.js";
 /** Looking for an offset is much cheaper than looking for rows. A dump without offsets must open the text. */
 const mayHoldDump = (text: string): boolean =>
   (text.includes("0000") && /0000[\da-f]{2,12}:? /.test(text)) ||
-  / [\da-f]{2} (?:[\da-f]{2} ){6}[\da-f]{2}/.test(text.slice(0, 256));
+  /(?: [\da-f][\da-f]){7} [\da-f]{2}/.test(text.slice(0, 256));
 
 /** A listing's number, an offset, then cells: characters as `od -c` prints them, pairs of bytes, or single bytes. */
 const ROW =

@@ -36,7 +36,7 @@ function replaced(text: string, { start, end }: Span, pattern: RegExp, decode: (
     losses.push(lost);
     return decode(found);
   });
-  const source = (at: number): number => start + at + (losses[countBelow(places, at) - 1] ?? 0);
+  const source = (at: number): number => start + at + (losses[countWhile(places, (it) => it < at) - 1] ?? 0);
   return { text: decoded, origin: (span) => [{ start: source(span.start), end: source(span.end) }] };
 }
 
@@ -49,11 +49,16 @@ export function joined(text: string, parts: Span[]): View {
     all += text.slice(start, end);
   }
   function origin({ start, end }: Span): Span[] {
-    const first = countBelow(offsets, start + 1) - 1;
-    return parts.slice(first, countBelow(offsets, end)).map((part, index) => {
-      const shift = part.start - (offsets[first + index] as number);
-      return { start: Math.max(part.start, start + shift), end: Math.min(part.end, end + shift) };
-    });
+    const first = countWhile(offsets, (it) => it <= start) - 1;
+    return parts
+      .slice(
+        first,
+        countWhile(offsets, (it) => it < end),
+      )
+      .map((part, index) => {
+        const shift = part.start - (offsets[first + index] as number);
+        return { start: Math.max(part.start, start + shift), end: Math.min(part.end, end + shift) };
+      });
   }
   return { text: all, origin };
 }
@@ -76,11 +81,11 @@ const NOISE = new RegExp(
   String.raw`\x1b(?:\[[\d;:]{0,32}[mK]|\(B)|(?<=${NUL}[^\0])${NUL}{1,3}|${NUL}{1,3}(?=[^\0]${NUL})`,
   "g",
 );
-const SIGNS_OF_NOISE = ["\x1b", "\0", "^@", "\\x00"];
 
 /** The text as a person sees it, if that is not how it is written. */
 export function withoutNoise(text: string): View | undefined {
-  if (!SIGNS_OF_NOISE.some((sign) => text.includes(sign))) return undefined;
+  if (!(text.includes("\x1b") || text.includes("\0") || text.includes("^@") || text.includes("\\x00")))
+    return undefined;
   const view = without(text, { start: 0, end: text.length }, NOISE);
   return view.text.length < text.length ? view : undefined;
 }
@@ -124,12 +129,13 @@ export function wrappedLines(text: string, first: Span): Span[] {
   return lines;
 }
 
-/** How many of the ascending `numbers` are below `limit`. */
-function countBelow(numbers: number[], limit: number): number {
-  let [low, high] = [0, numbers.length];
+/** How many of `items` pass a test that all the earlier ones pass too. */
+export function countWhile<T>(items: T[], test: (item: T) => boolean): number {
+  let low = 0;
+  let high = items.length;
   while (low < high) {
     const middle = (low + high) >>> 1;
-    if ((numbers[middle] as number) < limit) low = middle + 1;
+    if (test(items[middle] as T)) low = middle + 1;
     else high = middle;
   }
   return low;

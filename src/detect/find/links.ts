@@ -6,6 +6,7 @@ import { isProperName, senseOf } from "../judge/names.js";
 import { randomness } from "../judge/words.js";
 import type { Finding, Span } from "../types.js";
 import { mentionsService } from "../vendors/index.js";
+import { countWhile } from "../views.js";
 import { OR, readAssignment } from "./assignments.js";
 import { readCookies } from "./cookies.js";
 import { lineBefore } from "./literals.js";
@@ -24,12 +25,12 @@ const LESS_VAGUE = /[A-Z_]+_(?:KEY|SALT)|_?auth(?=": ?"|=)|(?<=(?:api|API|ccess|
 
 /** One text's search, as far as names need it. */
 export interface NameReading extends Reading {
-  /** Whether a random-looking run starts soon after a place. */
-  hasRandomAfter(at: number): boolean;
+  /** The runs that look random, in order. */
+  random: Span[];
   /** The rows of the last table. A name in them heads nothing, so no row is read over and over. */
   rows: Span | undefined;
   /** For each name, where its neighbours were last offered. */
-  lastOffered: Map<string, number>;
+  lastOffered: Map<string, number> | undefined;
 }
 
 /** Reads the name around `at`. Returns the place up to which there is nothing more to read. */
@@ -44,7 +45,7 @@ export function readName(reading: NameReading, at: number): number {
   let sense = senseOf(word);
   // Most vague names end here.
   const isVague = sense === "hint" || sense === "key";
-  if (isVague && !reading.hasRandomAfter(end) && endOf(LESS_VAGUE, text, start) !== end) return end;
+  if (isVague && !hasRandomAfter(reading, end) && endOf(LESS_VAGUE, text, start) !== end) return end;
   // In `API key`, `public key` and `seed phrase`, the word before is part of the name.
   const qualifier = sense !== "password" && (sense || /^phrase$/i.test(word)) && matchAt(QUALIFIER, text, start)?.[1];
   const qualified = qualifier ? senseOf(`${qualifier} ${word}`) : sense;
@@ -63,6 +64,14 @@ export function readName(reading: NameReading, at: number): number {
   return end;
 }
 
+/** The random value of a vague name starts within this distance of it. */
+const HINT_REACH = 120;
+
+function hasRandomAfter({ random }: NameReading, at: number): boolean {
+  const next = random[countWhile(random, ({ end }) => end <= at)];
+  return next !== undefined && next.start < at + HINT_REACH;
+}
+
 /** For a name with no value of its own: the lines that it heads, and failing those, anything unmistakable nearby. */
 function readAround(reading: NameReading, site: Site, name: Span): void {
   const { text, rows } = reading;
@@ -72,6 +81,7 @@ function readAround(reading: NameReading, site: Site, name: Span): void {
   if ((table && table.end > table.start) || readTranscript(site, name.end)) return;
   const isFree = endOf(STANDS_FREE, text, name.end) >= 0;
   if (!isFree && site.sense !== "password") return;
+  reading.lastOffered ??= new Map();
   const last = reading.lastOffered.get(`${site.name}${isFree}`) ?? -Infinity;
   // On one line, the last such name has offered most of these words already.
   readNearby(site, name.end, isFree, name.end - last <= site.before.length + site.name.length ? last + NEARBY : 0);

@@ -83,8 +83,6 @@ export function readForeignName(reading: Reading, at: number): number | undefine
   return from;
 }
 
-/** Two digits and a symbol. */
-export const MADE_UP_CUES = Array.from({ length: 100 }, (_, number) => `${String(number).padStart(2, "0")}^?`);
 const MADE_UP =
   /(?<=(?:^|[\s"'`>(:=,])([A-Z][a-z][A-Za-z]{3,23}[#$*@_]?\d{0,4}))\d\d[!@#$%&*]{1,3}(?=$|[\s"'`<,;)\\]|\.(?:$|\s))/y;
 

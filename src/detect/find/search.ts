@@ -5,14 +5,14 @@ import { undumped } from "../dumps.js";
 import { randomness } from "../judge/words.js";
 import type { Span } from "../types.js";
 import { percentDecoded, type View, withoutNoise } from "../views.js";
-import { createAnchorFinder, MIN_RUN, TOKEN } from "./anchors.js";
+import { type Anchors, findAnchors, listCues, MIN_RUN, TOKEN } from "./anchors.js";
 import { readCall } from "./calls.js";
 import { readFlag } from "./commands.js";
 import { readKeyDump, readKubernetesSecret, readPgpass, readWebKey, readXmlKey } from "./documents.js";
 import { encodedTexts, escapedStrings } from "./encoded.js";
 import { type NameReading, readName } from "./links.js";
 import { lineBefore } from "./literals.js";
-import { LANGUAGE_CUES, MADE_UP_CUES, readForeignName, readMadeUp } from "./nearby.js";
+import { LANGUAGE_CUES, readForeignName, readMadeUp } from "./nearby.js";
 import { type Reading, searchView, takeCredential } from "./offer.js";
 import { PHRASES, readPhrase } from "./phrases.js";
 import { readArmour, readBareKey } from "./private-keys.js";
@@ -24,13 +24,13 @@ import { readDsn, readUrl } from "./urls.js";
 const MAX_DEPTH = 3;
 /** A cue or a run takes some microseconds to read, and a text may have one every few characters. */
 export const PER_STEP = 256;
-/** The random value of a vague name starts within this distance of it. */
-const HINT_REACH = 120;
 /** An encoded text up to this size is hidden whole if it holds a secret; in a longer one, only the secret is. */
 const MAX_HIDDEN_WHOLE = 16 * 1024;
 
 interface Pass extends NameReading {
   views: View[];
+  /** For each reader, the place up to which it has read. */
+  done: number[];
 }
 
 /** Reads at a cue. If it returns a place, it is not called for cues before there; `done` is the last such place. */
@@ -41,7 +41,7 @@ const READERS: [string, Reader][] = [
   ["pass|pwd?|pw$?|psw?|asw?|pword|secret|token|key?|auth~|authori|cred|okie|phrase|mnemonic|kennwort|enha$", readName],
   ["psk?|jwt?|bearer|pepper|_salt", readName],
   [LANGUAGE_CUES.join("|"), readForeignName],
-  [MADE_UP_CUES.join("|"), readMadeUp],
+  ["##^?", readMadeUp],
   ["://+|:\\/\\/", readUrl],
   ["@tcp(|@unix(", readDsn],
   ["-beg|-end |- begin |- end |e-lines", readArmour],
@@ -58,21 +58,17 @@ const READERS: [string, Reader][] = [
   ...PHRASES.map((phrase): [string, Reader] => [phrase.cues, (pass, at) => readPhrase(phrase, pass, at)]),
 ];
 
-const findAnchors = createAnchorFinder(
-  READERS.flatMap(([cues], index) => cues.split("|").map((cue): [string, number] => [cue, index])),
-);
+listCues(READERS.flatMap(([cues], index) => cues.split("|").map((cue): [string, number] => [cue, index])));
 
 /** Adds everything that the built-in rules find, in any order and with overlaps. */
 export function* search(reading: Reading, depth = 0): Steps<void> {
   const { text, kind, found, passed } = reading;
-  const deeper = (inner: Reading): Steps<void> => search(inner, depth + 1);
   const clean = depth > 0 && depth < MAX_DEPTH ? withoutNoise(text) : undefined;
-  if (clean) return yield* searchView(reading, clean, deeper);
+  if (clean) return yield* searchViews(reading, [clean], depth);
   const { cues, runs } = findAnchors(text);
   if (kind === "credentials") for (let at = 0; at < text.length; ) at = readPgpass(reading, at);
   // A dump without offsets has no cue.
-  if (depth === 0 && /^ \w\w \w\w /.test(text))
-    for (const view of undumped(text)) yield* searchView(reading, view, deeper);
+  if (depth === 0 && /^ \w\w \w\w /.test(text)) yield* searchViews(reading, undumped(text), depth);
   if (cues.length === 0 && runs.length === 0) return;
 
   const random = randomRuns(text, runs);
@@ -82,23 +78,36 @@ export function* search(reading: Reading, depth = 0): Steps<void> {
     kind,
     found,
     passed,
+    random,
     views: [],
     rows: undefined,
-    lastOffered: new Map(),
-    hasRandomAfter: lookAhead(random),
+    lastOffered: undefined,
+    done: [],
   };
-  const done: number[] = [];
-  let count = 0;
-  for (const { at, item } of cues) {
-    if (++count % PER_STEP === 0) yield;
-    const last = done[item] ?? 0;
-    const next = at >= last ? READERS[item]?.[1](pass, at, last) : undefined;
-    if (typeof next === "number") done[item] = next;
+  for (let from = 0; from < cues.length; from += PER_STEP) {
+    if (from > 0) yield;
+    readCues(pass, cues.slice(from, from + PER_STEP));
   }
   if (depth === MAX_DEPTH) return;
+  const views = pass.views.concat(escapedStrings(text, cues));
+  if (views.length > 0) yield* searchViews(reading, views, depth);
+  if (random.length > 0) yield* searchEncodedTexts(reading, random, depth);
+}
 
-  for (const view of pass.views.concat(escapedStrings(text, cues))) yield* searchView(reading, view, deeper);
-  for (const { view, lines } of encodedTexts(text, random)) {
+function readCues(pass: Pass, cues: Anchors["cues"]): void {
+  for (const { at, item } of cues) {
+    const last = pass.done[item] ?? 0;
+    const next = at >= last ? READERS[item]?.[1](pass, at, last) : undefined;
+    if (typeof next === "number") pass.done[item] = next;
+  }
+}
+
+function* searchViews(reading: Reading, views: View[], depth: number): Steps<void> {
+  for (const view of views) yield* searchView(reading, view, (inner) => search(inner, depth + 1));
+}
+
+function* searchEncodedTexts(reading: Reading, random: Span[], depth: number): Steps<void> {
+  for (const { view, lines } of encodedTexts(reading.text, random)) {
     const whole = view.text.length <= MAX_HIDDEN_WHOLE ? { text: view.text, origin: () => lines } : undefined;
     yield* searchView(reading, whole ?? view, (inner) => searchEncoded(inner, depth + 1, whole !== undefined));
   }
@@ -114,7 +123,10 @@ function* searchEncoded(inner: Reading, depth: number, isWhole: boolean): Steps<
 
 /** Without a digit, random text changes case often or has no joints. That rules out most names before the model is asked. */
 function mayBeRandom(text: string, start: number, end: number): boolean {
-  let [digits, humps, joints, before] = [0, 0, 0, 0];
+  let digits = 0;
+  let humps = 0;
+  let joints = 0;
+  let before = 0;
   for (let at = start; at < end; at++) {
     const code = text.charCodeAt(at);
     if (code >= 0x30 && code <= 0x39) digits++;
@@ -138,15 +150,6 @@ function randomRuns(text: string, places: number[]): Span[] {
     if (end - start >= MIN_RUN && (end - start > 64 || mayBeRandom(text, start, end))) runs.push({ start, end });
   }
   return runs;
-}
-
-/** A test of whether one of `runs` starts soon after a place. The places come in order. */
-function lookAhead(runs: Span[]): (at: number) => boolean {
-  let next = 0;
-  return (at) => {
-    while (next < runs.length && (runs[next] as Span).end <= at) next++;
-    return next < runs.length && (runs[next] as Span).start < at + HINT_REACH;
-  };
 }
 
 /** Two values of one length this close to each other are rows of a list, most often of digests or ids. */

@@ -39,7 +39,10 @@ const MEASURED = 128;
  */
 export function randomness(text: string, start = 0, end = text.length): number {
   const last = Math.min(end, start + MEASURED);
-  let [bits, pair, classes, before] = [0, WORD_START, 0, 0];
+  let bits = 0;
+  let pair = WORD_START;
+  let classes = 0;
+  let before = 0;
   for (let at = start; at < last; at++) {
     const code = text.charCodeAt(at);
     const kind = code < 128 ? (CLASSES[code] as number) : JOINER;

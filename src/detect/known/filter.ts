@@ -1,4 +1,5 @@
-// A growing Bloom filter, and the loop that samples text against it. A test reads one word, however much was added.
+// A growing Bloom filter, and the loop that samples text against it. A test reads two words, however much was added,
+// and the loop seldom gets past the first.
 import { loadPiece, PIECE, piece, pieceView } from "../bytes.js";
 
 /** How text is sampled for the values of some lengths. */
@@ -22,9 +23,8 @@ export const TIERS: Tier[] = [
   { head: 1, stride: 1, low: FOUR_BYTES & 0xff, high: 0 },
 ];
 
-/** With three bits set for each hash, at most about one test in a hundred is wrongly positive. */
-const HASHES_PER_WORD = 2;
-const FIRST_WORDS = 256;
+/** A hash sets two bits in each of two words, so about one test in 3,000 is wrongly positive, at the most. */
+const FIRST_WORDS = 512;
 const MOVED_PER_ADD = 16;
 
 /** The compiler treats this as a constant, which it does not do for an import. */
@@ -33,14 +33,15 @@ const bytes = pieceView;
 export class Filter {
   private words = new Int32Array(FIRST_WORDS);
   /** Everything that was added, to fill a larger table from. */
-  private added = new Int32Array(FIRST_WORDS * HASHES_PER_WORD);
+  private added = new Int32Array(FIRST_WORDS);
   private count = 0;
   /** The next table. It is filled a little with each hash that is added, so that growing never takes long. */
   private larger: Int32Array<ArrayBuffer> | undefined;
   private moved = 0;
 
   has(hash: number): boolean {
-    return holds(this.words, shiftFor(this.words), hash);
+    const shift = shiftFor(this.words);
+    return holds(this.words, shift, hash) && holds(this.words, shift, again(hash));
   }
 
   add(hash: number): void {
@@ -61,18 +62,19 @@ export class Filter {
    * value: samples, and line breaks that divide a gram.
    */
   samplesIn(text: string, tier: Tier, parts: Set<number>): number[] {
-    const { head, stride } = tier;
+    const { head, stride, low, high } = tier;
     const samples: number[] = [];
     let lineEnd = tier === FIRST_TIER ? text.indexOf("\n", 6) : -1;
     for (let base = 0; base + head - stride < text.length; base += PIECE) {
       const end = Math.min(PIECE, loadPiece(text, base) - head + stride);
       for (let at = nextHit(this.words, tier, 0, end); at < end; at = nextHit(this.words, tier, at + stride, end)) {
+        if (!this.has(gramAt(at, low, high))) continue;
         samples.push(base + at);
         if (tier === FIRST_TIER && this.isPart(at + 4, at + 4)) parts.add(base + at);
       }
       for (; lineEnd >= 0 && lineEnd < base + PIECE + 6; lineEnd = text.indexOf("\n", lineEnd + 1)) {
         const at = lineEnd - base;
-        if (this.isPart(piece[at - 1] === 0x0d ? at - 1 : at, at + 1)) parts.add(lineEnd);
+        if (this.isPart(bytes.getUint8(at - 1) === 0x0d ? at - 1 : at, at + 1)) parts.add(lineEnd);
       }
     }
     return samples;
@@ -113,6 +115,7 @@ export class Filter {
 
 function put(words: Int32Array, hash: number): void {
   (words[hash >>> shiftFor(words)] as number) |= bitsOf(hash);
+  (words[again(hash) >>> shiftFor(words)] as number) |= bitsOf(again(hash));
 }
 
 /** The whole cost of text that holds no value. `| 0` keeps each number in a register. */
@@ -133,16 +136,14 @@ const gramAt = (at: number, low: number, high: number): number =>
 const holds = (words: Int32Array, shift: number, hash: number): boolean =>
   (~(words[hash >>> shift] as number) & bitsOf(hash)) === 0;
 
-/** The high bits of a hash pick the word, and a second mix picks three bits in it. */
+/** The high bits of a hash pick the word, and lower ones the bits in it. */
 const shiftFor = (words: Int32Array): number => Math.clz32(words.length) + 1;
-const bitsOf = (hash: number): number => {
-  const mixed = Math.imul(hash, 0x2c1b3c6d);
-  return (1 << (mixed >>> 27)) | (1 << (mixed >>> 22)) | (1 << (mixed >>> 17));
-};
+const bitsOf = (hash: number): number => (1 << (hash >>> 11)) | (1 << (hash >>> 5));
+const again = (hash: number): number => Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d) ^ 0x5bd1e995;
 
-/** A hash of two 32-bit numbers. Only its high bits are well mixed. */
+/** A hash of two 32-bit numbers. Only its high bits are well mixed. Spaces, which read as 0, do not give 0. */
 const pairHash = (first: number, second: number): number =>
-  (Math.imul(first, 0x9e3779b1) + Math.imul(second, 0x85ebca6b)) | 0;
+  (Math.imul(first, 0x9e3779b1) + Math.imul(second, 0x85ebca6b) + 0x6a09e667) | 0;
 
 /** A hash of two 32-bit numbers that can be fed into itself. */
 export function mix(first: number, second: number): number {

@@ -4,18 +4,7 @@
 // sampled wherever it stands, and only then is anything compared. Its base64 and hex spellings are in the filter alone:
 // a hit there decodes the text around it. The search is then repeated in each decoded view.
 import { runNow, type Steps } from "../../steps.js";
-import {
-  ALPHANUMERIC,
-  BASE64,
-  endOf,
-  HEX,
-  isAt,
-  lineAround,
-  matchAt,
-  skip,
-  skipBack,
-  startsWord,
-} from "../characters.js";
+import { ALPHANUMERIC, BASE64, endOf, HEX, isAt, lineAround, skip, skipBack, startsWord } from "../characters.js";
 import { undumped } from "../dumps.js";
 import type { KnownValues, Sighting, Span } from "../types.js";
 import * as views from "../views.js";
@@ -54,7 +43,8 @@ export function createKnownValues<T>(): KnownValues<T> {
   const items = new Map<string, T>();
   /** The spellings that start with each head: their lengths, and the item of the first. */
   const heads = new Map<number, { lengths: number[]; item: T }>();
-  const filters = new Map<Tier, Filter>();
+  /** One for each tier that is in use. */
+  const filters: (Filter | undefined)[] = TIERS.map(() => undefined);
   const pieces = new Pieces<T>();
   /** Nothing can be sighted in a shorter text. */
   let shortest = MIN_PIECE;
@@ -77,7 +67,7 @@ export function createKnownValues<T>(): KnownValues<T> {
     pieces.add(spelling, item);
     const head = addHead(spelling, (it) => outline(it, spelling, 0, spelling.length));
     if (spelling.length > FIRST_TIER.head)
-      filters.get(FIRST_TIER)?.addGrams(spelling, FIRST_TIER, Math.min(spelling.length, MAX_CUT));
+      filters[0]?.addGrams(spelling, FIRST_TIER, Math.min(spelling.length, MAX_CUT));
     const known = heads.get(head);
     if (!known) heads.set(head, { lengths: [spelling.length], item });
     else if (!known.lengths.includes(spelling.length)) known.lengths.push(spelling.length);
@@ -85,9 +75,10 @@ export function createKnownValues<T>(): KnownValues<T> {
 
   /** `sign` is a second hash, which says what starts with this head. */
   function addHead(spelling: string, sign: (head: number) => number): number {
-    const tier = TIERS.find(({ head }) => spelling.length >= head) as Tier;
-    const filter = filters.get(tier) ?? new Filter();
-    filters.set(tier, filter);
+    const index = TIERS.findIndex(({ head }) => spelling.length >= head);
+    const tier = TIERS[index] as Tier;
+    const filter = filters[index] ?? new Filter();
+    filters[index] = filter;
     filter.addGrams(spelling, tier);
     const head = hashAt(spelling, 0, tier.head);
     filter.add(head);
@@ -122,10 +113,10 @@ export function createKnownValues<T>(): KnownValues<T> {
     return longest;
   }
 
-  function* sample(pass: Pass<T>, filter: Filter, tier: Tier): Steps<void> {
+  function* compareAll(pass: Pass<T>, filter: Filter, tier: Tier, samples: number[]): Steps<void> {
     const { text, found, parts } = pass;
     let [whole, pieced, count] = [0, 0, 0];
-    for (const at of filter.samplesIn(text, tier, parts)) {
+    for (const at of samples) {
       if (++count % SAMPLES_PER_STEP === 0) yield;
       const last = pass.effort > 0 || at + tier.head >= whole ? Math.min(at, text.length - tier.head) : -1;
       for (let start = Math.max(0, at - tier.stride + 1); start <= last; start++)
@@ -139,19 +130,27 @@ export function createKnownValues<T>(): KnownValues<T> {
   }
 
   function* search(text: string, depth: number): Steps<Sighting<T>[]> {
-    if (items.size === 0) return [];
+    if (text.length < shortest || items.size === 0) return [];
     const pass: Pass<T> = { text, found: [], encoded: [], parts: new Set(), effort: MAX_EFFORT * (text.length + 256) };
-    for (const [tier, filter] of filters) yield* sample(pass, filter, tier);
-    if (depth === MAX_DEPTH) return outermost(pass.found);
-    for (const view of [...decodings(pass), ...unwrapped(pass)]) {
-      if (view.text.length < shortest) continue;
+    for (let index = 0; index < TIERS.length; index++) {
+      const filter = filters[index];
+      const samples = filter?.samplesIn(text, TIERS[index] as Tier, pass.parts);
+      if (filter && samples?.length) yield* compareAll(pass, filter, TIERS[index] as Tier, samples);
+    }
+    const inner = depth < MAX_DEPTH ? decodings(pass) : [];
+    if (depth < MAX_DEPTH && pass.parts.size > 0) for (const view of unwrapped(pass)) inner.push(view);
+    if (inner.length > 0) yield* searchViews(pass, inner, depth);
+    return outermost(pass.found);
+  }
+
+  function* searchViews(pass: Pass<T>, all: views.View[], depth: number): Steps<void> {
+    for (const view of all) {
       yield;
       for (const inner of yield* search(view.text, depth + 1)) {
         const spans = view.origin(inner);
         for (const span of spans) pass.found.push({ ...inner, ...span, ...(spans.length > 1 && { isPiece: true }) });
       }
     }
-    return outermost(pass.found);
   }
 
   return { add, find: (text) => runNow(search(text, 0)), findInSteps: (text) => search(text, 0) };
@@ -201,6 +200,19 @@ function decodings({ text, encoded }: Pass<unknown>): views.View[] {
   const clean = views.withoutNoise(text);
   if (clean) return [clean];
   const found = undumped(text);
+  if (encoded.length > 0) addEncoded(text, encoded, found);
+  for (const { mark, pattern, decode } of ESCAPES) {
+    for (let at = text.indexOf(mark); at >= 0; at = text.indexOf(mark, at + 1)) {
+      if (endOf(pattern, text, at) < 0) continue;
+      const line = lineAround(text, at);
+      found.push(decode(text, line));
+      at = line.end;
+    }
+  }
+  return found;
+}
+
+function addEncoded(text: string, encoded: number[], found: views.View[]): void {
   // Some terminals show UTF-16 with a space after each character.
   if (encoded.some((at) => text[at + 1] === " "))
     found.push(views.without(text, { start: 0, end: text.length }, /(?<=\S) /g));
@@ -216,15 +228,6 @@ function decodings({ text, encoded }: Pass<unknown>): views.View[] {
       for (let shift = 0; shift < alignments; shift++) found.push(views.binaryDecoded(text, lines, encoding, shift));
     }
   }
-  for (const { mark, pattern, decode } of ESCAPES) {
-    for (let at = text.indexOf(mark); at >= 0; at = text.indexOf(mark, at + 1)) {
-      if (!matchAt(pattern, text, at)) continue;
-      const line = lineAround(text, at);
-      found.push(decode(text, line));
-      at = line.end;
-    }
-  }
-  return found;
 }
 
 /** A line break, with what a shell, a listing, a table or a string literal in pieces puts around it. */
