@@ -167,7 +167,10 @@ export class Assembler {
         return;
       }
       if (!queued.isOpen) out.push({ type: "open", block });
-      if (queued.unsent) out.push({ type: "add", block, text: queued.unsent });
+      // Pieces that arrived together go on as one.
+      const last = out.at(-1);
+      if (last?.type === "add" && last.block === block) last.text += queued.unsent;
+      else if (queued.unsent) out.push({ type: "add", block, text: queued.unsent });
       queued.isOpen = true;
       queued.unsent = "";
       if (!isOver) return;

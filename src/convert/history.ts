@@ -2,10 +2,10 @@
 // Each turn is decided by what came before it and nothing else, so every request extends the last one.
 import { hash } from "node:crypto";
 import { type Steps, Work } from "../steps.js";
-import { decoded, isBlank, readInSteps } from "./json.js";
+import { decoded, isBlank, tryReadInSteps } from "./json.js";
 import type { FullProfile } from "./profile.js";
 import { cannotCarry, textPart, wordOf } from "./reading.js";
-import { type ProviderTurn, startOf } from "./records.js";
+import { isUnchanged, type ProviderTurn, startOf } from "./records.js";
 import type {
   Call,
   Content,
@@ -103,7 +103,7 @@ class Arrangement {
 
   *addModel(turn: ModelTurn): Steps<void> {
     const record = this.#around.recall.recordOf(turn);
-    const start = record && (yield* startOf(record, turn));
+    const start = record && (isUnchanged(record, turn) ? 0 : yield* startOf(record, turn));
     if (record && start === undefined) this.#around.notes.dropped("reasoning of a turn that the client changed");
     if (start !== 0) yield* this.#addForeign(turn.parts.slice(0, start));
     if (!record || start === undefined) return;
@@ -213,7 +213,7 @@ const textOfFile = (bytes: Buffer): string => new TextDecoder(ENCODINGS[bytes.to
 /** Providers parse the arguments in a history, and reject the request if they are not an object. */
 function* asObject(input: string): Steps<string> {
   if (input.trim() === "") return "{}";
-  return (yield* readInSteps(Buffer.from(input)))?.kind === "object" ? input : JSON.stringify({ arguments: input });
+  return (yield* tryReadInSteps(Buffer.from(input)))?.kind === "object" ? input : JSON.stringify({ arguments: input });
 }
 
 export function* arrange(turns: readonly Turn[], around: Surroundings): Steps<PromptTurn[]> {

@@ -3,7 +3,7 @@
 import type { Budget } from "../budget.js";
 import type { Steps } from "../steps.js";
 import { JsonNode } from "../wire/json/node.js";
-import { finishReading, JsonError, JsonReader } from "../wire/json/reader.js";
+import { JsonError, readInSteps } from "../wire/json/reader.js";
 
 /** A part of the inside of a JSON string, with its escapes. */
 export class Slice {
@@ -18,6 +18,11 @@ export class Joined {
 /** JSON that is written as it is. */
 export class Source {
   constructor(readonly source: string) {}
+}
+
+/** Elements of a list, with commas between them, that have been written already. */
+export class Written {
+  constructor(readonly bytes: Buffer) {}
 }
 
 /** A node here is always a string. */
@@ -67,10 +72,10 @@ export function isBlank(text: Text): boolean {
 }
 
 /** Undefined for bytes that are not JSON. */
-export function* readInSteps(bytes: Buffer, budget?: Budget): Steps<JsonNode | undefined> {
+export function* tryReadInSteps(bytes: Buffer, budget?: Budget): Steps<JsonNode | undefined> {
   const start = bytes.toString("utf8", 0, 3) === "\ufeff" ? 3 : 0;
   try {
-    return yield* finishReading(new JsonReader(bytes, start, bytes.length, budget));
+    return yield* readInSteps(bytes, start, bytes.length, budget);
   } catch (error) {
     if (error instanceof JsonError) return undefined;
     throw error;

@@ -3,7 +3,7 @@ import { runNow, type Steps } from "../steps.js";
 import { whole } from "../wire/json/edits.js";
 import { JsonNode } from "../wire/json/node.js";
 import { escapeString } from "../wire/json/string.js";
-import { Joined, Slice, Source, type Text } from "./json.js";
+import { Joined, Slice, Source, type Text, Written } from "./json.js";
 
 /** A span this long is passed on by itself rather than copied. */
 const UNCOPIED_BYTES = 1 << 20;
@@ -35,19 +35,21 @@ class Output {
     for (const [key, member] of Object.entries(body)) {
       if (member === undefined) continue;
       this.#name(key, count++);
-      if (!Array.isArray(member)) {
-        this.#value(member);
-        continue;
-      }
-      this.#byte(0x5b);
-      for (let i = 0; i < member.length; i++) {
-        if (i > 0) this.#byte(COMMA);
-        this.#value(member[i]);
-        if (i % ELEMENTS_PER_STEP === ELEMENTS_PER_STEP - 1) yield;
-      }
-      this.#byte(0x5d);
+      if (Array.isArray(member)) {
+        this.#byte(0x5b);
+        yield* this.elements(member);
+        this.#byte(0x5d);
+      } else this.#value(member);
     }
     this.#byte(0x7d);
+  }
+
+  *elements(list: readonly unknown[]): Steps<void> {
+    for (let i = 0; i < list.length; i++) {
+      if (i > 0) this.#byte(COMMA);
+      this.#value(list[i]);
+      if (i % ELEMENTS_PER_STEP === ELEMENTS_PER_STEP - 1) yield;
+    }
   }
 
   #value(value: unknown): void {
@@ -56,6 +58,7 @@ class Output {
     else if (value instanceof JsonNode) this.#copy(value.bytes, value.start, value.end);
     else if (value instanceof Source) this.#write(value.source);
     else if (value instanceof Joined || value instanceof Slice) this.#string(value);
+    else if (value instanceof Written) this.#pass(value.bytes);
     else if (Array.isArray(value)) this.#list(value);
     else this.#object(value as Record<string, unknown>);
   }
@@ -122,14 +125,18 @@ class Output {
 
   #copy(bytes: Buffer, start: number, end: number): void {
     if (end - start >= UNCOPIED_BYTES) {
-      this.#cut();
-      this.#pieces.push(bytes.subarray(start, end));
+      this.#pass(bytes.subarray(start, end));
       return;
     }
     this.#reserve(end - start);
     if (end - start > SHORT) bytes.copy(this.#chunk, this.#at, start, end);
     else for (let i = start; i < end; i++) this.#chunk[this.#at + i - start] = bytes[i] as number;
     this.#at += end - start;
+  }
+
+  #pass(piece: Buffer): void {
+    this.#cut();
+    this.#pieces.push(piece);
   }
 
   #byte(byte: number): void {
@@ -157,5 +164,12 @@ export function* writeJson(body: object, expectedBytes: number): Steps<Buffer[]>
   return output.finish();
 }
 
-/** The same at once, for a small object. */
+/** The inside of a list. */
+export function* writeElements(list: readonly unknown[], expectedBytes: number): Steps<Buffer[]> {
+  const output = new Output(expectedBytes);
+  yield* output.elements(list);
+  return output.finish();
+}
+
+/** `writeJson` at once, for a small object. */
 export const jsonText = (body: object): string => whole(runNow(writeJson(body, 2048))).toString();

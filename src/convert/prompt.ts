@@ -44,6 +44,9 @@ export function* promptOf(request: Request, model: string, around: Surroundings)
 
   const tools = toolbox.offered;
   const only = request.choice?.only?.map((tool) => ({ name: toolbox.wireName(tool) }));
+  // The chosen tool may be one that only the client's vendor can run.
+  if (only?.length === 1 && !isSummary && !tools.some(({ name }) => name === only[0]?.name))
+    throw cannotCarry("tool_choice");
   const choice = isSummary ? { mode: "none" as const } : request.choice && { mode: request.choice.mode, only };
   if (request.effort && profile.effort === "none") notes.dropped("effort");
   return {

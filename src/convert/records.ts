@@ -1,9 +1,9 @@
 // The record of a reply: the provider's own turn, with everything that a client would lose, trim or normalise.
 // Records are stored data, so members may be added but never changed.
 import { createHash, type Hash } from "node:crypto";
-import { STEP_BYTES, type Steps } from "../steps.js";
+import { STEP_BYTES, type Steps, Work } from "../steps.js";
 import type { JsonNode } from "../wire/json/node.js";
-import { decoded, readInSteps, sizeOf } from "./json.js";
+import { decoded, sizeOf, tryReadInSteps } from "./json.js";
 import type { Call, ModelPart, ModelTurn, Native, TextPart, Turn } from "./request.js";
 
 export type RecordedPart =
@@ -35,6 +35,21 @@ const callsOf = (parts: readonly ModelPart[]): Call[] => parts.filter((part) => 
 /** Whether the client's copy of a reply would differ from the provider's. */
 export const isWorthKeeping = (parts: readonly RecordedPart[]): boolean =>
   parts.length > 1 || parts.some((part) => part.kind !== "text" || part.native || part.text !== part.text.trim());
+
+/** Whether the client has kept the reply just as it got it, which most do. */
+export function isUnchanged({ parts: recorded }: ProviderTurn, { parts }: ModelTurn): boolean {
+  let count = 0;
+  for (const own of recorded) {
+    if (own.kind === "reasoning") continue;
+    const part = parts[count++];
+    const isSame =
+      own.kind === "call"
+        ? part?.kind === "call" && part.id === own.given
+        : part?.kind === "text" && decoded(part.text) === own.text;
+    if (!isSame) return false;
+  }
+  return count === parts.length;
+}
 
 /**
  * Where the recorded reply starts among a turn's parts, or undefined if the client has changed its text or its calls.
@@ -90,13 +105,18 @@ export class ReplyKeys {
   /** The key of each of the model's turns. Afterwards `next` names the reply that follows them. */
   *read(turns: readonly Turn[]): Steps<Map<ModelTurn, string>> {
     const keys = new Map<ModelTurn, string>();
+    const work = new Work();
     for (const turn of turns) {
       if (turn.role === "model") {
         keys.set(turn, byId(turn.parts) ?? (yield* this.#byContent(turn.parts)));
         this.#said.update("\0");
       } else if (turn.role === "user")
-        for (const part of turn.parts) if (part.kind === "text") this.#said.update(decoded(telling(part).text).trim());
-      yield;
+        for (const part of turn.parts) {
+          const text = part.kind === "text" ? decoded(telling(part).text).trim() : "";
+          if (text) this.#said.update(text);
+          if (work.isDue(text.length)) yield;
+        }
+      if (work.isDue()) yield;
     }
     return keys;
   }
@@ -112,7 +132,7 @@ export class ReplyKeys {
       .copy()
       .update(`\0${yield* inkOf(parts.filter((part) => part.kind === "text").map(telling))}`);
     for (const { input } of callsOf(parts)) {
-      const root = typeof input === "string" ? yield* readInSteps(Buffer.from(input)) : input;
+      const root = typeof input === "string" ? yield* tryReadInSteps(Buffer.from(input)) : input;
       digest.update("\0");
       if (root) yield* digestValue(root, digest);
     }

@@ -7,7 +7,7 @@ import { Backlog, type Framing } from "../wire/framing/framing.js";
 import { SseFraming } from "../wire/framing/sse.js";
 import { tryReadJson } from "../wire/json/reader.js";
 import type { Assembler } from "./assembler.js";
-import { readInSteps } from "./json.js";
+import { tryReadInSteps } from "./json.js";
 import type { BlockEvent, Problem, ReplyEvent, Usage } from "./reply.js";
 import type { Notes } from "./request.js";
 import type { ReplyReader } from "./sides.js";
@@ -49,7 +49,7 @@ export class ReplyConverter {
       yield* this.#pushFrames(chunk ? framing.push(this.#backlog.take(chunk)) : framing.end().frames, !chunk);
     else if (chunk) this.#backlog.add(chunk);
     else {
-      const root = yield* readInSteps(this.#backlog.take());
+      const root = yield* tryReadInSteps(this.#backlog.take());
       if (root) this.#apply(this.#reader.whole(root));
     }
     this.isOver ||= !chunk;
@@ -92,7 +92,7 @@ export class ReplyConverter {
     const { filter } = this.#reader;
     for (const [i, frame] of arrived.entries()) {
       for (const one of filter?.push(frame) ?? [frame]) {
-        const root = one.data.length > SLICE ? yield* readInSteps(one.data) : tryReadJson(one.data);
+        const root = one.data.length > SLICE ? yield* tryReadInSteps(one.data) : tryReadJson(one.data);
         this.#read(one, root);
       }
       if (i % FRAMES_PER_STEP === FRAMES_PER_STEP - 1) yield;

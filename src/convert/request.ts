@@ -136,12 +136,18 @@ export interface Settings {
   cacheKey?: string;
 }
 
-export interface Request extends Settings {
+/** What the entries of a client's history come to. */
+export interface History {
   /** System text comes first, and may also come later. */
   turns: Turn[];
   tools: Tool[];
   /** The fields that offer tools which only the client's own vendor can run. */
   serverTools: string[];
+  /** An entry asks for compaction. */
+  wantsSummary?: boolean;
+}
+
+export interface Request extends Settings, History {
   /** The client wants its API's other form of the reply: Chat's stream with usage, Gemini's as an array, or a compaction. */
   variant?: "usage" | "array" | "compaction";
 }

@@ -2,7 +2,7 @@
 import { CoatcheckError } from "../errors.js";
 import { runNow } from "../steps.js";
 import { JsonNode } from "../wire/json/node.js";
-import { type Json, readInSteps, Source, sizeOf } from "./json.js";
+import { type Json, Source, sizeOf, tryReadInSteps } from "./json.js";
 import { objectAt } from "./reading.js";
 
 export const NO_INPUT = new Source('{"type":"object","properties":{}}');
@@ -27,7 +27,7 @@ function checkSize(schema: Json): void {
 }
 
 const nodeOf = (schema: Json): JsonNode | undefined =>
-  schema instanceof JsonNode ? schema : runNow(readInSteps(Buffer.from(schema.source)));
+  schema instanceof JsonNode ? schema : runNow(tryReadInSteps(Buffer.from(schema.source)));
 
 /** Built with `+`, which does not copy, so that a deep schema is not copied once for each level. */
 function objectOf(keywords: Keywords): string {

@@ -6,7 +6,7 @@ import type { FrameFilter } from "../wire/framing/frame.js";
 import type { Edit } from "../wire/json/edits.js";
 import type { JsonNode } from "../wire/json/node.js";
 import type { BlockEvent, Ending, ModelInfo, Problem, ReplyEvent } from "./reply.js";
-import type { Media, Notes, Prompt, Request } from "./request.js";
+import type { History, Media, Notes, Prompt, Request } from "./request.js";
 
 export interface StreamWriter {
   readonly contentType: string;
@@ -23,7 +23,11 @@ export interface ClientSide {
   carriesRecords: boolean;
   /** Headers of every reply. */
   headers?: Record<string, string>;
+  /** Reads all of a request but its history. */
   read(root: JsonNode, target: { path: string; query: string }, notes: Notes): Steps<Request>;
+  entriesOf(root: JsonNode): readonly JsonNode[];
+  /** Adds an entry to those before it. It changes none of their turns but the last. Gives steps if that may take long. */
+  readEntry(entry: JsonNode, index: number, history: History, notes: Notes): Steps<unknown> | undefined;
   stream(request: Request): StreamWriter;
   whole(request: Request, ending: Ending): object;
   counted(tokens: number): object;
@@ -48,6 +52,8 @@ export interface ProviderSide {
   usual?: Profile;
   /** Whether a result can load tools that were offered as deferred. */
   defersTools?: boolean;
+  /** The member of a request that holds the conversation. */
+  history: string;
   takes(media: Media): boolean;
   /** The path has its version and its query. */
   write(prompt: Prompt, notes: Notes): Steps<{ path: string; body: object }>;

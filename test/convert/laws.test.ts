@@ -192,19 +192,41 @@ test("a request that only speaks of the converter's marks goes up unconverted as
   }
 });
 
-test("a long conversation goes up the same whether or not its last request is remembered", async () => {
-  const home = newFolder();
-  const { gateway, provider, send } = await startConverting("chat", {}, { home });
-  const agent = agentOf("anthropic");
-  let next = user(`Go. GITHUB_TOKEN=${githubToken()}`);
-  for (let turn = 0; turn < 6; turn++) {
-    provider.answer = says("chat", [thinking(`Thought ${turn}`), call("read", { turn }, "c0")]);
-    next = resultOf((await agent.ask(gateway.url, next))[0], `"é${turn}"\n`.repeat(1500));
-  }
-  agent.history[4].content[0].content = agent.history[4].content[0].content.replace("é1", "é9");
-  const body = { model: "large", messages: [...agent.history, ...APIS.anthropic.entries(next)] };
-  // White space between the entries keeps any from being recognised.
-  const [remembered, plain] = [await send("anthropic", body), await send("anthropic", JSON.stringify(body, null, 1))];
-  expect(remembered.seen.text).toContain("é9");
-  expect(remembered.seen.text).toBe(plain.seen.text);
+test.each(PAIRS)(
+  "a long conversation of $client goes up to $provider the same whether or not its start is remembered",
+  async ({ client, provider: api }) => {
+    const { send } = await startConverting(api);
+    const member = APIS[client].history;
+    const history = APIS[client].entries(user(`Go. GITHUB_TOKEN=${githubToken()}`));
+    const sent = [];
+    for (let turn = 0; turn < 8; turn++) {
+      const text = JSON.stringify(hello(client, { [member]: history }));
+      // Near the end, the client changes something far back.
+      const body = turn < 6 ? text : text.replace("é1", "é9");
+      const got = await send(client, body, says(api, [thinking(`Thought ${turn}`), call("read", { turn }, "c0")]));
+      sent.push({ body, got });
+      const parts = [call("read", { turn }, /"(call_\w+)"/.exec(got.text)[1])];
+      const kept = { anthropic: [{ role: "assistant", content: got.body.content }], responses: got.body.output };
+      history.push(...((turn % 3 > 0 && kept[client]) || APIS[client].entries(model(thinking("Other."), ...parts))));
+      history.push(...APIS[client].entries(resultOf(parts[0], `"é${turn}"\n`.repeat(2500))));
+    }
+    expect(sent.map(({ got }) => got.seen.text.includes("é9")).slice(5)).toEqual([false, true, true]);
+    for (const [turn, { body, got }] of sent.entries()) {
+      // White space at its start keeps a request from being recognised.
+      const again = await send(client, " ".repeat(turn + 1) + body);
+      expect([again.seen.text, again.dropped.toSorted()]).toEqual([got.seen.text, got.dropped.toSorted()]);
+    }
+  },
+);
+
+test("a long conversation is refused by the place of its fault", async () => {
+  const { send } = await startConverting("chat");
+  const messages = Array.from({ length: 9 }, (_, i) => ({
+    role: i % 2 ? "assistant" : "user",
+    content: `Turn ${i}. `.repeat(2000),
+  }));
+  const body = JSON.stringify({ model: "large", messages });
+  for (let times = 0; times < 2; times++) await send("anthropic", body);
+  const faulty = [...messages, { role: "user", content: [{ type: "hologram" }] }];
+  expect((await send("anthropic", { model: "large", messages: faulty })).text).toContain("messages[9].content[0]");
 });

@@ -1,7 +1,8 @@
 // One converted request, from the client's hidden body to the provider's: read it, recall the provider's own turns,
 // fit it, write it and send it. `replying.ts` brings the reply back.
+import { withHistory } from "../../convert/entries.js";
 import type { Recall } from "../../convert/history.js";
-import { decoded, readInSteps } from "../../convert/json.js";
+import { decoded } from "../../convert/json.js";
 import { writeJson } from "../../convert/output.js";
 import { fullProfile, type Target } from "../../convert/profile.js";
 import { estimateTokens, promptOf } from "../../convert/prompt.js";
@@ -16,7 +17,7 @@ import { CoatcheckError } from "../../errors.js";
 import { runPaced, type Steps } from "../../steps.js";
 import type { Store } from "../../store/store.js";
 import { isMending } from "../../tools/mend/mend.js";
-import { joinInSteps, lengthOf } from "../../wire/json/edits.js";
+import { lengthOf } from "../../wire/json/edits.js";
 import { NOBODY } from "../memory.js";
 import type { Route } from "../transport.js";
 import type { Turn } from "../turn.js";
@@ -24,6 +25,7 @@ import type { Ask, Received } from "./answers.js";
 import { carriedRecords, type Keeper, noRecords, storedRecords } from "./keeping.js";
 import { counted, listed, MODELS_PATH } from "./lookups.js";
 import { mending } from "./mending.js";
+import { readWhole } from "./reading.js";
 import { type Conversion, errorReply, replyTo } from "./replying.js";
 import { Sealer } from "./sealing.js";
 import { type Memo, readRemembered } from "./shortcuts.js";
@@ -55,16 +57,11 @@ function notesFor({ report }: Turn): Notes {
 }
 
 function* read({ route, turn, path, body }: Job, client: ClientSide): Steps<{ request: Request; memo?: Memo }> {
-  const { budget, position, hides } = turn;
-  // Once for the joined body, and once for what is written from it.
-  budget.draw(2 * lengthOf(body), "the converted request");
-  const bytes = body.length === 1 ? (body[0] as Buffer) : yield* joinInSteps(body);
-  const [log] = hides && position.isKnown ? position.logs : [];
-  const remembered = log === undefined ? undefined : yield* readRemembered(log, bytes, budget);
-  const root = remembered?.root ?? (yield* readInSteps(bytes, budget));
-  if (root?.kind !== "object")
-    throw new CoatcheckError("unreadable", "the request's body is not a JSON object. Correct the request.");
-  return { request: yield* client.read(root, { path, query: route.query }, notesFor(turn)), memo: remembered?.memo };
+  const notes = notesFor(turn);
+  const remembered = yield* readRemembered(client, body, turn, notes);
+  const { root, history } = remembered ?? (yield* readWhole(client, body, turn.budget, notes));
+  const request = yield* client.read(root, { path, query: route.query }, notes);
+  return { request: withHistory(request, history), memo: remembered?.memo };
 }
 
 async function keeperFor(
@@ -96,10 +93,9 @@ function cacheKeyOf({ cacheKey, turns }: Request, sealer: Sealer): string {
   return sealer.digest(`cache\n${cacheKey ?? decoded(opening?.text ?? "").slice(0, OPENING_LENGTH)}`);
 }
 
-async function prepare(job: Job, client: ClientSide): Promise<Conversion> {
+async function prepare(job: Job, client: ClientSide, request: Request): Promise<Conversion> {
   const { store, route, target, turn } = job;
   const { report } = turn;
-  const { request, memo } = await runPaced(read(job, client));
   const model = target.model ?? request.model;
   // A name of dots alone would change the path that it goes into.
   if (!/[^.]/.test(model)) throw cannotCarry("a request with no model", "Name one, or give --model.");
@@ -108,7 +104,7 @@ async function prepare(job: Job, client: ClientSide): Promise<Conversion> {
   const sealer = new Sealer(store, route);
   const origin = sealer.digest(`origin\n${route.upstream.url}\n${target.api}\n${model}`);
   const keeper = await report.timeStore(() => keeperFor(job, client, sealer, request));
-  const recall = recallFor(origin, memo?.around(keeper) ?? keeper, sealer, turn);
+  const recall = recallFor(origin, keeper, sealer, turn);
 
   const provider = PROVIDERS[target.api];
   const toolbox = await runPaced(Toolbox.of(request.tools, provider.nameRule));
@@ -136,14 +132,15 @@ async function converted(job: Job, client: ClientSide, ask: Ask): Promise<Receiv
   const { target, turn } = job;
   const { report, policy } = turn;
   const began = performance.now();
-  const conversion = await prepare(job, client);
+  const { request, memo } = await runPaced(read(job, client));
+  const conversion = await prepare(job, client, request);
   const { provider, prompt, toolbox } = conversion;
   const overflow = overflowOf(prompt, target.profile?.window);
   if (overflow) return errorReply(client, overflow);
   if (prompt.purpose === "count" && !provider.countMember) return counted(conversion, undefined, policy.config);
 
   const { path, body } = await runPaced(provider.write(prompt, report));
-  const pieces = await runPaced(writeJson(body, lengthOf(job.body) + 1024));
+  const pieces = await runPaced(memo?.write(body, provider.history) ?? writeJson(body, lengthOf(job.body) + 1024));
   report.row.ms.added += performance.now() - began;
   const mends = isMendable(target.api) && isMending(policy.config.tools);
   const asking = (mends ? mending(ask, toolbox.names, turn) : ask)(path, pieces);

@@ -13,8 +13,15 @@ export interface Keeper {
   keep(origin: string, parts: RecordedPart[]): Promise<string | undefined>;
 }
 
+/** A turn that is remembered from one request to the next has its record opened once. */
+const opened = new WeakMap<ModelTurn, ProviderTurn | undefined>();
+
 export const carriedRecords = (sealer: Sealer): Keeper => ({
-  recordOf: ({ record }) => (record === undefined ? undefined : sealer.openRecord(record)),
+  recordOf(turn) {
+    if (turn.record === undefined) return undefined;
+    if (!opened.has(turn)) opened.set(turn, sealer.openRecord(turn.record));
+    return opened.get(turn);
+  },
   keep: async (origin, parts) => sealer.sealRecord(origin, parts),
 });
 

@@ -2,7 +2,7 @@
 import { unescape as unescapePath } from "node:querystring";
 import { asEntry, modelEntryFor } from "../../config/models.js";
 import type { Config } from "../../config/schema.js";
-import { readInSteps } from "../../convert/json.js";
+import { tryReadInSteps } from "../../convert/json.js";
 import { fullProfile, type Target } from "../../convert/profile.js";
 import { estimateTokens } from "../../convert/prompt.js";
 import type { ModelInfo } from "../../convert/reply.js";
@@ -20,7 +20,7 @@ export const MODELS_PATH = /\/models(?:\/(.+))?$/;
 const isLacking = ({ status }: Received): boolean => [400, 404, 405, 501].includes(status);
 
 const bodyOf = async (received: Received, { limits }: Config): Promise<JsonNode | undefined> =>
-  runPaced(readInSteps(await gather(received, limits.eventBytes)));
+  runPaced(tryReadInSteps(await gather(received, limits.eventBytes)));
 
 /** `received` is the provider's count, if it could be asked. */
 export async function counted(

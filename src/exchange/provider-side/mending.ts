@@ -1,5 +1,5 @@
 // Mends what a Chat provider writes before anything else reads it, whether or not the client speaks Chat.
-import { readInSteps } from "../../convert/json.js";
+import { tryReadInSteps } from "../../convert/json.js";
 import { CoatcheckError } from "../../errors.js";
 import { runPaced, type Steps } from "../../steps.js";
 import { createNameJoiner } from "../../tools/mend/chat-names.js";
@@ -10,6 +10,13 @@ import { SseFraming } from "../../wire/framing/sse.js";
 import { joinInSteps, spliceInPieces } from "../../wire/json/edits.js";
 import type { Turn } from "../turn.js";
 import { type Ask, gather, type Received, streamedReply, wholeReply } from "./answers.js";
+
+function* each(frames: readonly Frame[], visit: (frame: Frame) => void): Steps<void> {
+  for (const frame of frames) {
+    visit(frame);
+    yield;
+  }
+}
 
 async function* mendStream(
   { next }: Received,
@@ -22,12 +29,9 @@ async function* mendStream(
   const add = (frames: readonly Frame[]): void => {
     for (const frame of frames) out.push(framing.encode(frame));
   };
-  function* mend(frames: readonly Frame[]): Steps<void> {
-    for (const frame of frames) {
-      for (const joined of joiner.push(frame)) add(mender.push(joined));
-      yield;
-    }
-  }
+  const mend = (frame: Frame): void => {
+    for (const joined of joiner.push(frame)) add(mender.push(joined));
+  };
   // Only `[DONE]` or a finish reason completes a reply, and the mender has seen those by now.
   const release = (): void => {
     for (const joined of joiner.end(true)) add(mender.push(joined));
@@ -35,12 +39,12 @@ async function* mendStream(
   };
   try {
     for (let chunk = await next(); chunk; chunk = await next()) {
-      await runPaced(mend(framing.push(chunk)));
+      await runPaced(each(framing.push(chunk), mend));
       yield Buffer.concat(out);
       out = [];
     }
     const { frames, cut, trailer } = framing.end();
-    await runPaced(mend(frames));
+    await runPaced(each(frames, mend));
     if (cut)
       throw new CoatcheckError("provider", "the provider's stream ended before the reply was complete. Try again.");
     release();
@@ -77,7 +81,7 @@ export function mending(ask: Ask, names: NameTable, { policy, budget }: Turn): A
   const { tools, limits } = policy.config;
   return async (path, pieces) => {
     const bytes = await runPaced(joinInSteps(pieces));
-    const request = await runPaced(readInSteps(bytes, budget));
+    const request = await runPaced(tryReadInSteps(bytes, budget));
     const mender = request && createMender(tools, request, names);
     if (!mender) return ask(path, pieces);
     const body = tools.strict ? await runPaced(spliceInPieces(bytes, strictEdits(request))) : pieces;

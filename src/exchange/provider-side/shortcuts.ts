@@ -1,106 +1,130 @@
-// A cache around the converter's reading. Most of a request is what the conversation's last one held too, so those
-// entries need not be read again, nor their records opened again. With or without it, the same bytes go up.
+// A cache around the converter's reading and writing. A request begins as its conversation's last one did, so that
+// part need not be read again, and what is written for it need not be copied again. Each half compares what it is given
+// with what it remembers, so with or without them the same bytes go up.
 import { LRUCache } from "lru-cache";
-import type { Budget } from "../../budget.js";
-import type { ProviderTurn } from "../../convert/records.js";
-import { SLICE, type Steps } from "../../steps.js";
-import type { JsonNode } from "../../wire/json/node.js";
-import { finishReading, JsonError, JsonReader } from "../../wire/json/reader.js";
-import type { Keeper } from "./keeping.js";
+import { NO_HISTORY, readEntries } from "../../convert/entries.js";
+import { Written } from "../../convert/json.js";
+import { writeElements, writeJson } from "../../convert/output.js";
+import type { Notes } from "../../convert/request.js";
+import type { ClientSide } from "../../convert/sides.js";
+import { type Steps, Work } from "../../steps.js";
+import { lengthOf, whole } from "../../wire/json/edits.js";
+import { JsonNode } from "../../wire/json/node.js";
+import type { Turn } from "../turn.js";
+import { type Read, readBody } from "./reading.js";
 
 const CACHE_BYTES = 48 << 20;
 const IDLE_MS = 15 * 60_000;
-/** A smaller request is read quickly enough, and a larger one would push all others out. */
-const [LEAST_BYTES, MOST_BYTES] = [16 << 10, 8 << 20];
-const VALUE_BYTES = 200;
-const COMMA = 0x2c;
+/** A shorter stretch of history is converted quickly enough, and a larger request would push all others out. */
+const [LEAST_BYTES, MOST_BYTES] = [32 << 10, 8 << 20];
+/** Cache marks move on from the last entries of a history, so those are not remembered. */
+const UNSETTLED_ENTRIES = 3;
 
-/** An object in one of the request's lists, read from a copy of its own, so that the request can be let go. */
-interface Entry {
-  node: JsonNode;
-  size: number;
+/** What is left of the pieces after `start`, if they begin with it. */
+function after(start: readonly Buffer[], pieces: readonly Buffer[]): Buffer[] | undefined {
+  let [i, at] = [0, 0];
+  for (const known of start)
+    for (let from = 0; from < known.length; ) {
+      const piece = pieces[i];
+      if (!piece) return undefined;
+      const length = Math.min(known.length - from, piece.length - at);
+      if (known.compare(piece, at, at + length, from, from + length) !== 0) return undefined;
+      from += length;
+      at += length;
+      if (at === piece.length) [i, at] = [i + 1, 0];
+    }
+  return pieces.slice(i).map((piece, n) => (n === 0 ? piece.subarray(at) : piece));
 }
 
-/** What is remembered of one conversation's last request. */
+/** Whether two values are written alike. It may say no to some that are. */
+function isSame(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (!(a instanceof Object && b instanceof Object) || a.constructor !== b.constructor) return false;
+  if (a instanceof JsonNode && b instanceof JsonNode)
+    return a.bytes.compare(b.bytes, b.start, b.end, a.start, a.end) === 0;
+  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((one, i) => isSame(one, b[i]));
+  if (Buffer.isBuffer(a) && Buffer.isBuffer(b)) return a.equals(b);
+  return isSame(Object.keys(a), Object.keys(b)) && isSame(Object.values(a), Object.values(b));
+}
+
+/** The start of a conversation. One request has it at a time. */
 export class Memo {
-  /** By the name of the list, and then by the entry's place in it. */
-  #lists = new Map<string, (Entry | undefined)[]>();
-  #records = new Map<string, ProviderTurn | undefined>();
+  /** The client's body up to its first entry, and then stretches of whole entries, each up to the next one. */
+  readonly #bytes: Buffer[] = [];
+  /** What those entries came to, how many they are, and what was dropped from them. */
+  #history = NO_HISTORY;
+  #count = 0;
+  readonly #dropped = new Set<string>();
+  /** Stretches of the provider's entries, and how each was written. */
+  readonly #written: { entries: unknown[]; written: Written }[] = [];
+  #hasGrown = false;
+  /** How many of the current request's bytes were read. */
+  #readBytes = 0;
   size = 1;
 
-  /** As `readInSteps`, but an entry whose bytes are as they were keeps the nodes that it had. */
-  *read(bytes: Buffer, budget: Budget): Steps<JsonNode | undefined> {
-    const reader = new JsonReader(bytes, 0, bytes.length, budget);
-    try {
-      let root = reader.read(SLICE, 2);
-      for (; !root; root = reader.read(SLICE, 2)) {
-        const { pause } = reader;
-        if (pause?.depth === 2 && pause.inside.kind === "array") reader.skipTo(this.#reuse(pause.inside, pause.offset));
-        yield;
+  constructor(
+    readonly log: string,
+    readonly client: ClientSide,
+  ) {}
+
+  /** Undefined if the request does not begin as this remembers. */
+  *read(body: readonly Buffer[], { budget }: Turn, notes: Notes): Steps<Read | undefined> {
+    const [head] = this.#bytes;
+    const rest = after(this.#bytes, body);
+    if (!rest) return undefined;
+    const { drawn } = budget;
+    const root = yield* readBody(head ? [head, ...rest] : rest, budget);
+    const entries = this.client.entriesOf(root);
+    // A later member of the same name would have taken the history's place.
+    if (head && entries[0]?.start !== head.length) return undefined;
+
+    // What is remembered keeps all of these bytes alive, so it must be a good part of them.
+    const { bytes } = root;
+    const [start = 0, end = 0] = [entries[0]?.start, entries.at(-UNSETTLED_ENTRIES)?.start];
+    this.#readBytes = bytes.length;
+    this.#hasGrown = end - start >= Math.max(LEAST_BYTES, bytes.length / 3);
+    const settled = this.#hasGrown ? entries.slice(0, -UNSETTLED_ENTRIES) : [];
+    if (this.#hasGrown) {
+      const noting = { dropped: (field: string) => void this.#dropped.add(field) };
+      this.#history = yield* readEntries(this.client, settled, noting, this.#history, this.#count);
+      this.#count += settled.length;
+      if (!head) this.#bytes.push(bytes.subarray(0, start));
+      this.#bytes.push(bytes.subarray(start, end));
+      // Its strings may be held decoded as well, and so may its records.
+      this.size += budget.drawn - drawn + 2 * bytes.length;
+    }
+    for (const field of this.#dropped) notes.dropped(field);
+    const history = yield* readEntries(this.client, entries.slice(settled.length), notes, this.#history, this.#count);
+    return { root, history };
+  }
+
+  /** As `writeJson`, for a body whose member `key` holds the conversation. The memo is then free for the next request. */
+  *write(body: object, key: string): Steps<Buffer[]> {
+    const entries: unknown = Reflect.get(body, key);
+    const list = Array.isArray(entries) ? yield* this.#shortened(entries) : entries;
+    memos.set(this.log, this);
+    return yield* writeJson({ ...body, [key]: list }, this.#hasGrown ? LEAST_BYTES : this.#readBytes);
+  }
+
+  *#shortened(entries: readonly unknown[]): Steps<unknown[]> {
+    const work = new Work();
+    let count = 0;
+    for (const [i, known] of this.#written.entries()) {
+      if (!known.entries.every((entry, n) => isSame(entry, entries[count + n]))) {
+        this.#written.length = i;
+        break;
       }
-      yield* this.#remember(root);
-      return root;
-    } catch (error) {
-      if (error instanceof JsonError) return undefined;
-      throw error;
+      count += known.entries.length;
+      if (work.isDue(known.written.bytes.length)) yield;
     }
-  }
-
-  /** The same keeper, which opens no record twice. */
-  around({ recordOf, keep }: Keeper): Keeper {
-    const [before, now] = [this.#records, new Map<string, ProviderTurn | undefined>()];
-    this.#records = now;
-    return {
-      keep,
-      recordOf(turn) {
-        if (turn.record === undefined) return recordOf(turn);
-        const record = before.get(turn.record) ?? recordOf(turn);
-        now.set(turn.record, record);
-        return record;
-      },
-    };
-  }
-
-  /** Adds the known entries that stand at `offset` to the list, and returns where the next one starts. */
-  #reuse({ key, bytes, children }: JsonNode, offset: number): number {
-    const known = this.#lists.get(key) ?? [];
-    for (let at = offset; ; ) {
-      const node = known[children.length]?.node;
-      const end = at + (node?.bytes.length ?? 0);
-      // The last entry is left to the reader, which must find the end of the list by itself.
-      if (!node || bytes[end] !== COMMA || node.bytes.compare(bytes, at, end) !== 0) return at;
-      children.push(node);
-      at = end + 1;
+    const settled = this.#hasGrown ? entries.slice(count, -UNSETTLED_ENTRIES) : [];
+    if (settled.length > 0) {
+      const written = new Written(whole(yield* writeElements(settled, this.#readBytes)));
+      this.#written.push({ entries: settled, written });
+      this.size += written.bytes.buffer.byteLength;
     }
+    return [...this.#written.map(({ written }) => written), ...entries.slice(count + settled.length)];
   }
-
-  *#remember(root: JsonNode): Steps<void> {
-    const lists = new Map<string, (Entry | undefined)[]>();
-    let size = 1;
-    for (const { key, kind, children } of root.children) {
-      if (kind !== "array") continue;
-      const known = this.#lists.get(key);
-      const entries: (Entry | undefined)[] = [];
-      for (const node of children) {
-        const before = known?.[entries.length];
-        const entry = before?.node === node ? before : node.kind === "object" ? yield* entryOf(node) : undefined;
-        entries.push(entry);
-        size += entry?.size ?? 0;
-      }
-      lists.set(key, entries);
-    }
-    [this.#lists, this.size] = [lists, size];
-  }
-}
-
-function* entryOf({ bytes, start, end }: JsonNode): Steps<Entry> {
-  const copy = Buffer.allocUnsafeSlow(end - start);
-  bytes.copy(copy, 0, start, end);
-  const reader = new JsonReader(copy);
-  const node = yield* finishReading(reader);
-  yield;
-  // Its strings may be held decoded as well, and so may the record in it.
-  return { node, size: 3 * copy.length + VALUE_BYTES * reader.values };
 }
 
 /** By the name of the conversation's log, which is keyed by caller already. */
@@ -111,17 +135,21 @@ const memos = new LRUCache<string, Memo>({
   ttlAutopurge: true,
 });
 
-/** Reads a request of this conversation. Undefined where that is better done the plain way. */
+/** Undefined where the request is better read the plain way. */
 export function* readRemembered(
-  log: string,
-  bytes: Buffer,
-  budget: Budget,
-): Steps<{ root: JsonNode; memo: Memo } | undefined> {
-  if (bytes.length < LEAST_BYTES || bytes.length > MOST_BYTES) return undefined;
-  const memo = memos.get(log) ?? new Memo();
-  const root = yield* memo.read(bytes, budget);
-  // The cache takes an entry's size only when it is a new one.
+  client: ClientSide,
+  body: readonly Buffer[],
+  turn: Turn,
+  notes: Notes,
+): Steps<(Read & { memo: Memo }) | undefined> {
+  const [log] = turn.hides && turn.position.isKnown ? turn.position.logs : [];
+  const length = lengthOf(body);
+  if (log === undefined || length < LEAST_BYTES || length > MOST_BYTES) return undefined;
+  const kept = memos.get(log);
   memos.delete(log);
-  memos.set(log, memo);
-  return root && { root, memo };
+  for (const memo of [kept, new Memo(log, client)]) {
+    const read = memo?.client === client && (yield* memo.read(body, turn, notes));
+    if (read) return { ...read, memo };
+  }
+  return undefined;
 }

@@ -1,6 +1,6 @@
 // A conversation may move from a converted upstream to one of the client's own API. What the converter put into its
 // earlier replies is then taken out: that provider would reject it, and must not get another one's reasoning.
-import { readInSteps } from "../../convert/json.js";
+import { tryReadInSteps } from "../../convert/json.js";
 import { clientApiOf } from "../../dialects/apis.js";
 import { CLIENTS } from "../../dialects/sides.js";
 import type { Steps } from "../../steps.js";
@@ -18,7 +18,7 @@ export function* stripped(
 ): Steps<readonly Buffer[]> {
   const bytes = yield* joinInSteps(pieces);
   budget.draw(bytes.length, "the request without its records");
-  const root = yield* readInSteps(bytes, budget);
+  const root = yield* tryReadInSteps(bytes, budget);
   const client = CLIENTS[clientApiOf(route)];
   if (!root || !client) return pieces;
   const edits = yield* client.strip(root, (sealed) => new Sealer(engine.store, route).openSummary(sealed, report.mask));

@@ -5,7 +5,7 @@ import type { ClientSide, ProviderSide } from "../../../convert/sides.js";
 import { withoutParts } from "../../../convert/writing.js";
 import { wordNames } from "../../request.js";
 import { replyReader } from "./read-reply.js";
-import { readRequest } from "./read-request.js";
+import { readEntry, readRequest } from "./read-request.js";
 import { writeError, writeStream, writeWhole } from "./write-reply.js";
 import { takes, writeRequest } from "./write-request.js";
 
@@ -22,6 +22,8 @@ export const client: ClientSide = {
   paths: /\/messages(?:\/count_tokens)?$/,
   carriesRecords: true,
   read: readRequest,
+  entriesOf: (root) => root.list("messages"),
+  readEntry,
   stream: writeStream,
   whole: writeWhole,
   error: writeError,
@@ -41,6 +43,7 @@ export const provider: ProviderSide = {
   nameRule: wordNames(128),
   usual: { sampling: false, deferredTools: true },
   defersTools: true,
+  history: "messages",
   takes,
   write: writeRequest,
   reader: replyReader,

@@ -21,15 +21,15 @@ import {
 import type {
   Content,
   Effort,
+  History,
   ModelPart,
   Notes,
   Request,
   Result,
-  Tool,
   ToolChoice,
   Turn,
 } from "../../../convert/request.js";
-import { type Steps, Work } from "../../../steps.js";
+import type { Steps } from "../../../steps.js";
 import type { JsonNode } from "../../../wire/json/node.js";
 
 const CARRIED =
@@ -73,11 +73,11 @@ function readContent(holder: JsonNode, where: string, notes: Notes): Content[] {
   return holder.list("content").flatMap((block, i) => readBlock(block, `${where}.content[${i}]`, notes));
 }
 
-function readTool(tool: JsonNode, request: Request): void {
+function readTool(tool: JsonNode, { tools, serverTools }: History): void {
   const type = tool.textOf("type") ?? "custom";
-  if (type !== "custom") request.serverTools.push(`tools[].${wordOf(type)}`);
+  if (type !== "custom") serverTools.push(`tools[].${wordOf(type)}`);
   else
-    request.tools.push({
+    tools.push({
       form: "function",
       name: required(tool.textOf("name"), "tools[].name"),
       description: stringAt(tool, "description"),
@@ -106,7 +106,7 @@ function readReply(message: JsonNode, where: string, turns: Turn[], notes: Notes
   addModelTurn(turns, parts, record);
 }
 
-function readMessage(message: JsonNode, where: string, request: Request, notes: Notes): void {
+function readMessage(message: JsonNode, where: string, history: History, notes: Notes): void {
   const text = stringAt(message, "content");
   const parts: (Content | Result)[] = text ? [textPart(text)] : [];
   for (const [i, block] of message.list("content").entries()) {
@@ -116,12 +116,17 @@ function readMessage(message: JsonNode, where: string, request: Request, notes: 
       parts.push({ kind: "result", id: block.textOf("tool_use_id"), content, isError: block.has("is_error") });
     } else if (type === "tool_addition") {
       const [tool, definition] = [block.get("tool"), objectAt(block.get("tool"), "definition")];
-      if (definition) readTool(definition, request);
+      if (definition) readTool(definition, history);
       parts.push({ kind: "reference", name: (definition ?? tool)?.textOf("name") ?? "" });
     } else if (SERVERS_WORK.test(type)) notes.dropped(wordOf(type));
     else for (const part of readBlock(block, at, notes)) parts.push(part);
   }
-  request.turns.push({ role: message.textOf("role") === "system" ? "system" : "user", parts });
+  history.turns.push({ role: message.textOf("role") === "system" ? "system" : "user", parts });
+}
+
+export function readEntry(message: JsonNode, index: number, history: History, notes: Notes): undefined {
+  if (message.textOf("role") === "assistant") readReply(message, `messages[${index}]`, history.turns, notes);
+  else readMessage(message, `messages[${index}]`, history, notes);
 }
 
 function readSystem(root: JsonNode, notes: Notes): Turn {
@@ -139,12 +144,12 @@ function readSystem(root: JsonNode, notes: Notes): Turn {
   return { role: "system", parts };
 }
 
-function readChoice(choice: JsonNode | undefined, tools: readonly Tool[]): ToolChoice | undefined {
+function readChoice(choice: JsonNode | undefined): ToolChoice | undefined {
   const [type, name] = [choice?.textOf("type"), choice?.textOf("name")];
   if (type === "auto" || type === "none") return { mode: type };
   if (type === "any") return { mode: "required" };
   if (!choice || choice.kind === "scalar") return undefined;
-  if (name === undefined || !tools.some((tool) => tool.name === name)) throw cannotCarry("tool_choice");
+  if (name === undefined) throw cannotCarry("tool_choice");
   return { mode: "required", only: [{ name }] };
 }
 
@@ -168,6 +173,7 @@ export function* readRequest(root: JsonNode, { path }: { path: string }, notes: 
     turns: [readSystem(root, notes)],
     tools: [],
     serverTools: [],
+    choice: readChoice(root.get("tool_choice")),
     oneCallOnly: root.get("tool_choice")?.has("disable_parallel_tool_use"),
     format: format && { schema: objectAt(format, "schema") },
     effort: readEffort(root),
@@ -180,16 +186,7 @@ export function* readRequest(root: JsonNode, { path }: { path: string }, notes: 
     readTool(tool, request);
     yield;
   }
-  const messages = root.list("messages");
-  const work = new Work();
-  for (const [i, message] of messages.entries()) {
-    checkParts(message);
-    if (message.textOf("role") === "assistant") readReply(message, `messages[${i}]`, request.turns, notes);
-    else readMessage(message, `messages[${i}]`, request, notes);
-    if (work.isDue(message.end - message.start)) yield;
-  }
-  const marked = [...root.list("system"), ...(messages.at(-1)?.list("content") ?? [])];
+  const marked = [...root.list("system"), ...(root.list("messages").at(-1)?.list("content") ?? [])];
   if (marked.some((block) => block.has("cache_control"))) notes.dropped("cache_control");
-  request.choice = readChoice(root.get("tool_choice"), request.tools);
   return request;
 }

@@ -7,6 +7,7 @@ import { takes, writeRequest } from "./write-request.js";
 export const provider: ProviderSide = {
   // Some of its models take only what Gemini's and OpenAI's rules have in common.
   nameRule: { ...wordNames(64), first: /[A-Za-z]/ },
+  history: "messages",
   takes,
   write: writeRequest,
   reader: replyReader,

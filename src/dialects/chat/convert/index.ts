@@ -7,7 +7,7 @@ import type { JsonNode } from "../../../wire/json/node.js";
 import { wordNames } from "../../request.js";
 import { forClients, modelList } from "./openai.js";
 import { replyReader } from "./read-reply.js";
-import { readRequest } from "./read-request.js";
+import { readEntry, readRequest } from "./read-request.js";
 import { writeStream, writeWhole } from "./write-reply.js";
 import { takes, writeRequest } from "./write-request.js";
 
@@ -19,6 +19,8 @@ export const client: ClientSide = {
   paths: /\/chat\/completions$/,
   carriesRecords: false,
   read: readRequest,
+  entriesOf: (root) => root.list("messages"),
+  readEntry,
   stream: writeStream,
   whole: writeWhole,
   *strip(root) {
@@ -35,6 +37,7 @@ export const provider: ProviderSide = {
   nameRule: wordNames(64),
   // Many hosts reject a member that they do not know.
   usual: { cacheHints: false },
+  history: "messages",
   takes,
   write: writeRequest,
   reader: replyReader,

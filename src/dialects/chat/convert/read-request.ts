@@ -3,7 +3,6 @@ import { SHOWN_MARK } from "../../../convert/marks.js";
 import {
   addModelTurn,
   cannotCarry,
-  checkParts,
   effortNamed,
   fileIn,
   isFalse,
@@ -23,13 +22,14 @@ import {
 import {
   type Call,
   type Content,
+  type History,
   type ModelPart,
   type Notes,
   type Request,
   SAMPLING,
   type ToolChoice,
 } from "../../../convert/request.js";
-import { type Steps, Work } from "../../../steps.js";
+import type { Steps } from "../../../steps.js";
 import type { JsonNode } from "../../../wire/json/node.js";
 import { formatOf, toolOf } from "./openai.js";
 
@@ -139,24 +139,21 @@ export function* readRequest(root: JsonNode, _target: unknown, notes: Notes): St
     else request.serverTools.push(`tools[].${wordOf(type)}`);
     yield;
   }
-  const { turns } = request;
-  const work = new Work();
-  for (const [i, message] of root.list("messages").entries()) {
-    checkParts(message);
-    const [role, where] = [message.textOf("role"), `messages[${i}]`];
-    if (role === "assistant") addModelTurn(turns, readReply(message, where, notes));
-    else if (role === "user") turns.push({ role, parts: readContent(message, where) });
-    else if (role === "system" || role === "developer")
-      turns.push({ role: "system", parts: readContent(message, where) });
-    else if (role !== "tool") throw cannotCarry(`${where}.role (${wordOf(role)})`);
-    else {
-      const [id, name] = [message.textOf("tool_call_id"), message.textOf("name")];
-      turns.push({
-        role: "user",
-        parts: [{ kind: "result", id, name, content: readContent(message, where), isError: false }],
-      });
-    }
-    if (work.isDue(message.end - message.start)) yield;
-  }
   return request;
+}
+
+export function readEntry(message: JsonNode, index: number, { turns }: History, notes: Notes): undefined {
+  const [role, where] = [message.textOf("role"), `messages[${index}]`];
+  if (role === "assistant") addModelTurn(turns, readReply(message, where, notes));
+  else if (role === "user") turns.push({ role, parts: readContent(message, where) });
+  else if (role === "system" || role === "developer")
+    turns.push({ role: "system", parts: readContent(message, where) });
+  else if (role !== "tool") throw cannotCarry(`${where}.role (${wordOf(role)})`);
+  else {
+    const [id, name] = [message.textOf("tool_call_id"), message.textOf("name")];
+    turns.push({
+      role: "user",
+      parts: [{ kind: "result", id, name, content: readContent(message, where), isError: false }],
+    });
+  }
 }

@@ -5,7 +5,7 @@ import type { ClientSide, ProviderSide } from "../../../convert/sides.js";
 import { withoutParts } from "../../../convert/writing.js";
 import { GEMINI_NAMES } from "../places.js";
 import { replyReader } from "./read-reply.js";
-import { readRequest } from "./read-request.js";
+import { entriesOf, readEntry, readRequest } from "./read-request.js";
 import { writeError, writeStream, writeWhole } from "./write-reply.js";
 import { takes, writeRequest } from "./write-request.js";
 
@@ -21,6 +21,8 @@ export const client: ClientSide = {
   paths: /\/models\/.+(?::|%3A)(?:generateContent|streamGenerateContent|countTokens)$/i,
   carriesRecords: false,
   read: readRequest,
+  entriesOf,
+  readEntry,
   stream: writeStream,
   whole: writeWhole,
   error: writeError,
@@ -38,6 +40,7 @@ export const client: ClientSide = {
 export const provider: ProviderSide = {
   nameRule: GEMINI_NAMES,
   usual: { maxOutput: 65_536 },
+  history: "contents",
   takes,
   write: writeRequest,
   reader: replyReader,

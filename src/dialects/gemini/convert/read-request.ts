@@ -23,6 +23,7 @@ import {
   type Content,
   type Effort,
   type Format,
+  type History,
   type ModelPart,
   type Notes,
   type Request,
@@ -32,7 +33,7 @@ import {
   type Turn,
 } from "../../../convert/request.js";
 import { fromGoogle } from "../../../convert/schema.js";
-import { type Steps, Work } from "../../../steps.js";
+import type { Steps } from "../../../steps.js";
 import type { JsonNode } from "../../../wire/json/node.js";
 import { camelCased, listAt, member, numberAt } from "./members.js";
 
@@ -131,13 +132,20 @@ function readModelPart(part: JsonNode, where: string, notes: Notes): ModelPart[]
 /** A client may keep each chunk of a stream as a part or an entry, so texts in a row are one text. */
 function addModelPart(turns: Turn[], part: ModelPart): void {
   const turn = turns.at(-1);
-  const last = turn?.role === "model" ? turn.parts.at(-1) : undefined;
-  if (last?.kind === "text" && part.kind === "text") last.text = decoded(last.text) + decoded(part.text);
+  const parts = turn?.role === "model" ? turn.parts : [];
+  const last = parts.at(-1);
+  if (last?.kind === "text" && part.kind === "text")
+    parts.splice(-1, 1, textPart(decoded(last.text) + decoded(part.text)));
   else addModelTurn(turns, [part]);
 }
 
-function readEntry(entry: JsonNode, where: string, { turns }: Request, notes: Notes): void {
-  const parts = listAt(entry, "parts");
+/** A request for a count may wrap the request that it is about. */
+const bodyOf = (root: JsonNode): JsonNode => member(root, "generateContentRequest") ?? root;
+
+export const entriesOf = (root: JsonNode): readonly JsonNode[] => listAt(bodyOf(root), "contents");
+
+export function readEntry(entry: JsonNode, index: number, { turns }: History, notes: Notes): undefined {
+  const [parts, where] = [listAt(entry, "parts"), `contents[${index}]`];
   if (entry.textOf("role") === "model") {
     for (const [i, part] of parts.entries())
       for (const read of readModelPart(part, `${where}.parts[${i}]`, notes)) addModelPart(turns, read);
@@ -210,7 +218,7 @@ export function* readRequest(
   { path, query }: { path: string; query: string },
   notes: Notes,
 ): Steps<Request> {
-  const body = member(root, "generateContentRequest") ?? root;
+  const body = bodyOf(root);
   const config = member(body, "generationConfig");
   sortMembers(body, CARRIED, REFUSED, notes);
   sortMembers(config, CARRIED_CONFIG, {}, notes, "generationConfig.");
@@ -241,11 +249,5 @@ export function* readRequest(
     sampling: samplingOf((key) => numberAt(config, camelCased(key))),
   };
   yield* readTools(body, request);
-  const work = new Work();
-  for (const [i, entry] of listAt(body, "contents").entries()) {
-    checkParts(entry);
-    readEntry(entry, `contents[${i}]`, request, notes);
-    if (work.isDue(entry.end - entry.start)) yield;
-  }
   return request;
 }

@@ -6,7 +6,7 @@ import type { JsonNode } from "../../../wire/json/node.js";
 import { forClients, modelList } from "../../chat/convert/openai.js";
 import { wordNames } from "../../request.js";
 import { replyReader } from "./read-reply.js";
-import { isCompaction, readRequest } from "./read-request.js";
+import { isCompaction, readEntry, readRequest } from "./read-request.js";
 import { writeStream, writeWhole } from "./write-reply.js";
 import { takes, writeRequest } from "./write-request.js";
 
@@ -19,6 +19,8 @@ export const client: ClientSide = {
   // Without this, Codex adds the size of every record to its count of the tokens in use.
   headers: { "x-reasoning-included": "true" },
   read: readRequest,
+  entriesOf: (root) => root.list("input"),
+  readEntry,
   stream: writeStream,
   whole: writeWhole,
   *strip(root, summaryOf) {
@@ -39,6 +41,7 @@ export const client: ClientSide = {
 
 export const provider: ProviderSide = {
   nameRule: wordNames(64),
+  history: "input",
   takes,
   write: writeRequest,
   reader: replyReader,

@@ -4,7 +4,6 @@ import { MARK, recordIn } from "../../../convert/marks.js";
 import {
   addModelTurn,
   cannotCarry,
-  checkParts,
   effortNamed,
   fileIn,
   isFalse,
@@ -25,13 +24,14 @@ import {
 import {
   type Call,
   type Content,
+  type History,
   type Notes,
   type Request,
   SAMPLING,
   type Tool,
   type ToolChoice,
 } from "../../../convert/request.js";
-import { type Steps, Work } from "../../../steps.js";
+import type { Steps } from "../../../steps.js";
 import type { JsonNode } from "../../../wire/json/node.js";
 import { formatOf, toolOf } from "../../chat/convert/openai.js";
 
@@ -79,8 +79,8 @@ function readContent(item: JsonNode, key: string, where: string): Content[] {
 }
 
 /** Adds the tools that a request or an item lists, and returns them. */
-function* readTools(holder: JsonNode, request: Request, isFound = false): Steps<Tool[]> {
-  const from = request.tools.length;
+function* readTools(holder: JsonNode, history: History, isFound = false): Steps<Tool[]> {
+  const from = history.tools.length;
   for (const entry of holder.list("tools")) {
     const isGroup = entry.textOf("type") === "namespace";
     let about = isGroup && entry.has("description") ? stringAt(entry, "description") : undefined;
@@ -89,20 +89,20 @@ function* readTools(holder: JsonNode, request: Request, isFound = false): Steps<
       if (type === "function" || type === "custom") {
         const tool = { ...toolOf(type, node), group: isGroup ? entry.textOf("name") : undefined, isFound };
         // A namespace's own description is told once, with its first tool.
-        request.tools.push(about ? { ...tool, description: joinTexts([about, tool.description ?? ""], "\n\n") } : tool);
+        history.tools.push(about ? { ...tool, description: joinTexts([about, tool.description ?? ""], "\n\n") } : tool);
         about = undefined;
       } else if (type === SEARCH && node.textOf("execution") === "client")
-        request.tools.push({
+        history.tools.push({
           form: "search",
           name: SEARCH,
           description: stringAt(node, "description"),
           schema: objectAt(node, "parameters"),
         });
-      else request.serverTools.push(`tools[].${wordOf(type)}`);
+      else history.serverTools.push(`tools[].${wordOf(type)}`);
       yield;
     }
   }
-  return request.tools.slice(from);
+  return history.tools.slice(from);
 }
 
 function readCall(item: JsonNode, type: string, where: string): Call {
@@ -114,37 +114,43 @@ function readCall(item: JsonNode, type: string, where: string): Call {
   return { kind: "call", id: item.textOf("call_id"), name, group: item.textOf("namespace"), input };
 }
 
-function readMessage(item: JsonNode, where: string, { turns }: Request): void {
+function readMessage(item: JsonNode, where: string, { turns }: History): void {
   const [role, parts] = [item.textOf("role"), readContent(item, "content", where)];
   if (role !== "assistant") turns.push({ role: role === "system" || role === "developer" ? "system" : "user", parts });
   else if (parts.every((part) => part.kind === "text")) addModelTurn(turns, parts);
   else throw cannotCarry(`${where}.content`);
 }
 
-function* readItem(item: JsonNode, where: string, request: Request, notes: Notes): Steps<void> {
-  const { turns } = request;
+function answer(item: JsonNode, content: Content[], { turns }: History): void {
+  turns.push({ role: "user", parts: [{ kind: "result", id: item.textOf("call_id"), content, isError: false }] });
+}
+
+function* readFound(item: JsonNode, history: History): Steps<void> {
+  const found = yield* readTools(item, history, true);
+  const references = found.map(({ name, group }): Content => ({ kind: "reference", name, group }));
+  answer(item, found.length > 0 ? references : [textPart("No tool was found.")], history);
+}
+
+export function readEntry(item: JsonNode, index: number, history: History, notes: Notes): Steps<unknown> | undefined {
   const type = item.textOf("type") ?? (item.has("role") ? "message" : "item_reference");
+  if (type === "additional_tools") return readTools(item, history);
+  if (type === "tool_search_output" && item.textOf("execution") !== "server") return readFound(item, history);
+  readItem(item, type, `input[${index}]`, history, notes);
+  return undefined;
+}
+
+function readItem(item: JsonNode, type: string, where: string, history: History, notes: Notes): void {
+  const { turns } = history;
   const sealed = item.textOf("encrypted_content");
-  const answer = (content: Content[]): void => {
-    turns.push({ role: "user", parts: [{ kind: "result", id: item.textOf("call_id"), content, isError: false }] });
-  };
-  if (type === "message" || type === "agent_message") readMessage(item, where, request);
+  if (type === "message" || type === "agent_message") readMessage(item, where, history);
   else if (type === "function_call_output" || type === "custom_tool_call_output")
-    answer(readContent(item, "output", where));
-  else if (type === "additional_tools") yield* readTools(item, request);
+    answer(item, readContent(item, "output", where), history);
   else if (SERVERS_WORK.test(type) || item.textOf("execution") === "server") notes.dropped(wordOf(type));
   else if (/^(?:function|custom_tool|tool_search)_call$/.test(type)) addModelTurn(turns, [readCall(item, type, where)]);
-  else if (type === "tool_search_output") {
-    const found = yield* readTools(item, request, true);
-    answer(
-      found.length > 0
-        ? found.map(({ name, group }) => ({ kind: "reference", name, group }))
-        : [textPart("No tool was found.")],
-    );
-  } else if (type === "reasoning") {
+  else if (type === "reasoning") {
     if (recordIn(sealed)) addModelTurn(turns, [], sealed);
     else if (sealed !== MARK) notes.dropped("another model's reasoning");
-  } else if (type === "compaction_trigger") request.purpose = "summary";
+  } else if (type === "compaction_trigger") history.wantsSummary = true;
   else if (type === "item_reference")
     throw cannotCarry(`${where} (type item_reference)`, `${SEND_HISTORY} Set store to false.`);
   else if (!isCompaction(item)) throw unknownType(item, where);
@@ -197,11 +203,5 @@ export function* readRequest(root: JsonNode, { path }: { path: string }, notes: 
   yield* readTools(root, request);
   const text = stringAt(root, "input");
   if (text) request.turns.push({ role: "user", parts: [textPart(text)] });
-  const work = new Work();
-  for (const [i, item] of root.list("input").entries()) {
-    checkParts(item);
-    yield* readItem(item, `input[${i}]`, request, notes);
-    if (work.isDue(item.end - item.start)) yield;
-  }
   return request;
 }
