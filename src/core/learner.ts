@@ -1,7 +1,7 @@
 // What one request's findings teach the ledger: the value itself, where it was read, and where it may go.
 import type { Finding, KnownValues, Span, Traits } from "../detect/types.js";
 import type { Passage } from "./hider.js";
-import { type Issued, type Ledger, MIN_KNOWN_LENGTH } from "./ledger.js";
+import { addsTo, type Issued, type Ledger, MIN_KNOWN_LENGTH } from "./ledger.js";
 
 /** A value's origin is told from this much of the text on either side of it. */
 const SURROUNDINGS = 4096;
@@ -70,7 +70,7 @@ export class Learner {
       this.#ledger.amend(issued, { traits: { name, homes: issued.traits.category === "private-key" ? [] : homes } });
       return;
     }
-    if (fromModel || !this.#homes) return;
+    if (fromModel || !this.#homes || !addsTo(issued, { traits: { name, homes } })) return;
     if (this.#homes.homesOf(issued) === undefined) {
       this.#unbound ??= new Set();
       this.#unbound.add(issued);

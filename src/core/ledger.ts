@@ -77,7 +77,7 @@ const copyOf = <T>(data: T): T => JSON.parse(JSON.stringify(data)) as T;
 const missing = (had: readonly string[] = [], more: readonly string[] = []): string[] =>
   more.filter((item) => !had.includes(item)).slice(0, Math.max(0, MAX_LISTED - had.length));
 
-function addsTo(had: Facts, facts: Facts): boolean {
+export function addsTo(had: Facts, facts: Facts): boolean {
   return Boolean(
     (facts.known && !had.known) ||
       (facts.handed && !had.handed) ||

@@ -39,6 +39,19 @@ test("a value is hidden in the first request after it is saved, in an old file o
   expect(warnings).toEqual([expect.stringMatching(/\.env:\d is not text in one encoding/)]);
 });
 
+test("a value that a file already held gains the home that the file gives it later", async () => {
+  const file = join(newFolder(), ".env");
+  const value = password();
+  writeFileSync(file, `DB_PASSWORD=${value}\n`);
+  const scene = await startScene({ secrets: { files: [file] } });
+  appendFileSync(file, `DATABASE_URL=postgres://app:${value}@db.acme.io/app\n`);
+  await pause();
+  const [placeholder] = placeholdersIn(await sentUp(scene, value));
+  await vi.waitFor(() => expect(scene.rows).toHaveLength(1));
+  const { ledger } = scene.gateway.engine.memory.account(scene.rows[0].caller);
+  expect(ledger.get(placeholder).traits.homes).toEqual(["db.acme.io"]);
+});
+
 test("a watched file is followed through an editor's replacements, and from before it exists", async () => {
   const [file, next] = ["config.yaml", "next"].map((name) => join(newFolder(), name));
   const seen = [];

@@ -5,6 +5,7 @@ import { Budget } from "../../budget.js";
 import { PREAMBLE } from "../../core/pins.js";
 import { runPaced, type Steps } from "../../steps.js";
 import { JsonError } from "../../wire/json/reader.js";
+import { includesAny } from "../../wire/search.js";
 import type { Engine } from "../engine.js";
 import type { Report } from "../record/report.js";
 import type { Request, Turn } from "../turn.js";
@@ -20,8 +21,6 @@ import { foundAt, type Round, stretchesOf } from "./stretches.js";
 
 export const prepare = (engine: Engine, request: Request, report: Report): Promise<Turn> =>
   prepareUnless([], engine, request, report) as Promise<Turn>;
-
-const hasAny = (marks: readonly string[], bytes: Buffer): boolean => marks.some((mark) => bytes.includes(mark));
 
 /** Does nothing, and gives undefined, if one of the marks stands in a part of the request that has not gone up before. */
 export async function prepareUnless(
@@ -39,11 +38,10 @@ export async function prepareUnless(
   const memos = format.history !== undefined && bytes.length > 0 && !isMultipart(contentType) && memory.memos;
   const { drawn } = budget;
   try {
-    if (!memos) return hasAny(marks, bytes) ? undefined : await plainPath(job);
-    const begun = await runPaced(begin(job, memos));
-    return newPartsOf(bytes, begun).some((part) => hasAny(marks, part))
-      ? undefined
-      : await cachedPath(job, memos, begun, drawn);
+    const begun = memos && (await runPaced(begin(job, memos)));
+    for (const part of begun ? newPartsOf(bytes, begun) : [bytes])
+      if (await runPaced(includesAny(part, marks))) return undefined;
+    return await (begun ? cachedPath(job, memos, begun, drawn) : plainPath(job));
   } catch (error) {
     throw error instanceof JsonError ? refusalOf(error) : error;
   } finally {

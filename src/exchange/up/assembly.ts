@@ -55,8 +55,8 @@ function* sectionsOf(
     sections.push({ start: part.start, end: part.end, edits: composed?.edits ?? NO_EDITS, sites, texts: count });
     if (work.isDue()) yield;
   }
-  for (const key of hiding.keys.keys()) {
-    const edits = hiding.edits[hiding.keys.get(key) as number] as Edit[];
+  for (const [key, i] of hiding.keys) {
+    const edits = hiding.edits[i] as Edit[];
     pins.add(key, edits);
     if (work.isDue(edits.length)) yield;
   }
