@@ -7,12 +7,14 @@ import {
   cannotProtect,
   ifRoutable,
   type Lasting,
+  type Means,
   type Model,
   type Plan,
   pathFor,
   type Start,
 } from "./agent.js";
 import { findOptions, flagIn, lastOption } from "./arguments.js";
+import { catalogWith } from "./codex-catalog.js";
 import { extensions, namesIn } from "./editors.js";
 import type { Router, Wanted } from "./router.js";
 import { merged, parseToml, readToml, type Settings, tableAt, textAt } from "./settings.js";
@@ -83,12 +85,20 @@ function modelLines(model: Model | undefined): string[] {
   return [`model=${JSON.stringify(model.name)}`, ...(model.window ? [`model_context_window=${model.window}`] : [])];
 }
 
+/** Only a converted provider is sure to take `apply_patch`, which is a custom tool. The user's own catalog stays. */
+function catalogLines(start: Start, model: Model, { writePrivate }: Means): string[] {
+  if (!model.api || model.api === "responses" || configOf(start).model_catalog_json) return [];
+  const catalog = catalogWith(start, model);
+  return catalog ? [`model_catalog_json=${JSON.stringify(writePrivate("codex-models.json", catalog))}`] : [];
+}
+
 /** Only a provider of our own needs no OpenAI login. */
-function planWithoutLogin({ args }: Start, router: Router, model: Model, apiKey: string): Plan {
-  const url = router.keylessUrlFor({ setting: "--model", usual: "openai/v1" });
+function planWithoutLogin(start: Start, means: Means, model: Model, apiKey: string): Plan {
+  const url = means.router.keylessUrlFor({ setting: "--model", usual: "openai/v1" });
   const provider = `{name="coatcheck",base_url="${url}",env_key="${KEY_VARIABLE}",wire_api="responses"}`;
   const lines = ['model_provider="coatcheck"', `model_providers.coatcheck=${provider}`, ...modelLines(model)];
-  return { args: withOverrides(args, lines), env: { [KEY_VARIABLE]: apiKey }, notes: [] };
+  lines.push(...catalogLines(start, model, means));
+  return { args: withOverrides(start.args, lines), env: { [KEY_VARIABLE]: apiKey }, notes: [] };
 }
 
 /** No provider is added, since Codex lists only the threads of the provider that is selected. */
@@ -127,11 +137,12 @@ export const codex: Agent = {
   folders: (start) => [homeOf(start), ...extensions(start, "openai.chatgpt").map(({ folder }) => folder)],
   lasting,
 
-  plan(start, { router, model, ticketFor }) {
+  plan(start, means) {
+    const { router, model, ticketFor } = means;
     checkRoutable(start);
     if (model?.apiKey && flagIn(start.args, "--oss"))
       throw cannotProtect("with --oss, Codex chooses its own provider", "Leave out --oss or --model.");
-    if (model?.apiKey) return planWithoutLogin(start, router, model, model.apiKey);
+    if (model?.apiKey) return planWithoutLogin(start, means, model, model.apiKey);
     const { args, env } = start;
     const config = configOf(start);
     const selected = selectedProvider(start, config);
