@@ -7,7 +7,7 @@ import { tryReadJson } from "../wire/json/reader.js";
 import type { RecordedPart } from "./records.js";
 import type { Block, BlockEvent, CallBlock, ReplyEvent } from "./reply.js";
 import type { Native, Request, Tool } from "./request.js";
-import { unwrapped } from "./tools.js";
+import { relayed, unwrapped } from "./tools.js";
 import { newId } from "./writing.js";
 
 export type PartEvent = Extract<ReplyEvent, { key: unknown }>;
@@ -23,7 +23,7 @@ interface Queued {
   /** What has come of its text since the client last got some. */
   unsent: string;
   isOpen: boolean;
-  call?: { part: RecordedCall; brackets: Brackets; hasEnded: boolean; isWhole?: boolean };
+  call?: { part: RecordedCall; brackets: Brackets; isRelayed?: boolean; hasEnded: boolean; isWhole?: boolean };
 }
 
 const brokenCall = (): CoatcheckError =>
@@ -31,6 +31,14 @@ const brokenCall = (): CoatcheckError =>
     "provider",
     "the model's tool call is cut off or is not a JSON object. Try again; for a Chat provider, tools.repair may help.",
   );
+
+const isObject = (input: string): boolean => tryReadJson(Buffer.from(input))?.kind === "object";
+
+const clientsTool = (produced: string, tool: Tool | undefined): Pick<CallBlock, "name" | "group" | "form"> => ({
+  name: tool?.name ?? produced,
+  group: tool?.group,
+  form: tool?.form ?? "function",
+});
 
 function callIdsIn({ turns }: Request): Set<string | undefined> {
   const ids = new Set<string | undefined>();
@@ -110,9 +118,8 @@ export class Assembler {
     const tool = this.#toolOf(name);
     const part: RecordedCall = { kind: "call", id: id || undefined, given: this.#idFor(id), name, input: "" };
     this.#keep(this.#addPart(key, part), name + part.id, native);
-    const { form = "function", group } = tool ?? {};
-    const queued = this.#enqueue({ kind: "call", id: part.given, name: tool?.name ?? name, group, form, text: "" });
-    queued.call = { part, brackets: new Brackets(), hasEnded: false };
+    const queued = this.#enqueue({ kind: "call", id: part.given, ...clientsTool(name, tool), text: "" });
+    queued.call = { part, brackets: new Brackets(), isRelayed: tool?.isRelay, hasEnded: false };
     this.#calls.set(key, queued);
   }
 
@@ -161,8 +168,8 @@ export class Assembler {
       const { block, call } = queued;
       const hasNext = this.#current + 1 < this.#queue.length;
       const isOver = call ? this.#settle(queued, block as CallBlock, hasNext, ending) : hasNext || ending !== undefined;
-      // A tool that is not a function gets its input unwrapped, which takes all of it.
-      if (block.kind === "call" && block.form !== "function" && !call?.isWhole) {
+      // Unwrapping an input takes all of it.
+      if (block.kind === "call" && (block.form !== "function" || call?.isRelayed) && !call?.isWhole) {
         if (isOver) continue;
         return;
       }
@@ -187,11 +194,13 @@ export class Assembler {
       part.input = "{}";
       queued.unsent += "{}";
     }
-    call.isWhole = tryReadJson(Buffer.from(part.input))?.kind === "object";
+    const { name, input } = call.isRelayed && isObject(part.input) ? relayed(part.input) : { input: part.input };
+    if (name) Object.assign(block, clientsTool(name, this.#toolOf(name)));
+    call.isWhole = isObject(input);
     if (!call.isWhole && ending !== "cut") throw brokenCall();
     block.isCut = !call.isWhole;
-    block.text = block.form === "custom" && call.isWhole ? unwrapped(part.input) : part.input;
-    if (block.form === "custom") queued.unsent = block.text;
+    block.text = block.form === "custom" && call.isWhole ? unwrapped(input) : input;
+    if (block.form === "custom" || call.isRelayed) queued.unsent = block.text;
     return true;
   }
 }

@@ -190,8 +190,7 @@ class Arrangement {
 
   #addPlain(into: Content[], content: readonly Content[]): void {
     for (const part of content) {
-      if (part.kind === "reference")
-        into.push(textPart(`The tool ${this.#around.toolbox.wireName(part)} is available.`));
+      if (part.kind === "reference") into.push(textPart(this.#around.toolbox.announce(part)));
       else if (part.kind === "media") into.push(this.#carried(part));
       else if (!isBlank(part.text)) into.push(part);
     }

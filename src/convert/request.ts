@@ -96,8 +96,12 @@ export interface Tool extends ToolName {
   description?: Text;
   schema?: Json;
   isStrict?: boolean;
+  /** The model finds other tools with it. */
+  isSearch?: boolean;
   /** A search added it in the course of the conversation. */
   isFound?: boolean;
+  /** The converter's own tool, through which the model calls those that were found. */
+  isRelay?: boolean;
 }
 
 export interface ToolChoice {

@@ -2,7 +2,8 @@
 import { type Steps, Work } from "../steps.js";
 import { type NameRule, type NameTable, nameTableInSteps } from "../tools/names/names.js";
 import { tryReadJson } from "../wire/json/reader.js";
-import { Source } from "./json.js";
+import { type Json, joinTexts, Source, type Text } from "./json.js";
+import { objectAt } from "./reading.js";
 import type { Prompt, Tool, ToolName } from "./request.js";
 import { NO_INPUT } from "./schema.js";
 
@@ -14,6 +15,26 @@ const ONE_STRING = new Source(
     additionalProperties: false,
   }),
 );
+
+/**
+ * A list of tools that grew would change the past. So where the provider cannot defer tools, one that a search finds is
+ * described in the search's result, and called through this one, which is offered from the start.
+ */
+const RELAY: Tool = {
+  form: "function",
+  name: "call_found_tool",
+  description: "Calls a tool that a search for tools has found. The search's result gives its name and its arguments.",
+  schema: new Source(
+    JSON.stringify({
+      type: "object",
+      properties: { name: { type: "string" }, arguments: { type: "object", additionalProperties: true } },
+      required: ["name", "arguments"],
+    }),
+  ),
+  isRelay: true,
+};
+
+const schemaOf = ({ form, schema = NO_INPUT }: Tool): Json => (form === "custom" ? ONE_STRING : schema);
 
 /** OpenAI's name for the namespace of tools that have none. */
 const DEFAULT_GROUP = "functions";
@@ -29,7 +50,7 @@ function flattened(tool: ToolName): string {
 }
 
 export class Toolbox {
-  /** Every tool as a function under its wire name. */
+  /** Every tool that is not relayed, as a function under its wire name. */
   readonly offered: Prompt["tools"] = [];
   /** Each client's name that the provider gets in another form, with that form. */
   readonly renamed: [name: string, wire: string][] = [];
@@ -39,12 +60,14 @@ export class Toolbox {
     readonly names: NameTable,
     private readonly flatNames: ReadonlyMap<string, string>,
     private readonly tools: ReadonlyMap<string, Tool>,
+    private readonly relay: string | undefined,
   ) {}
 
-  static *of(given: readonly Tool[], rule: NameRule): Steps<Toolbox> {
+  static *of(given: readonly Tool[], rule: NameRule, canDefer: boolean): Steps<Toolbox> {
+    const search = canDefer ? -1 : given.findIndex(({ isSearch }) => isSearch);
     const [flatNames, tools, work] = [new Map<string, string>(), new Map<string, Tool>(), new Work()];
-    for (const tool of given) {
-      const identity = identityOf(tool);
+    for (const tool of search < 0 ? given : given.toSpliced(search + 1, 0, RELAY)) {
+      const identity = tool.isRelay ? "" : identityOf(tool);
       // A second search may find the same tool.
       if (flatNames.has(identity)) continue;
       let flat = flattened(tool);
@@ -57,17 +80,13 @@ export class Toolbox {
       [...tools.keys()].map((name) => ({ name })),
       rule,
     );
-    const toolbox = new Toolbox(names, flatNames, tools);
-    for (const [flat, { form, name, description, schema = NO_INPUT, isStrict, isFound }] of tools) {
+    const relay = flatNames.get("");
+    const toolbox = new Toolbox(names, flatNames, tools, relay && names.wireName(relay));
+    for (const [flat, tool] of tools) {
+      const { form, name, description, isStrict, isFound } = tool;
       const wire = names.wireName(flat);
-      toolbox.offered.push({
-        form,
-        name: wire,
-        description,
-        schema: form === "custom" ? ONE_STRING : schema,
-        isStrict,
-        isFound,
-      });
+      if (!(relay && isFound))
+        toolbox.offered.push({ form, name: wire, description, schema: schemaOf(tool), isStrict, isFound });
       if (wire !== name) toolbox.renamed.push([name, wire]);
       if (work.isDue()) yield;
     }
@@ -80,14 +99,38 @@ export class Toolbox {
   }
 
   isFound(tool: ToolName): boolean {
-    return this.tools.get(this.flatNames.get(identityOf(tool)) ?? "")?.isFound ?? false;
+    return this.#named(tool)?.isFound ?? false;
+  }
+
+  /** What tells the model that a tool has been loaded. */
+  announce(named: ToolName): Text {
+    const [tool, said] = [this.#named(named), `The tool ${this.wireName(named)} is available.`];
+    if (!this.relay || !tool?.isFound) return said;
+    const schema = `The schema of its arguments: ${schemaOf(tool).source}`;
+    return joinTexts([`${said} Call it through ${this.relay}.`, tool.description ?? "", schema], "\n");
+  }
+
+  #named(tool: ToolName): Tool | undefined {
+    return this.tools.get(this.flatNames.get(identityOf(tool)) ?? "");
   }
 
   /** The tool that the model meant, and which reading of the name fitted. */
   resolve(produced: string): { tool: Tool | undefined; reading: string } {
     const { name, reading } = this.names.resolve(produced);
-    return { tool: reading === "unknown" ? undefined : this.tools.get(name), reading };
+    if (reading !== "unknown") return { tool: this.tools.get(name), reading };
+    // Codex's own texts name a tool without its namespace.
+    const [tool, other] = [...this.tools.values()].filter(({ name }) => name === produced);
+    return tool && !other ? { tool, reading: "client" } : { tool: undefined, reading };
   }
+}
+
+/** The call inside a call to the relay. A model may write its arguments as a string, which may hold anything. */
+export function relayed(input: string): { name: string | undefined; input: string } {
+  const root = tryReadJson(Buffer.from(input));
+  return {
+    name: root?.textOf("name"),
+    input: objectAt(root, "arguments")?.source ?? (root?.textOf("arguments") || "{}"),
+  };
 }
 
 /** The text for a custom tool. A model may give the one string another name. */

@@ -480,20 +480,63 @@ test("19: a socket is sent to HTTP, where a request that relies on a socket's hi
   expect([response.statusCode, provider.seen]).toEqual([426, []]);
 });
 
-test("20: Claude Code's deferred tools are offered outright, and a reference to one becomes text", async () => {
+test("20: without a search, deferred tools are offered outright, and a reference to one becomes text", async () => {
   const { send } = await startConverting("chat");
   const tools = [
-    { ...READ, name: "ToolSearch" },
+    { ...READ, name: "find" },
     { ...READ, defer_loading: true },
   ];
   const history = [
     GO,
-    { role: "assistant", content: [use("a", "ToolSearch")] },
+    { role: "assistant", content: [use("a", "find")] },
     results(["a", [{ type: "tool_reference", tool_name: "read" }]]),
   ];
   const { saw, seen } = await send("anthropic", claude(history, { tools }));
-  expect([chat.offered(saw), saw.messages[2].content]).toEqual([["ToolSearch", "read"], "The tool read is available."]);
+  expect([chat.offered(saw), saw.messages[2].content]).toEqual([["find", "read"], "The tool read is available."]);
   expect(seen.text).not.toContain("defer_loading");
+});
+
+test.each(["chat", "responses", "gemini", "bedrock"])(
+  "20: a tool that Claude Code loads is called through a relay, so that the tools of %s do not grow",
+  async (api) => {
+    const { send, provider } = await startConverting(api);
+    const [history, tools] = [[GO], [{ ...READ, name: "ToolSearch" }]];
+    async function turn(said, answer) {
+      const { content } = (await send("anthropic", claude(history, { tools }), says(api, [said]))).body;
+      history.push({ role: "assistant", content }, results([content[0].id, answer]));
+      return content[0];
+    }
+    await turn(call("ToolSearch", {}, "c0"), [{ type: "tool_reference", tool_name: "read" }]);
+    tools.unshift({ ...READ, description: "Reads a file.", defer_loading: true });
+    const path = { path: "a" };
+    for (const said of [
+      call("call_found_tool", { name: "read", arguments: path }, "c1"),
+      call("call_found_tool", { name: "functions.read", arguments: JSON.stringify(path) }, "c2"),
+      call("read", path, "c3"),
+    ])
+      expect(await turn(said, "done")).toMatchObject({ name: "read", input: path });
+    expectToGrow(api, provider.seen);
+    const last = provider.seen.at(-1).text;
+    expect(APIS[api].offered(JSON.parse(last))).toEqual(["ToolSearch", "call_found_tool"]);
+    expect(last).toMatch(/Call it through call_found_tool.+Reads a file.+object.+functions\.read/);
+  },
+);
+
+test("20: a custom tool that Codex's search finds comes back through the relay as itself, in a stream too", async () => {
+  const { send } = await startConverting("chat");
+  const tools = [{ type: "tool_search", execution: "client", parameters: OBJECT }];
+  const found = { type: "namespace", name: "srv", tools: [{ type: "custom", name: "run" }] };
+  const history = [
+    GO,
+    { type: "tool_search_call", call_id: "a", execution: "client", arguments: {} },
+    { type: "tool_search_output", call_id: "a", execution: "client", tools: [found] },
+  ];
+  const said = call("call_found_tool", { name: "run", arguments: { input: 'say "hi"' } });
+  const { saw, events } = await send("responses", codex(history, { tools, stream: true }), says("chat", [said]));
+  const item = { type: "custom_tool_call", namespace: "srv", name: "run" };
+  expect(chat.offered(saw)).toEqual(["tool_search", "call_found_tool"]);
+  expect(events.find(({ type }) => type === "response.output_item.added").item).toMatchObject(item);
+  expect(events.at(-1).response.output[0]).toMatchObject({ ...item, input: 'say "hi"' });
 });
 
 test("20: the tools that Codex's search finds are deferred for Claude, whose thinking is bound to the others", async () => {

@@ -107,9 +107,9 @@ async function prepare(job: Job, client: ClientSide, request: Request): Promise<
   const recall = recallFor(origin, keeper, sealer, turn);
 
   const provider = PROVIDERS[target.api];
-  const toolbox = await runPaced(Toolbox.of(request.tools, provider.nameRule));
   const profile = fullProfile(model, target.profile, provider.usual);
   profile.deferredTools &&= provider.defersTools ?? false;
+  const toolbox = await runPaced(Toolbox.of(request.tools, provider.nameRule, profile.deferredTools));
   const prompt = await runPaced(
     promptOf(request, model, { recall, toolbox, profile, takes: provider.takes, notes: report }),
   );

@@ -83,6 +83,9 @@ function readTool(tool: JsonNode, { tools, serverTools }: History): void {
       description: stringAt(tool, "description"),
       schema: objectAt(tool, "input_schema"),
       isStrict: tool.has("strict"),
+      // Claude Code lists a deferred tool only once this has found it.
+      isSearch: tool.textOf("name") === "ToolSearch",
+      isFound: tool.has("defer_loading"),
     });
 }
 

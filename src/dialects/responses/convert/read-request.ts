@@ -94,6 +94,7 @@ function* readTools(holder: JsonNode, history: History, isFound = false): Steps<
       } else if (type === SEARCH && node.textOf("execution") === "client")
         history.tools.push({
           form: "search",
+          isSearch: true,
           name: SEARCH,
           description: stringAt(node, "description"),
           schema: objectAt(node, "parameters"),
