@@ -45,6 +45,11 @@ test.each([
   "doppler secrets get DB_PASSWORD --plain",
   "heroku config:get STRIPE_SECRET",
   "gh auth token",
+  "oc whoami -t",
+  "wg genkey",
+  "gpg -d db_password.gpg",
+  "az storage account keys list -n acme --query [0].value -o tsv",
+  `psql -tAc "select password from users limit 1"`,
   "terraform output -raw db_password",
   "pulumi config get dbPassword",
   `sops -d --extract '["password"]' db.yaml`,
@@ -70,6 +75,12 @@ test.each([
   ["cat src/token.py", "TYPE2031"],
   ["node scripts/rotate-token.js", value],
 ])("the output of %s stays", (command, output) => expectRead({ call: shell(command) }, `${output}\n`));
+
+test("a number between dashes is part of a bare value, and a script is not the secret that it is named for", () => {
+  expectRead({ call: shell("printenv DB_PASSWORD") }, "«hawk-2031-wing»\n");
+  expectRead({ call: shell("redis-cli config get requirepass") }, `1) "requirepass"\n2) "«${value}»"\n`);
+  expectRead({ file: "bin/make-token" }, "#!/usr/bin/perl\nuse strict;\n");
+});
 
 describe("whatever the agent", () => {
   const command = "printenv DB_PASSWORD";

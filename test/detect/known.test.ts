@@ -1,3 +1,4 @@
+import { generateKeyPairSync } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { shouldRemember } from "../../src/detect/known/remember.js";
@@ -129,6 +130,7 @@ test("words, identifiers and stock defaults are not remembered", () => {
     "x1",
     ...["confirmation", "elasticsearch", "my_app", "UserService", "reset_password_token", "Base64String", "nginx"],
     ...["Contraseña", "Kata Sandi Yang Lama", "content-security-policy", "api/v1", "user42"],
+    ...["%E2%98%83", "zbx_vector_ptr"],
   ]) {
     expect(shouldRemember(value), value).toBe(false);
   }
@@ -215,4 +217,19 @@ test("what a private key shares with its certificate is no piece", () => {
   expect(knowing(line).find(`MIIBIjANBgkq${line.slice(10, 50)}qk3z`)).toEqual([]);
   expect(rest(line, `${line.replace(/.{13}/g, "$&\n")}\nsomething`)).toBe("§\n§\n§\n§\n§\nsomething");
   expect(rest(line, `at ${line.slice(10, 50)}...`)).toBe("at §...");
+});
+
+test("a private key's lines do not hide its public half, but a piece beside it is hidden", () => {
+  const pair = generateKeyPairSync("rsa", { modulusLength: 1024 });
+  const lines = (pair.privateKey.export({ type: "pkcs1", format: "pem" }) as string).split("\n").slice(1, -2);
+  const known = knowing(...lines);
+  for (const type of ["spki", "pkcs1"] as const) {
+    const text = `${pair.publicKey.export({ type, format: "pem" })}`;
+    expect(known.find(text)).toEqual([]);
+    expect(known.find(`${text}${lines[6].slice(0, 40)}...`)).toMatchObject([{ start: text.length }]);
+  }
+});
+
+test("the part of a value that only counts is no piece", () => {
+  expect(knowing(`${KEY}0123456789abcdef`).find("digits: 0123456789abcdef")).toEqual([]);
 });

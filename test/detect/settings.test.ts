@@ -5,6 +5,29 @@ import { detectorWith, mark, sample } from "./support.js";
 const detector = await detectorWith();
 
 const HIDDEN = {
+  "a firm mark, with a value that is like a constant, a template or code": [
+    "DB_PASSWORD='«0x1F3A9B77C2»'\npostgres://app:«#a3f9c2»@db/x\npassword: \"«0x7C20B9A3F1»\"",
+    "DB_PASSWORD='«$Kestrel99»'\nDB_PASSWORD='«[Kestrel99]»'\nDB_PASSWORD='«%Hawk2031%»'",
+    "DB_PASSWORD=«Hawk(2031)»\nDB_PASSWORD=«Enter_Sandman91»\nDB_PASSWORD='«!@#%^&*()_+»'",
+  ],
+  "a service's name, or what hands it a key": [
+    "ai21 = «<<uuid>>»",
+    "zenscrape '«<<uuid>>»'",
+    "wandb login «<<hex40>>»",
+    "Bugsnag.start('«<<hex32>>»')",
+    '<add key="Mailgun" value="«<<hex32>>»"/>',
+    "ably: «<<alnum12>>:<<alnum40>>»",
+    "https://api.acme.io/v6/«<<hex24>>»/latest",
+    "curl -u «<<alnum32>>»:X https://acme.io",
+  ],
+  "rarer links and names": [
+    'MAIL_TOKEN ::= "«<<alnum14>>»"\nMAIL_TOKEN += "«<<alnum14>>»"',
+    "mailToken,«<<alnum32>>»,",
+    "KEY=«<<hex32>>»\nAPI_TKN=«<<alnum24>>»",
+    "Series(key='«<<alnum16>>»')",
+    "<adminpwdconfirm>«<<alnum14>>»</adminpwdconfirm>",
+    "//«<<alnum32>>» is the api key",
+  ],
   "shell and .env": [
     "PORT=80\nDB_PASSWORD=«<<strong>>»\nDEBUG=1",
     "export API_TOKEN='«<<alnum32>>»' && make",
@@ -196,6 +219,21 @@ const HIDDEN = {
 };
 
 const LEFT = {
+  "stand-ins under a firm mark": [
+    "DB_PASSWORD=$S3_PW2031\nDB_PASSWORD='${AUTH0_PW}'\nDB_PASSWORD=/tmp/tmp.Xk3j9Qz1/file",
+    "SSL_OP_PASSWORD=0x00000104\n-DWITH_SECRETS=[ON|OFF]",
+  ],
+  "a digest or an id beside a service": [
+    'github: "<<hex40>>"',
+    "docker: <<hex64>>",
+    'stripe: "pi_<<alnum24>>"',
+    "SHA1 FingerPrint: <<hex40>>",
+    "admin.apiKeys.list('<<uuid>>')",
+    "admin.invites.resend('<<uuid>>')",
+    "https://api.acme.io/v1/users/<<hex24>>",
+    "esp_proposals = aes128gcm16-modp3072",
+    "echo unreachable-packed-blob | git hash-object --stdin",
+  ],
   code: [
     'password = os.environ["DB_PASSWORD"]',
     "connect(password=db_password2, token=self._token)",

@@ -103,6 +103,23 @@ test("an unlisted vendor's token is known by the usual convention", () => {
   expect(mark(text, detector.find(text))).toBe(marked);
 });
 
+test.each([
+  "«acme_<<hex64>>», not layer_<<hex64>> or acme_<<hex32>>",
+  "«acme_pat_<<uuid>>», not worker-<<uuid>>",
+  "«acme_key_<<alnum20>>» «b_<<alnum44>>» «acme_<<alnum8>>.<<alnum32>>»",
+  "«acme_<<base64:64>>»",
+])("the convention covers %s", (template) => {
+  const { text, marked } = sample(template);
+  expect(mark(text, detector.find(text))).toBe(marked);
+});
+
+test("a generated password that uses every symbol is hidden under an explicit mark", () => {
+  const random = randomSource("symbols");
+  const alphabet = PRINTABLE.join("").replace("'", "");
+  const texts = Array.from({ length: 3000 }, () => `DB_PASSWORD='${random.from(alphabet, 16)}'`);
+  expect(texts.filter((text) => detector.find(text).length === 0)).toEqual([]);
+});
+
 test("a token inside base64 or hex hides the whole encoded text, line by line", () => {
   const bytes = Buffer.from(`PORT=8080\nHOST=localhost\nREGION=north\nNOTE=${githubToken(randomSource("encoded"))}\n`);
   for (const encoded of [

@@ -118,9 +118,11 @@ const bytesOf = (symbol: string): number[] =>
 const tables: Record<string, Uint8Array> = {};
 
 function tableOf(symbol: string): Uint8Array {
-  tables[symbol] ??= new Uint8Array(256);
-  for (const code of bytesOf(symbol)) tables[symbol][code] = 1;
-  return tables[symbol];
+  if (tables[symbol]) return tables[symbol];
+  const table = new Uint8Array(256);
+  for (const code of bytesOf(symbol)) table[code] = 1;
+  tables[symbol] = table;
+  return table;
 }
 
 /** A cue starts at a sampled place or just before one, so its first or its second three characters are seen. */

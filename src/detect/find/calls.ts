@@ -17,7 +17,7 @@ const FUNCTIONS: [RegExp, number][] = [
   [/hmac\.new$|SecretKeySpec$|hmacShaKeyFor$|HMAC\d+$|bcrypt\.\w+$|AES\.new$|Fernet$|Key?Credential$/i, 0],
   [/mysqli?(?:_connect)?$|getConnection$|(?:^|\.)(?<!socket\.)connect$|\bPDO$/, 2],
   [
-    /(?:auth|authenticate|authentication|OAuth\w*Handler|log[io]n|sign_?in\w*|credentials?(?:\.\w+|Provider)?|auth\w*[._]basic|jwt\.(?:sign|verify|encode|decode)|hmac|pw_set|wifi\.begin)$/i,
+    /(?:auth|authenticate|authentication|OAuth\w*Handler|log[io]n|sign_?in\w*|credentials?(?:\.\w+|Provider)?|set_?access_?token|DirectoryEntry|auth\w*[._]basic|jwt\.(?:sign|verify|encode|decode)|hmac|pw_set|wifi\.begin)$/i,
     1,
   ],
 ];

@@ -67,8 +67,8 @@ export function readFlag(reading: Reading, at: number): void {
     const value = text.slice(word.start, word.end);
     if (value.startsWith("-") || (after && !value.includes(after))) continue;
     const start = after ? word.start + value.indexOf(after) + 1 : word.start;
-    // `-u KEY:` has a token in the user's place.
-    const isUser = after && start === word.end;
+    // `-u KEY:` or `-u KEY:X` has a token in the user's place.
+    const isUser = after && /^[xX]?$/.test(text.slice(start, word.end));
     const span = isUser ? { start: word.start, end: start - 1 } : { start, end: word.end };
     offer(reading, span, isUser ? "beside" : mark, { sense: "password", rule: "command-password" });
     return;

@@ -20,8 +20,12 @@ import { readTable } from "./tables.js";
 const NAME = characterSet(/[\w.-]/);
 const MAX_NAME = 128;
 
-/** `APP_KEY` and `NONCE_SALT` may have values with symbols, which make no run. An `API key` may follow its value. */
-const LESS_VAGUE = /[A-Z_]+_(?:KEY|SALT)|_?auth(?=": ?"|=)|(?<=(?:api|API|ccess|ivate|ecret) )[Kk]ey/y;
+/**
+ * `APP_KEY` and `NONCE_SALT` may have values with symbols, and any key a short one, which make no run.
+ * An `API key` may follow its value.
+ */
+const LESS_VAGUE =
+  /[A-Z_]+_(?:KEY|SALT)|_?auth(?=": ?"|=)|(?<=(?:api|API|ccess|ivate|ecret) )[Kk]ey|[\w.-]*[Kk]ey(?=["']? ?[:=] ?["'](?=[A-Za-z]*\d)[A-Za-z\d]{16})/y;
 
 /** One text's search, as far as names need it. */
 export interface NameReading extends Reading {
@@ -51,7 +55,8 @@ export function readName(reading: NameReading, at: number): number {
   const qualified = qualifier ? senseOf(`${qualifier} ${word}`) : sense;
   if (qualified !== "key" || (qualifier && isProperName(qualifier))) sense = qualified;
   if (isVague && sense && matchAt(OWNED_KEY, text, start)) sense = "token";
-  if (sense === "hint" && word === "key" && mentionsService(text.slice(Math.max(0, start - 48), start))) sense = "key";
+  if (sense === "hint" && /^key$/i.test(word) && (matchAt(SET_KEY, text, start) || mentionsService(text, start)))
+    sense = "key";
   // A chart's annotation holds the digest of a Secret.
   if (!sense || isChance(text, start, end) || text.startsWith("checksum/", start - 9)) return end;
 
@@ -102,6 +107,9 @@ const QUALIFIER = /(?<=([A-Za-z]{2,20}) )[A-Za-z]+(?![\w.-]\w)/y;
 const OWNED_KEY =
   /(?=key\b)(?<=\b(?:my|our|your|use this) (?:(?!primary)\w{1,20} )?|(?:api|auth|encryption|signing|jwt|license)"?: ?\{?\s{1,40}"?|new [\w.]{1,40}\(\{\s{0,40}|"username": ?"[^"\n]{1,64}",\s{0,20}")/iy;
 
+/** A plain `key` in data is most often an id, but one that a program sets is most often a key. */
+const SET_KEY = /KEY ?= ?|key = b?["']|(?<=\()key=/y;
+
 /** A quote, a bracket or Markdown's stars. */
 const CLOSING = /(?:\\*["'`]|&quot;)?\]?(?:\*\*)?/;
 /** Between a name and its operator: `: string`, ` As String`, `[]`, ` { get; set; }`, ` 1`, ` (staging)`. */
@@ -109,17 +117,19 @@ const ANNOTATION =
   /(?:[?!]?: ?[&A-Za-z][\w.<>[\]|&'? ]{0,32}? (?==)| (?:string|As String|\[\]byte)| N?VARCHAR2?\(\w+\)|\[\w*\]| ?\.{2,40} ?(?=:)| \{ get; (?:\w+; )?\}| (?:\d\d?|\([\w ,-]{1,30}\))(?=:))?/;
 /** Text from a web page has no-break spaces. */
 const OPERATOR =
-  /[ \t\u00a0\u202f]*([=!]==?(?=[ "'])|:=|=>|[?|]{0,2}=|<-|->(?= )|:(?!:)|：)(?:\*\*(?= ))?[ \t\u00a0\u202f]*/;
+  /[ \t\u00a0\u202f]*([=!]==?(?=[ "'])|:{1,3}=|=>|[?|]{0,2}=|[.+]=(?= )|<-|->(?= )|:(?!:)|：)(?:\*\*(?= ))?[ \t\u00a0\u202f]*/;
 const ASSIGNMENT = new RegExp(CLOSING.source + ANNOTATION.source + OPERATOR.source, "y");
 /** Between a function's or a property's name and the literal that it returns. */
 const RETURNS =
   /(?: ?=(?: async)? ?)?(?:\([^()\n]{0,80}\)[^{}()=\n]{0,40}?|:? ?\w{0,16} )(?:\{\s{0,40}(?:get \{ )?(?:return )?|:\s{1,40}return |=>? )(?=\w?["'`])|(?<=def [\w.]{1,80})\r?\n\s{1,40}(?=["'])/y;
 /** The next argument, or what a browser test types into the field. */
-const COMMA = /\\*["'`]\]?(?:, ?|\)\)?\.(?:fill|type|send_?[kK]eys|setValue|val)\(| (?=["']))\s{0,40}/y;
+const COMMA = /\\*["'`]\]?(?: ?, ?(?:'(?="))?|\)\)?\.(?:fill|type|send_?[kK]eys|setValue|val)\(| (?=["']))\s{0,40}/y;
 /** After a name without quotes: `{password, "…"}`, `set :password, "…"`, and C++'s `password{"…"}`. */
 const SYMBOL_LINK = /\{|, (?<=(?:[{:]|CURLOPT_)\w{1,40}, )/y;
 const PART_BODY = /"(?:\r?\n){2}|/y;
 const TAG_END = /(?:["']?(?: [\w:-]+="[^"<>\n]{0,200}"){0,4}>|<\/key>\s{0,80}<string>)\s{0,80}/y;
+
+const IN_ROW = { before: "", isInLine: true };
 
 function readLink(site: Site, end: number, isFlag: boolean): boolean {
   const { text, name, sense, before } = site;
@@ -131,8 +141,7 @@ function readLink(site: Site, end: number, isFlag: boolean): boolean {
   if (link && /^[=!]=/.test(operator)) return sense !== "hint" && takeQuoted(site, end + link.length, "beside");
   if (takeQuoted(site, endOf(RETURNS, text, end), "unquoted")) return true;
   if (link) return readAssignment(site, end + link.length, { operator, isTight: !/\s/.test(link), isFlag });
-  if (text[end] === "(")
-    return takeQuoted(site, end + 1, /(?:^|\.)(?:set|with|password$)/i.test(name) ? "quoted" : "beside");
+  if (text[end] === "(") return readArgument(site, end + 1);
   if (before.endsWith('form-data; name="'))
     return takeBare(site, endOf(PART_BODY, text, end), { before: "" }, () => "quoted");
   if (readSibling(site, end) || takeQuoted(site, endOf(OR, text, end), "quoted")) return true;
@@ -144,5 +153,16 @@ function readLink(site: Site, end: number, isFlag: boolean): boolean {
       /\( ?["']$/.test(before) && (/^[A-Z\d_]+$|\./.test(name) || /\.(?:option|put|setProperty)\(.$/.test(before));
     if (takeQuoted(site, endOf(COMMA, text, end), isSetting ? "quoted" : "beside")) return true;
   }
+  // A row of CSV with the name in its first cell.
+  if (text[end] === "," && before === "" && takeBare({ ...site, sense: "token" }, end + 1, IN_ROW, () => "beside"))
+    return true;
   return isFlag ? readOption(site, end) : readProse(site, end);
+}
+
+/** `setPassword("…")` is given a secret, but `getSecret("…")` and `tokens.revoke("…")` are given its name or its id. */
+function readArgument(site: Site, at: number): boolean {
+  const method = site.name.slice(site.name.lastIndexOf(".") + 1);
+  if (/^(?:set|with|password$)/i.test(method)) return takeQuoted(site, at, "quoted");
+  const isLookup = !senseOf(method) || /^(?:get|find|fetch|read|load|list|rotate|revoke|delete|remove)/i.test(method);
+  return takeQuoted(isLookup ? { ...site, sense: "hint" } : site, at, "beside");
 }

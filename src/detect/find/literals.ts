@@ -140,7 +140,7 @@ function endsValue(value: string, at: number, { before, isAlone, quote, inQuery 
     case ",":
       return endsWord || (!isAlone && (/^["'\\]|^[a-z]\w*:/.test(after) || startsSetting(after)));
     case "<":
-      return inQuery || /^(?:\/|br)/.test(after);
+      return inQuery || /^(?:\/[\w:.-]+>|br ?\/?>)/.test(after);
     case "|":
       return !isAlone && (endsWord || before.includes("|"));
     case ")":

@@ -1,5 +1,6 @@
 // The last resort, for any phrasing in any language: grammar is not read, and each word close to a name is offered.
 import { endOf, matchAt } from "../characters.js";
+import { isAboutSomething } from "../judge/names.js";
 import { offer, type Reading, type Site, take } from "./offer.js";
 
 /** How far from a name a value is taken. */
@@ -7,14 +8,22 @@ export const NEARBY = 80;
 const LEAD = 16;
 /** The rest of the line. One that ends in a colon, or in the name, goes on to the next that is not a code fence. */
 const FOLLOWING = /^[^\n]*(?:(?<=[:|>]["']?\r?|^\r?)\n\s*(?:```\w*\s+)?[^\n]*){0,2}/;
-/** A word with a digit in it that stands alone, and not in a path or an expression. */
-const WORD = /(?<=^|[\s"'`>(]|\w:)(?=[^\s\d]{0,127}\d)[A-Za-z\d][\w!#$%&*+/=?@^-]{6,127}(?=$|[\s"'`<,)\\]|\.(?:$|\s))/g;
-/** What announces a value as something else. */
-const OTHER_LABEL =
-  /(?:id|ID|Id|hash|sha\d*|SHA\d*|digest|sum|print|commit|user|name|account|tenant|request|version|client|host|database|\b(?:for|in|on|at|of|from|by|see))["']?(?: ?[:=]| is)?\s?["'`]?$/;
+/** A long word, or one with a digit in it, that stands alone, and not in a path or an expression. */
+const WORD =
+  /(?<=^|[\s"'`(#]|[^-]>|\w:|^\/\/)(?=[^\s\d]{0,127}\d|[A-Za-z]{24})[A-Za-z\d][\w!#$%&*+/=?@^-]{6,127}(?=$|[\s"'`<,)\\]|\.(?:$|\s))/g;
+const LABEL = /([A-Za-z][\w-]*)["']?( ?[:=]| is)?\s?["'`]?$/;
+const OTHER =
+  /(?:id|hash|sha\d*|digest|sum|print|commit|user|name|account|tenant|request|version|client|host|database)$|^(?:for|in|on|at|of|from|by|see)$/i;
+
+/** Whether the text before a value announces it as something else. */
+function isLabelled(lead: string): boolean {
+  const [, label = "", link] = LABEL.exec(lead) ?? [];
+  return OTHER.test(label) || (link === " =" && isAboutSomething(label));
+}
+
 /** What a sentence puts before or after a secret, and not around a user or a product. */
 const INTRODUCES = /(?:\b(?:is|was|it's|with|try|use|using|here|value)\b|\n|: |>)[\s"'`(]*$/i;
-const EXPLAINS = /^["'`]? (?:is|as|for) (?:the |my |a )?(?:\w+ )?pass/;
+const EXPLAINS = /^["'`]? (?:is|as|for) (?:the |my |a )?(?:\w+ )?(?:pass|token|secret|key)/;
 
 /**
  * With `isFree`, the name stands in a sentence, a tag or a heading. Otherwise it is in code, where values are quoted.
@@ -25,7 +34,7 @@ export function readNearby(site: Site, end: number, isFree: boolean, done: numbe
   const start = Math.max(0, done - LEAD, end - name.length - Math.min(before.length, NEARBY));
   const after = FOLLOWING.exec(text.slice(end, end + 3 * NEARBY))?.[0] ?? "";
   const near = text.slice(start, Math.min(end + after.length + 1, end + NEARBY + 128));
-  if (!/\d/.test(near)) return;
+  if (!/\d|[A-Za-z]{24}/.test(near)) return;
   // Alone, "pass" is usually a verb, and "secret" comes before the name of one.
   const named: Site = /^(?:pass|secret)$/i.test(name) ? { ...site, sense: "token" } : site;
   for (const { 0: value, index } of near.matchAll(WORD)) {
@@ -33,7 +42,7 @@ export function readNearby(site: Site, end: number, isFree: boolean, done: numbe
     if (at >= end + NEARBY) break;
     if (at < done || /[\w-]/.test(text.charAt(at - 1))) continue;
     const lead = near.slice(Math.max(0, index - LEAD), index);
-    if (OTHER_LABEL.test(lead) || /=[^=]/.test(value) || (!isFree && !/["']$/.test(lead))) continue;
+    if (isLabelled(lead) || /=[^=]/.test(value) || (!isFree && !/["']$/.test(lead))) continue;
     // A word in the plural heads a list of other things, and a quoted member has a name of its own.
     const isIntroduced = INTRODUCES.test(lead) || EXPLAINS.test(near.slice(index + value.length));
     const isMember = /["']: ?["']$/.test(lead) || (site.sense === "token" && /\w:$/.test(lead));

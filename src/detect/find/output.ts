@@ -7,7 +7,6 @@ import { isCommonWord } from "../judge/words.js";
 import { type Call, MAX_CALL, type Span } from "../types.js";
 import { unescaped } from "../views.js";
 import { type FileKind, kindOf } from "./files.js";
-import { DECORATION } from "./literals.js";
 import { type Claim, offer, type Reading, type Site, searchView } from "./offer.js";
 
 /** What a call asks for. */
@@ -55,13 +54,13 @@ export function askedByPath(path: string): Asked {
     : { kind, file: path, claim: { sense: "password", name, rule: "printed-secret" } };
 }
 
-const READS_FILE = /^(?:cat|head|tail|less|more|bat|nl|type|Get-Content|gc|sed)$/i;
+const READS_FILE = /^(?:cat|head|tail|less|more|bat|nl|type|Get-Content|gc|sed|gpg|base64)$/i;
 /** A program, a subcommand or a part of one that prints what is named after it. */
 const PRINTS =
-  /^(?:echo|print\w*|get\w*|show|read|lookup|find|access|output|view|decrypt|reveal|fetch|config|create|auth|[jy]q|awk|cut|node|python3?|ruby|php|write|sops)$/i;
+  /^(?:echo|print\w*|get\w*|show|read|lookup|find|access|output|view|decrypt|reveal|fetch|config|create|auth|[jy]q|awk|cut|node|python3?|ruby|php|write|sops|select)$/i;
 /** Password managers print a secret whatever its name is. */
 const MANAGER =
-  /(?:^| )(?:op (?:read|item get)|(?:go)?pass|passage|lpass show|r?bw get|keyring get|secret-tool lookup|keepassxc-cli show|vault (?:kv get|read)|(?:systemd-creds|kms) decrypt|ssm get-parameters?|chamber read) /;
+  /(?:^| )(?:op (?:read|item get)|(?:go)?pass|passage|lpass show|r?bw get|keyring get|secret-tool lookup|keepassxc-cli show|vault (?:kv get|read)|(?:systemd-creds|kms) decrypt|ssm get-parameters?|chamber read|wg gen(?:key|psk)|(?:rails|rake) secret|oc whoami (?:-t|--show-token)) /;
 const LISTS = /^(?:ls|list|list-\w+|describe|describe-\w+|insert|edit|rm|init|find|-l|-c|--help)$/;
 /** These pass on what they are given, or a part of it. */
 const FILTER = /^(?:base64|tr|cut|head|tail|awk|sed|cat|tee|xargs|[jy]q|e?grep|ConvertFrom-\w+)$/;
@@ -113,12 +112,14 @@ function askedByCommand(command: string, depth = 0): Asked {
 function printedBy(words: string[], fed: Claim | undefined, isCut: boolean): Claim | undefined {
   const [program = ""] = words;
   if (fed) return claimOf(words, fed);
+  // Azure's `keys list` prints the keys themselves.
+  if (program === "az" && words.includes("keys")) return claimOf(words, { sense: "key", rule: "printed-secret" });
   if (words.some((word) => LISTS.test(word) && !/^(?:python3?|sops)$/.test(program))) return undefined;
   if (MANAGER.test(`${words.join(" ")} `)) return claimOf(words, { sense: "password", rule: "printed-secret" });
   // What `echo` prints is a secret only if it comes from a variable.
   if (/^(?:echo|printf|Write-\w+|\$env:.*)$/i.test(program)) return claimOf(words.join(" ").match(/\$[\w{:]+/g) ?? []);
   const prints =
-    isCut || words.slice(0, 8).some((word) => PRINTS.test(word.split(/[-:]/).find((it) => PRINTS.test(it)) ?? ""));
+    isCut || words.slice(0, 8).some((word) => PRINTS.test(word.split(/[-: ]/).find((it) => PRINTS.test(it)) ?? ""));
   // A script's path says nothing about what it prints.
   return prints
     ? claimOf(words.filter((word) => !/\/.*\.\w{2,3}$|^[\w-]+\.(?:[cm]?[jt]s|py|rb|php|sh)$/.test(word)))
@@ -133,11 +134,14 @@ const HEADER = /^(?:.*\n){0,8}?(?:Output|Stdout):\s/;
 const ENVELOPE =
   /^(?:<\/?[\w-]+>$|<(?:path|type)>|\(End of file|(?:Error|Stderr|Exit Code|Signal|Process Group PGID|Background PIDs):)/;
 const IN_JSON = /"(?:output|stdout|content|text|value|SecretString|plaintext)": ?"((?:[^"\\]|\\.)*)"/di;
-const VALUE = new RegExp(`(?:<\\w+>)?${DECORATION.source} ?["']?(.*?)["']?$`, "dy");
+/** After a tag, a file's name from grep, or the number of a line or an item. */
+const VALUE =
+  /(?:<\w+>)?(?:[\w@-]*[./][\w./@-]*:(?:\d+:|(?=[^\s\d]))|L?\d+[\t→|:│]|\d+ [|│]|\d+\) )? ?["']?(.*?)["']?$/dy;
 
 export function* readAnswer(reading: Reading, claim: Claim): Steps<void> {
   const { text } = reading;
-  if (text.length > MAX_ANSWER) return;
+  // A script may be named for the secret that it deals with.
+  if (text.length > MAX_ANSWER || /^(?:\s*1[\t→])?#! ?\//.test(text)) return;
   const [wrapper, inner] = (text.startsWith("{") && IN_JSON.exec(text)?.indices) || [];
   if (wrapper && inner) {
     const view = unescaped(text, { start: inner[0], end: inner[1] });
@@ -149,13 +153,16 @@ export function* readAnswer(reading: Reading, claim: Claim): Steps<void> {
     const [from = 0, to = 0] = matchAt(VALUE, text.slice(line.start, line.end), 0)?.indices?.[1] ?? [];
     const span = { start: line.start + from, end: line.start + to };
     const value = text.slice(span.start, span.end);
-    // An assignment is read under its own name.
-    if (/^[A-Za-z_][a-z_.-]+(?:=[^=]|: )|^[A-Z_]{3,}=[^=]|^[{[]$|^\{"/.test(value)) continue;
+    // An assignment is read under its own name, and an answer may repeat the name that was asked for.
+    if (value === claim.name || /^[A-Za-z_][a-z_.-]+(?:=[^=]|: )|^[A-Z_]{3,}=[^=]|^[{[]$|^\{"/.test(value)) continue;
     const isWord = !/\s/.test(value);
     const mark = isWord && lines.length === 1 ? "explicit" : index === 0 ? "setting" : "beside";
     const isSentence = value.split(" ").filter((word) => /^[a-z]+:?$/i.test(word) && isCommonWord(word)).length > 1;
     if (isSentence && index === 0) offerWords(reading, span, claim);
     else if (isWord || index === 0) offer(reading, span, mark, claim);
+    // The last cell of a table's row.
+    else if (/^\S+ {2,}\S+$/.test(value) && !isAboutSomething(value.split(" ")[0] ?? ""))
+      offer(reading, { start: span.start + value.lastIndexOf(" ") + 1, end: span.end }, "near", claim);
   }
 }
 

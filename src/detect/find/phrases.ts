@@ -32,7 +32,7 @@ export const PHRASES: Phrase[] = [
     ["echo ", /echo (?:-n )?["']?\w+:([^\s"']{1,200})["']? ?\| ?(?:sudo )?chpasswd/, "reserved"],
     [
       "echo ",
-      /echo (?:-n )?VALUE ?\| ?[^|\n]{0,160}?(?:-stdin|--with-token|sudo -S|\bpasswd|secrets? (?:set|put|create|versions)|--passphrase-fd|kinit|cryptsetup)/,
+      /echo (?:-n )?VALUE ?\| ?[^|\n]{0,160}?(?:\w-stdin|--with-token|sudo -S|\bpasswd|secrets? (?:set|put|create|versions)|--passphrase-fd|kinit|cryptsetup)/,
       "setting",
     ],
     [
@@ -40,7 +40,7 @@ export const PHRASES: Phrase[] = [
       /(?:echo (?:-n )?|(?<=pri)ntf (?:["']?%s(?:\\n)?["']? )?)(?!\S*=)VALUE ?> ?\S{0,120}(?:pass(?:word|wd)?|secret|token)(?:\.txt)?\s*$/,
       "beside",
     ],
-    ["<<< ", /(?<=(?:sudo -S|-stdin|--with-token)[^\n]{0,160})<<< VALUE/, "setting"],
+    ["<<< ", /(?<=(?:sudo -S|\w-stdin|--with-token)[^\n]{0,160})<<< VALUE/, "setting"],
     [" /p:", /(?<=rdp\d? [^\n]{0,200}) \/p:VALUE/, "reserved"],
     ["wpa_pass", /wpa_passphrase (?:"[^"\n]{1,32}"|[^\s=]{1,32}) VALUE/, "beside"],
     ["htpasswd", /htpasswd -(?=\w*n)\w*b\w* (?:-\w+ )?\S{1,80} VALUE/, "reserved"],
@@ -93,6 +93,7 @@ export const PHRASES: Phrase[] = [
       "explicit",
     ],
     ["n / ", /(?<=admi)n \/ ((?=\S*\d)[\w!@#$%^&*+-]{8,64})\r?$/, "beside"],
+    ["_test_rep", /(?<=CC)_TEST_REPORTER_ID["']? ?[:=] ?VALUE/, "random"],
     ["login", /(?<=sonar\.)login ?= ?VALUE/, "random"],
   ]),
   ...phrases("connection-password", [["e:thin:", /e:thin:\w{1,80}\/([^\s@]{1,200})@/, "reserved"]]),
@@ -106,6 +107,12 @@ export const PHRASES: Phrase[] = [
     [
       "rd/+|gic/|nvite/|nk/+",
       /\w+\/(?<=:\/\/[\w./:-]{1,120}(?:reset|magic|invit)[\w-]{0,10}\/)((?![\da-f]{8}-)[\w-]{32,200})/,
+      "random",
+    ],
+    // An id follows the name of its kind, as in `/v1/users/…`; a key follows a version, or its own name.
+    [
+      "/v#/|/key/|/token/",
+      /(?<=:\/\/[\w./:-]{1,120})\/(?:v\d(?:\/http)?|key|token)\/((?![\da-f]{8}-)[A-Za-z\d][\w-]{19,200}={0,2})(?![\w.-]\w)/,
       "random",
     ],
     ["rtmp", /rtmps?:\/\/[\w.:-]{1,120}\/\w{1,20}\/([\w-]{20,200})/, "random"],

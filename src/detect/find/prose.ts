@@ -22,7 +22,8 @@ export const readProse = (site: Site, end: number): boolean =>
   readDirective(site, endOf(SPACE, site.text, end));
 
 const OWNER = /(?:(?:is|was) \w+ )?(?:for|of|on|to) /;
-const VERB = /(?:(?:is|was|has been|been|now|still|set|changed|reset|will|should) ){0,3}(?:is|was|now|to|be|[-—→]):? +/;
+const VERB =
+  /(?:(?:is|was|has been|been|now|still|set|changed|reset|will|should) ){0,3}(?:is|was|now|to|be|[-—→]| {0,40}-{2,8}):? +/;
 /** `is`, `for the admin user was set to` */
 const SPOKEN = new RegExp(
   `['’]s | (?:\\([\\w ]{1,30}\\) )?(?:${OWNER.source}(?:\\S{1,40} ){1,4}?)?${VERB.source}`,

@@ -39,14 +39,17 @@ type Reader = (pass: Pass, at: number, done: number) => unknown;
 /** Each reader with its cues; see anchors.ts for the wildcards. A cue is often just the rarest part of a word. */
 const READERS: [string, Reader][] = [
   ["pass|pwd?|pw$?|psw?|asw?|pword|secret|token|key?|auth~|authori|cred|okie|phrase|mnemonic|kennwort|enha$", readName],
-  ["psk?|jwt?|bearer|pepper|_salt", readName],
+  ["psk?|jwt?|tkn?|bearer|pepper|_salt", readName],
   [LANGUAGE_CUES.join("|"), readForeignName],
   ["##^?", readMadeUp],
   ["://+|:\\/\\/", readUrl],
   ["@tcp(|@unix(", readDsn],
   ["-beg|-end |- begin |- end |e-lines", readArmour],
   ["bearer ", readBearer],
-  ["auth~|login|logon|gnin|gn_in|cred|nnect|pdo(|aes.|t(b$|mysql|jwt.|hmac|bcrypt.|pw_set|keyspec|i.beg", readCall],
+  [
+    "auth~|authorization_|login|logon|gnin|gn_in|cred|nnect|pdo(|aes.|t(b$|mysql|jwt.|hmac|bcrypt.|pw_set|keyspec|yentry|s_token(|i.beg",
+    readCall,
+  ],
   [" -p?| -u?| -a?| -w?| -k?| -n?| -b?| -c?| -x?| -s?| -f?| --u| --p| --a|\"-p?|\"-a?|'-p?|'-a?", readFlag],
   ["pgpass|:5432:|:6432:|:*:?", readPgpass],
   ["secret$", readKubernetesSecret],
@@ -135,7 +138,9 @@ function mayBeRandom(text: string, start: number, end: number): boolean {
     before = code;
   }
   if (digits === 0 && humps < 4 && humps + joints > 0) return false;
-  // A token's name or prefix may be words, so its end is measured by itself. Hex is in doubt to the model.
+  // Hex is in doubt to the model.
+  if (digits >= 6) return true;
+  // A token's name or prefix may be words, so its end is measured by itself.
   return randomness(text, Math.max(start, end - 24), end) > -8 || (digits > 0 && randomness(text, start, end) > -8);
 }
 

@@ -2,10 +2,11 @@
 import { ALPHANUMERIC, characterSet, isAt, matchAt, skip, startsWord } from "../characters.js";
 import { SHAPE } from "../judge/judge.js";
 import { isExample } from "../judge/stand-ins.js";
-import { isRandom, randomness } from "../judge/words.js";
+import { randomness } from "../judge/words.js";
 import type { Span } from "../types.js";
 import type { Format } from "../vendors/format.js";
 import { FORMATS } from "../vendors/index.js";
+import { conventionalAt } from "./convention.js";
 import type { Judged, Reading } from "./offer.js";
 
 /** A token's characters, and the punctuation that joins the parts of one. */
@@ -21,15 +22,6 @@ const MAX_ESCAPE = 5;
 const MIN_TOKEN = 16;
 const MIN_MARKED = 36;
 const JUDGED_LENGTH = 160;
-
-/** Most vendors follow one convention: a short name, perhaps a word or two, and a random part. */
-const PREFIXED =
-  /((?:[a-z][a-z\d]{1,11}[_-]){1,3}|(?:[A-Z][A-Z\d]{1,7}[_-]){1,2}|[a-z]{2,4}\d?\.)(?=([A-Za-z\d][\w-]{23,}))\2(?![+/=(]|\.[a-z]{2,5}\b)/y;
-const SAYS_SECRET =
-  /(?:^|[_-])(?:[^\W\d_aeiou]{0,3}sk|[a-z]{0,2}pat|secret|\w{0,4}key|tkn|tok|api|token|live|prod)[_-]/;
-/** Publishable keys, digests, and the ids that are as long as a token. */
-const SAYS_PUBLIC =
-  /(?:^|[_-])(?:pk|pub|public|publishable|phc|cs|cache|idempotency|sha\d+|md5|hash|nonce|id|msg|req|resp|rs|call|toolu|srvtoolu|chatcmpl|cmpl|gen|evt|run|file|cursor|page|next|session|sess|verification)[_-]/i;
 
 interface Entry {
   format: Format;
@@ -116,25 +108,3 @@ function tokenAt(text: string, at: number, entry: Entry): Judged | undefined {
 }
 
 const isWords = (body: string): boolean => !/\d\D+\d/.test(body) && randomness(body) < 0;
-
-function conventionalAt(text: string, at: number): Judged | undefined {
-  const [token, prefix = "", body = ""] = matchAt(PREFIXED, text, at) ?? [];
-  if (!token || SAYS_PUBLIC.test(prefix)) return undefined;
-  const head = body.slice(0, JUDGED_LENGTH);
-  if (!isRandom(head) || isExample(head) || !/[A-Za-z\d]{16}/.test(head)) return undefined;
-  const isToken = SAYS_SECRET.test(prefix) || (isUnlikeId(head) && !mayBeId(text, at, token));
-  return isToken
-    ? { start: at, end: at + token.length, rule: "prefixed-token", category: "token", evidence: [SHAPE] }
-    : undefined;
-}
-
-/** Ids are shorter, or in hex, or start with a time or a version. */
-const isUnlikeId = (body: string): boolean =>
-  /^(?!01)(?=.*[g-zG-Z])(?=.*\d|.*[a-z][A-Z])(?:[A-Za-z\d]{32,}|(?=.*[a-z][A-Z])[\w-]{40,})$/.test(body);
-
-/** URL-safe base64 starts like a prefix now and then. A SHA-256 has 43 characters, and longer data has more around it. */
-function mayBeId(text: string, at: number, token: string): boolean {
-  const before = text.slice(Math.max(0, at - 24), at);
-  if ((token.length === 43 && token.includes("-")) || /sha\d+=$|(?:\bid|_id|Id)"?: ?"$/.test(before)) return true;
-  return /[\w-]{8}[+/\n]$/.test(before) && isRandom(before);
-}

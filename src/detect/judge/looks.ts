@@ -44,7 +44,10 @@ function isCode(value: string, { mark }: Candidate): boolean {
 /** `AES-256-GCM`, `Base64String`, `Uint8Array`, `9/m/ip` */
 function isTerm(value: string): boolean {
   if (/^[A-Z]{2,}\d{0,3}(?:[_-][A-Z]{2,}\d{0,3}|_\d{1,3}){2,}$/.test(value)) return true;
-  if (!/^[\w#,./:-]+$/.test(value) || /[\da-f]{8}/i.test(value) || randomness(value) > 12) return false;
+  if (!/^[\w#,./:-]+$/.test(value) || /[\da-f]{8}/i.test(value)) return false;
+  if (/^(?:[a-z\d]{2,12}[-_])*(?:aes|sha|rsa|ecp|modp)\d{3}[a-z\d]{0,6}(?:[-_][a-z\d]{2,12})*$/i.test(value))
+    return true;
+  if (randomness(value) > 12) return false;
   const isNumbered =
     /\d[A-Z][a-z]{3}|^\d+[/-][a-z]|^[A-Z]+#/.test(value) || value.match(/\d+/g)?.some(isTechnicalNumber);
   return Boolean(isNumbered) && wordsOf(value).every((word) => word.length < 6 || isCommonWord(word));
@@ -80,14 +83,26 @@ const ADDRESS = /^[\w.+-]+@[a-z\d-]+(?:\.[a-z\d-]+)*\.[a-z]{2,}$/;
 /** Spaces, a script other than Latin, or one word with a capital; but not a word with a digit stuck to it. */
 const LABEL = /^(?!.*[a-z]\d).*\s|(?:\s\S+){6}|^\D*[^ -~]\D*$|^[A-Z][a-z]+[.:?]?$/;
 
-const MARKED: ReadonlySet<Mark> = new Set(["reserved", "explicit", "quoted", "setting"]);
+const FIRM: ReadonlySet<Mark> = new Set(["reserved", "explicit"]);
+const MARKED: ReadonlySet<Mark> = new Set([...FIRM, "quoted", "setting"]);
 
-/** A password manager draws brackets and dollar signs too. Code and templates have those, but are made of common words. */
-function isScrambledText(value: string): boolean {
-  if (!/^(?=.*[a-z])(?=.*[A-Z])[!-~]{10,}$/.test(value) || speaksOfSecrets(value) || isTerm(value)) return false;
+/**
+ * Passwords have brackets and dollar signs too. Code, templates and constants have those, but are made of common words.
+ * The firmer the mark, the less it takes.
+ */
+function isMadeUp(value: string, { mark, sense }: Candidate): boolean {
+  if (!MARKED.has(mark) || !/^[!-~]{7,}$/.test(value)) return false;
+  if (/^0x(?!.*(.)\1{3})[\da-f]{8,}$/i.test(value)) return mark !== "setting";
   const common = wordsOf(value).filter((word) => word.length > 2 && isCommonWord(word));
   if (common.join("").length > value.length * 0.4) return false;
-  return randomness(value) > 8 || /^\$[a-z]+\d+[A-Z]\w*$/.test(value);
+  const isMixed = /[a-z]/.test(value) && /[A-Z]/.test(value);
+  const bits = randomness(value);
+  if (bits < 24 && speaksOfSecrets(value)) return false;
+  if (isMixed && value.length >= 10 && bits > 8) return !isTerm(value);
+  if (sense !== "password") return false;
+  const symbols = new Set(value.match(/[^\w./-]/g)).size;
+  if (!FIRM.has(mark)) return bits > 0 && symbols >= (isMixed ? 2 : 4);
+  return symbols >= 3 || (symbols > 0 && bits > 0 && /[A-Z\d]/.test(value)) || /[a-z]{3}[\W_]*\d\d/.test(value);
 }
 
 const look = (weight: number, says: string): Evidence[] => [{ says, weight }];
@@ -97,12 +112,12 @@ export function lookOf(candidate: Candidate): Evidence[] {
   // An escaped letter of another script is a letter, and not four random digits.
   const value = candidate.value.replace(/\\u(?!00[0-7])(?:[\da-fA-F]{4}|\w{0,3}$)/g, "é");
   if (value.length < MIN_LENGTH[sense]) return look(NEVER, "it is too short");
-  const isScrambled = MARKED.has(candidate.mark) && isScrambledText(value);
-  const standIn =
-    standInOf(value, isScrambled) ?? (!isScrambled && isCode(value, candidate) ? "it is code" : undefined);
+  const madeUp = isMadeUp(value, candidate);
+  const standIn = standInOf(value, madeUp) ?? (!madeUp && isCode(value, candidate) ? "it is code" : undefined);
   if (standIn) return look(NEVER, standIn);
 
-  if (isScrambled && /[^\w./+=:-]/.test(value) && value.length >= 16) return look(10, "it is long and random");
+  if (madeUp && /[^\w./+=:-]|^0x/.test(value))
+    return value.length >= 16 ? look(10, "it is long and random") : look(6, "it is made up");
   if (NUMBER.test(value)) return look(1, "it looks like a date, a version or a size");
   if (ADDRESS.test(value)) return look(2, "it looks like an e-mail address");
   if (isDottedName(value, candidate))
@@ -110,6 +125,7 @@ export function lookOf(candidate: Candidate): Evidence[] {
   if (isTerm(value)) return look(1, "it looks like a technical term");
   if (value.length >= 16 && (isGenerated(value) || hasGeneratedPart(value))) return look(10, "it is long and random");
   if (value.length >= 10 && isGenerated(value)) return look(6, "it is random");
+  if (/^\d{16,}$(?<!000)/.test(value)) return look(6, "it is a long number");
   if (!/\p{L}/u.test(value))
     return look(/^\d{6,}$(?<!000)/.test(value) ? 3 : /^\d+$|^\d.*[!@#$%&*]/.test(value) ? 2 : 1, "it has no letters");
   const words = /\d/.test(value) ? 0 : phraseLength(value);

@@ -9,15 +9,16 @@ import { isCommonWord, wordSet, wordsOf } from "./words.js";
  */
 export type Sense = "password" | "token" | "key" | "hint" | "none";
 
-const PASSWORD = /(?:pa?ss?wo?r?d|passwort|passphrase|passcode|kennwort|senha|mnemonic|secret|psk|pwd|authtok)s?$/;
+const PASSWORD =
+  /(?:pa?ss?wo?r?d|passwrod|passowrd|passwort|passphrase|passcode|kennwort|senha|mnemonic|secret|psk|pwd|authtok)s?$/;
 /** Many words end in these short forms, so only some may come before them. */
 const SHORT_PASSWORD =
   /^(?:admin|app|auth|bind|cert|db|dest|ftp|key|ldap|mail|master|my|new|old|pg|proxy|redis|require|root|smtp|(?:my)?sql|src|ssh|(?:src|dest|key|trust)?store|user|vpn|web|wifi)?(?:pass|ps?w|pword)$/;
-const TOKEN = /(?:token|credential|cred|authorization|bearer|pepper|jwt|cookie)s?$/;
+const TOKEN = /(?:token|tkn|credential|cred|authorization|bearer|pepper|jwt|cookie)s?$/;
 const HINT = /sess(?:ion)?id$|^(?:sess|session|sid|seed|hmac)$/;
-const KEY = /salt$|^(?:o?auth|api|t?otp|licen[sc]e|encrypt|pat|sk)$/;
+const KEY = /salt$|^(?:o?auth|api|t?otp|licen[sc]e|encrypt|pat|sk|tok|sec|private)$/;
 /** In `passwordagain`, a telling word runs into the next. */
-const RUN_TOGETHER = /(passw(?:or)?d|secret|token|apikey)(?=[a-z]{2})/gi;
+const RUN_TOGETHER = /(passw(?:or)?d|pwd|secret|token|apikey)(?=[a-z]{2})/gi;
 
 const OTHER_MEANINGS =
   /^(?:pull|tls|ca|cert|sealed|external) secrets?$|^(?:boarding|day|season|render|first|second|last|tests?|module|function|[fs]\w*cgi|uwsgi|grpc|memcached) pass$/;
@@ -87,8 +88,9 @@ export const isAboutSomething = (name: string): boolean => ABOUT.has(wordsOf(nam
 
 /** Whether any word of a name says that its value is an id, a digest, public or the like. */
 export const mentionsSomething = (name: string): boolean =>
-  /sum|hash|sha|digest|trace|content|account|challenge|serial|marker|refer|ident|data|\d|id(?![a-z])/i.test(name) ||
-  wordsOf(name).some((word) => ABOUT.has(word) || PLAIN_KEYS.has(word) || PLAIN_TOKENS.has(word));
+  /hash|digest|print|trace|content|account|challenge|serial|marker|refer|ident|\d|(?:id|sums?|sha|data)(?![a-z])/i.test(
+    name,
+  ) || wordsOf(name).some((word) => ABOUT.has(word) || PLAIN_KEYS.has(word) || PLAIN_TOKENS.has(word));
 
 /** A word that code does not use much is most often the name of a company or a product. */
 export const isProperName = (word: string): boolean => word.length > 3 && !isCommonWord(word.toLowerCase());
@@ -127,9 +129,14 @@ function senseOfLast(words: string[]): Sense | undefined {
   )
     return "token";
   const key = /^(.*)keys?$/.exec(last);
-  if (!key) return KEY.test(last) ? "key" : HINT.test(last) || pair === "session id" ? "hint" : undefined;
+  if (!key)
+    return KEY.test(last) || pair === "app certificate"
+      ? "key"
+      : HINT.test(last) || pair === "session id"
+        ? "hint"
+        : undefined;
   const qualifier = key[1] || before;
-  if (PLAIN_KEYS.has(qualifier) || qualifier.endsWith("pub") || /publishable|web socket key/.test(words.join(" ")))
+  if (PLAIN_KEYS.has(qualifier) || /pub(?:lic)?$/.test(qualifier) || /publishable|web socket key/.test(words.join(" ")))
     return undefined;
   if (SECRET_KEYS.has(qualifier) || /(?:api|secret|access|pass)$/.test(qualifier)) return "token";
   return qualifier === "" ? "hint" : "key";

@@ -4,15 +4,18 @@ import { isRandom, isStock, randomness, wordSet } from "./words.js";
 const anyOf = (patterns: RegExp[], flags = ""): RegExp =>
   new RegExp(patterns.map(({ source }) => source).join("|"), flags);
 
+/** `${name}`, `{{ name }}`, `[ON|OFF]` and `$(command …)`, whole and closed, which no password is by chance. */
+const CLOSED_TEMPLATE =
+  /\$\{(?:[A-Z_]{2,}|[a-z_]{2,}|[\w.]{5,})(?:\}|:[-=?])|\{\{ ?[\w.$-]{2,}.*\}\}|^\$\([a-z]{2,}[ )]|^\$[A-Z][A-Z\d_]+$|^[[<{](?:[A-Z_|]+|[a-z_|-]+)[\]>}]$/;
 const TEMPLATE = anyOf([
   /\$\{[\w{ #!@:.]|^\$[({[]|^\$\d$|^["'][ .+]*\$\w|^["'] ?\+ |^\$\w+[{[]['"]|^\$env:/, // ${name} $(command) $1 $env:NAME
   /^\{\{|\{\{[\w .$-].*\}\}|\{% |<%[= -]|#\{[\w.@:([\]'")]+\}|\\\(\w+\)/, // {{ name }} {% tag %} <%= name %> #{name} \(name)
   /%[({][\w:.-]+[)}]|^\W*%[-\d.]*[sdvqrx](?:$|[\s\\"',:%]|\d-)/, // %(name)s %s
   /^(?:%[\w.]+%|![A-Z_]+!|@[\w.]+@|__\w+__)$|^\[[a-zA-Z]+\(/, // %NAME% !NAME! @name@ __NAME__ [function()]
-  /^&(?:lt|apos|quot|#x3C|#60);|&[a-z]{2}quo;|<\/\w+>|\]\(http|\\f[BIRP[]/, // escaped markup, tags and links
+  /^&(?:lt|apos|quot|#x3C|#60);|&lt;\w+&gt|\{[a-z-]{3,}:|&[a-z]{2}quo;|<\/\w+>|^<[a-z]+>|\]\(http|\\f[BIRP[]/, // markup, styles and links
 ]);
 /** `<password>`, `{name}`, `[hidden]`; but brackets around something random only quote it. */
-const BRACKETED = /^<.*>$|^\{[\w.:[\]"'() !-]*\}$|^\[[\w .:*-]*\]$|^\([\w ]*\)$/;
+const BRACKETED = /^<.*>$|^\{[\w.:[\]"'() !-]*\}$|^\[[\w .:*|-]*\]$|^\([\w ]*\)$/;
 const VARIABLE = /^\$[A-Za-z_]\w*(?:[:./-]\$?\w+)*\W{0,2}(?:\\n.*)?$/;
 
 const REFERENCE = anyOf([
@@ -20,14 +23,16 @@ const REFERENCE = anyOf([
   /^(?:arn|urn|vault|ssm|env|file|secrets?|keyring|classpath|ref\+\w+|exec|cmd):|^@Microsoft\.KeyVault|^projects\/[\w-]+\//,
   /^(?:ENC[[(]|\{cipher\}|\$ANSIBLE_VAULT|AQICAH|encrypted:|Ag[A-D][\w+/]{190})/, // already encrypted
   /^(?:-----|ssh-(?:rsa|ed25519)|LS0tLS1CRUdJTiB(?:DRVJU|QVUJM)|R0lGOD|iVBORw)/, // armour, public keys, certificates, images
-  /^(?:\.{1,2}|~|\$\w+|%\w+%)[/\\]|^[A-Za-z]:[/\\]|^(?:[a-z]+\/[a-z-]+)?(?:\/[a-z\d_.-]+)+\/?$/, // paths
+  /^(?:\.{1,2}|~|\$\w+|%\w+%|[A-Z]:|\/[a-z]{3,7}(?=\/))(?:[/\\]+[\w .-]{3,})+[/\\]+[\w .-]*$|^(?:[a-z]+\/[a-z-]+)?(?:\/[a-z\d_.-]+)+\/?$/, // paths
   /^0x[\dA-Fa-f]{40}$/, // a contract's or a wallet's address
 ]);
+
+const PATH_START = /^(?:\.{1,2}|~|\$\w+|%\w+%|[A-Za-z]:)[/\\]/;
 
 const HASH = anyOf([
   /^(?:[\da-f]{2}:){15,31}[\da-f]{2}$/, // a fingerprint
   /^\$(?:2[abxy]?|argon2\w*|scrypt|pbkdf2[\w-]*|apr1|[1569yP])\$/,
-  /^(?:pbkdf2|scrypt|argon2)[\w:-]*[$:]|^\{(?:S?SHA\d*|MD5|CRYPT|bcrypt)\}|^(?:sha|SHA)\d+[:/-]|^md5[\da-f]{32}$|^SCRAM-SHA-\d+\$/,
+  /^(?:pbkdf2|scrypt|argon2)[\w:-]*[$:]|^\{(?:S?SHA\d*|MD5|CRYPT|bcrypt)\}|^(?:sha|SHA)\d+[:/-][\w+/:]{12}|^md5[\da-f]{32}$|^SCRAM-SHA-\d+\$/,
 ]);
 
 /** What settings and code have in a secret's place: constants, types and modes. */
@@ -57,20 +62,23 @@ const PATTERN = anyOf([
 const EXAMPLE = anyOf(
   [
     /example|placeholder|redacted|change[_-]?(?:me|this)|replace[_-]?(?:me|this|with)/,
-    /(?:^|[\W_])(?:your|insert|paste|enter|dummy|fake|sample|mock|not[_-]a[_-]real)[_ -]|[_ -]here$|^sample$/,
-    /^generate[_ -]|^your[a-z]*(?:key|token|secret|pass)/,
-    /x{6}|(?:^|[\W_])x{4,}(?:$|[\W_])|\*{3}|\.{3}|…|•{3}|^(.)\1*$/,
+    /(?:^|[\W_])(?:your|dummy|sample|not[_-]a[_-]real)[_ -]|[_ -]here$|^sample$|^your[a-z]*(?:key|token|secret|pass)/,
+    /x{6}|(?:^|[\W_])x{4,}(?:$|[\W_])|\*{4}|…|•{3}|^(.)\1*$/,
   ],
   "i",
 );
+/** An instruction to the reader, or a value with a gap in it. */
+const LIKE_EXAMPLE = /(?:^|[\W_])(?:insert|paste|enter|fake|mock)[_ -]|^generate[_ -]|\*{3}|\.{3}/i;
 const COUNTING = /0{8,}|0?1234(?:5(?:6(?:7(?:8(?:90?)?)?)?)?)?|abc(?:123|def[a-z]*)|ghijkl[a-z]*|def456|xyz789/gi;
 
-/** A value that counts or recites the alphabet is an example too, unless enough of it is left for a secret. */
-export function isExample(value: string): boolean {
-  if (EXAMPLE.test(value)) return true;
+/** Whether a value counts or recites the alphabet, with too little left for a secret. */
+export function isCounting(value: string): boolean {
   const rest = value.replace(COUNTING, "");
   return rest === "" || (value.length - rest.length >= 7 && rest.length < 16);
 }
+
+export const isExample = (value: string, isMadeUp = false): boolean =>
+  EXAMPLE.test(value) || (!isMadeUp && LIKE_EXAMPLE.test(value)) || isCounting(value);
 
 function isTemplate(value: string): boolean {
   if (BRACKETED.test(value)) return value.length < 12 || !isRandom(value);
@@ -85,12 +93,16 @@ function isPath(value: string): boolean {
   return randomness(value) < -8 || words.join("").length > value.length / 3;
 }
 
-/** Says what a value is, if it only stands in for a secret. A scrambled one is no template, whatever brackets it has. */
-export function standInOf(value: string, isScrambled: boolean): string | undefined {
-  if (isDefault(value) || NAMES_ITSELF.test(value) || CONSTANT.test(value)) return "it is a default or a keyword";
-  if (!isScrambled && isTemplate(value)) return "it is a template or a variable";
-  if (REFERENCE.test(value) || isPath(value)) return "it says where a secret is kept";
+/**
+ * Says what a value is, if it only stands in for a secret. Some of that is a guess from a few symbols, which a password
+ * may have too, so it is not made about a value that `isMadeUp`.
+ */
+export function standInOf(value: string, isMadeUp: boolean): string | undefined {
+  const isLike = (pattern: RegExp): boolean => !isMadeUp && pattern.test(value);
+  if (isDefault(value) || NAMES_ITSELF.test(value) || isLike(CONSTANT)) return "it is a default or a keyword";
+  if (isMadeUp ? CLOSED_TEMPLATE.test(value) : isTemplate(value)) return "it is a template or a variable";
+  if (REFERENCE.test(value) || isLike(PATH_START) || isPath(value)) return "it says where a secret is kept";
   if (HASH.test(value)) return "it is a hash";
-  if (PATTERN.test(value)) return "it is a pattern";
-  return isExample(value) ? "it is an example" : undefined;
+  if (isMadeUp ? /\[\^?(?:a-z|A-Z|0-9)/.test(value) : PATTERN.test(value)) return "it is a pattern";
+  return isExample(value, isMadeUp) ? "it is an example" : undefined;
 }

@@ -88,5 +88,7 @@ export function isPassphrase(value: string): boolean {
   const words = wordsOf(value);
   // Identifiers are joined with underscores and capitals, so those need more rare words.
   const share = /_|[a-z][A-Z]/.test(value) ? 0.65 : 0.5;
+  // Identifiers also have abbreviations, which nobody could say.
+  if (value.includes("_") && words.some((word) => !/[aeiouy]/.test(word) || randomness(word) > 4)) return false;
   return words.length >= 3 && words.filter((word) => !isCommonWord(word)).length >= words.length * share;
 }

@@ -1,7 +1,9 @@
 // Finds pieces of random values: what is left of one in a truncated log line, or after `${KEY:0:32}`.
 // A value is cut into blocks, so that every piece holds a whole one. From there the piece is followed both ways.
+import { isCounting } from "../judge/stand-ins.js";
 import { isRandom } from "../judge/words.js";
 import type { Sighting } from "../types.js";
+import { countWhile } from "../views.js";
 import { hashAt } from "./filter.js";
 
 export const MIN_PIECE = 16;
@@ -48,5 +50,21 @@ const GOES_ON = /[A-Za-z\d+/]{8}/;
 /** A value may have words in it, which are no secret. Nor is what a private key shares with its certificate. */
 function givesAway(value: string, text: string, start: number, end: number): boolean {
   const around = `${text.slice(Math.max(0, start - 8), start)} ${text.slice(end, end + 8)}`;
-  return isRandom(text.slice(start, end)) && !(KEY_LINE.test(value) && GOES_ON.test(around));
+  const piece = text.slice(start, end);
+  return isRandom(piece) && !isCounting(piece) && !(KEY_LINE.test(value) && GOES_ON.test(around));
+}
+
+const PUBLIC_KEY =
+  /(?<=BEGIN (?:[A-Z\d]+ )?(?:PUBLIC KEY|CERTIFICATE(?: REQUEST)?) ?)-{4,5}(?:[^-]|-(?!-)){16,8192}(?=-{4,5} ?END )|\bAAAA(?:B3NzaC1|C3NzaC1|E2VjZHNh)[A-Za-z\d+/]+/g;
+
+/** A private key holds its public half, so a certificate or a public key is full of its pieces, and gives nothing away. */
+export function outsidePublicKeys<T>(text: string, found: Sighting<T>[]): Sighting<T>[] {
+  const keys = Array.from(text.matchAll(PUBLIC_KEY), ({ 0: key, index }) => ({
+    start: index,
+    end: index + key.length,
+  }));
+  return found.filter(({ start, end, isPiece }) => {
+    const key = keys[countWhile(keys, (it) => it.end < end)];
+    return !key || start < key.start || !(isPiece || KEY_LINE.test(text.slice(start, end)));
+  });
 }

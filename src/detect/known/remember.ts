@@ -23,7 +23,8 @@ const ODD_WORD_BITS = 12;
 export function shouldRemember(value: string, traits?: Pick<Traits, "category">): boolean {
   if (value.length < MIN_LENGTH) return false;
   if (traits?.category === "custom" || traits?.category === "personal") return true;
-  return !couldBeOrdinary(withoutNoise(value)?.text ?? value);
+  // Text of another script is often percent-encoded, and its digits are no digits.
+  return !couldBeOrdinary((withoutNoise(value)?.text ?? value).replace(/(?:%[89A-F][\dA-F]){2,}/gi, "é"));
 }
 
 function couldBeOrdinary(value: string): boolean {
@@ -32,7 +33,8 @@ function couldBeOrdinary(value: string): boolean {
   if ("01234567890 abcdefghijklmnopqrstuvwxyz qwertyuiop".includes(value.toLowerCase())) return true;
   // Words and identifiers have no other symbols than these.
   if (!/^[\p{L}\p{M}\d_ .:/'’-]+$/u.test(value)) return false;
-  if (/^[A-Z]?[a-z_]+$|^[A-Z_]+$/.test(value)) return randomness(value) < ODD_WORD_BITS && !isPassphrase(value);
+  if (/^[A-Z]?[a-z_]+$|^[A-Z_]+$/.test(value))
+    return randomness(value) < ODD_WORD_BITS * value.split("_").length && !isPassphrase(value);
   if (/[^ -~]/.test(value)) return !/\d/.test(value);
   // Sizes and the numbers of standards do not count, as in `Base64`, and nor does one digit inside a name.
   const plain = value.replace(/\d+/g, (number) => (isTechnicalNumber(number) ? "_" : number));

@@ -9,7 +9,7 @@ import { undumped } from "../dumps.js";
 import type { KnownValues, Sighting, Span } from "../types.js";
 import * as views from "../views.js";
 import { FIRST_TIER, Filter, hashAt, mix, TIERS, type Tier } from "./filter.js";
-import { MAX_CUT, MIN_PIECE, Pieces } from "./pieces.js";
+import { MAX_CUT, MIN_PIECE, outsidePublicKeys, Pieces } from "./pieces.js";
 import { shouldRemember } from "./remember.js";
 
 /** A shorter value matches only as a whole word. */
@@ -140,7 +140,7 @@ export function createKnownValues<T>(): KnownValues<T> {
     const inner = depth < MAX_DEPTH ? decodings(pass) : [];
     if (depth < MAX_DEPTH && pass.parts.size > 0) for (const view of unwrapped(pass)) inner.push(view);
     if (inner.length > 0) yield* searchViews(pass, inner, depth);
-    return outermost(pass.found);
+    return outermost(depth === 0 && pass.found.length > 0 ? outsidePublicKeys(text, pass.found) : pass.found);
   }
 
   function* searchViews(pass: Pass<T>, all: views.View[], depth: number): Steps<void> {

@@ -36,4 +36,7 @@ export const AI = formats([
   ["voyage", /pa-[\w-]{43}(?![\w-])/, "voyageai.com"],
   ["weights-and-biases", /wandb_v1_\w{60,}/, "wandb.ai"],
   ["xai", /xai-[A-Za-z\d]{60,}/, "x.ai"],
+  ["brave-search", /BSA[\w-]{27,28}(?![\w+/=-])/, "brave.com"],
+  ["cursor", /key_[\da-f]{64}/],
+  ["ollama", /[\da-f]{32}\.[\w-]{16,24}(?![\w.-])/, "", { mark: "." }],
 ]);

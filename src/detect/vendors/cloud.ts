@@ -22,7 +22,7 @@ export const CLOUD = formats([
   ["azure-functions", /[\w-]{44}AzFu[\w-]{6}(?:==)?/, "azurewebsites.net", { mark: "AzFu" }],
   ["azure-search", /[A-Za-z\d]{42}AzSe[A-Za-z\d]{6}/, AZURE, { mark: "AzSe" }],
   ["azure-container-registry", /[A-Za-z\d+/]{42}\+ACR[A-Za-z\d+/]{6}/, "azurecr.io", { mark: "+ACR" }],
-  ["azure-key", /[A-Za-z\d]{52}JQQJ9[A-Za-z\d]{23,}={0,2}/, `${AZURE} visualstudio.com`, { mark: "JQQJ9" }],
+  ["azure-key", /[A-Za-z\d]{52}JQQJ[\dA-Z][A-Za-z\d]{23,}={0,2}/, `${AZURE} visualstudio.com`, { mark: "JQQJ" }],
   ["google-api-key", /AIza[\w-]{35}/, GOOGLE],
   ["google-access-token", /ya29\.(?:[a-z]\.)?[\w-]{30,}(?:\.[\w-]{8,})*/, `${GOOGLE} gcr.io pkg.dev run.app`],
   ["google-refresh-token", /1\/\/0[\w-]{40,}/, GOOGLE],
@@ -77,4 +77,9 @@ export const CLOUD = formats([
   ["infura", /infura\.io\/(?:ws\/)?v3\/([\da-f]{32})/, "infura.io"],
   ["alchemy", /alchemy(?:api)?\.(?:com|io)\/v2\/([\w-]{20,})/, "alchemy.com alchemyapi.io"],
   ["ngrok", /[1-3][A-Za-z\d]{26}_\d[A-Za-z\d]{19,20}/, "ngrok.com", { mark: "_" }],
+  ["clickhouse", /4b1d[A-Za-z\d]{38}/, "clickhouse.cloud"],
+  ["google-express-key", /AQ\.Ab8RN6[\w-]{40,}/, GOOGLE],
+  ["vault-batch", /b\.AAAAAQ[\w-]{100,}/],
+  ["yandex-iam", /t1\.[\w-]{20,}={0,2}\.[\w-]{86}={0,2}/, "yandex.net yandexcloud.net"],
+  ["yandex-static", /YC[MNOP][\w-]{37}(?![\w+/=-])/, "yandexcloud.net"],
 ]);

@@ -10,11 +10,17 @@ export const FORMATS: readonly Format[] = [...AI, ...CLOUD, ...DEVELOPMENT, ...B
 
 /** Services whose keys have no format of their own. Any other is known only by its name being a rare word. */
 const WITHOUT_FORMAT = `
-  airbrake algolia amplitude assemblyai auth0 aws binance bitly box browserstack bugsnag calendly cloudinary codecov cohere
-  coinbase coveralls datadog deepgram deepl deepseek fastly flickr freshdesk gemini giphy gitea hetzner imgur ipinfo jenkins
-  jira kraken linkedin linode loggly mailjet mandrill messagebird mistral mixpanel nexmo okta openweather opsgenie ovh
-  plivo postmark pusher pushover rapidapi razorpay reddit rollbar saucelabs scaleway segment serpapi shodan snyk sonarqube
-  sparkpost splunk spotify square sumologic travis twitch unsplash virustotal vonage vultr weather yelp youtube zendesk zoom`;
+  ably abuseipdb adyen agora ai21 airbrake algolia amplitude anypoint apollo appcenter assemblyai auth0 aws bamboo beamer
+  binance bitfinex bitly bitrise bittrex blynk box braze browserstack bugsnag bunny calendly civo clarifai clearbit
+  clickhouse cloudinary codacy codeclimate codecov cohere coinbase coveralls crowdin cypress datadog deepgram deepl deepseek
+  disqus drone dwolla ebay etsy eventbrite exa fastly finicity finnhub flickr foursquare freshbooks freshdesk gemini giphy
+  gitea gitter gocardless gumroad hetzner hunter ibm imagekit imgur influxdb ipinfo ipstack iterable jenkins jfrog jira
+  jotform jumpcloud kagi kraken kucoin lark linkedin linode lob loggly logz lokalise looker mailjet mandrill mattermost
+  meraki messagebird mistral mixpanel monday nasa nexmo nylas nytimes okta ollama openweather opsgenie optimizely ovh
+  pastebin pendo percy pinata pingdom pipedrive plivo podio postmark pusher pushover qdrant rapidapi razorpay reddit rollbar
+  saucelabs scaleway segment sendbird serpapi serper shodan smartsheet snyk sonarcloud sonarqube sparkpost splunk spotify
+  square squarespace statuspage strava sumo sumologic tableau telnyx todoist tomtom travis travisci twitch unsplash upstash
+  uptimerobot urlscan vimeo virustotal vonage vultr weather weaviate webex webflow yelp youtube zendesk zerobounce zoom`;
 
 const fromHomes = FORMATS.flatMap(({ homes }) => homes.map((home) => home.slice(0, home.indexOf("."))));
 
@@ -25,10 +31,10 @@ export const SERVICES: ReadonlySet<string> = new Set(
   ),
 );
 
-/** Whether one of the last few words of a text is a service's name. */
-export const mentionsService = (text: string): boolean =>
+/** Whether one of the last few words before `at` is a service's name. */
+export const mentionsService = (text: string, at: number): boolean =>
   text
-    .slice(-48)
+    .slice(Math.max(0, at - 48), at)
     .toLowerCase()
-    .split(/[\s:,()"'#]/)
+    .split(/[\s:,()"'#]|\.(?=[a-z_]+\()/)
     .some((word) => SERVICES.has(word));
