@@ -10,7 +10,7 @@ import type { Native, Request, Tool } from "./request.js";
 import { relayed, unwrapped } from "./tools.js";
 import { newId } from "./writing.js";
 
-export type PartEvent = Extract<ReplyEvent, { key: unknown }>;
+type PartEvent = Extract<ReplyEvent, { key: unknown }>;
 type RecordedCall = Extract<RecordedPart, { kind: "call" }>;
 
 /** A provider's id is passed on if every API accepts it and it is too long to be a mere counter. */
@@ -141,7 +141,8 @@ export class Assembler {
 
   #keep(part: RecordedPart, text: string, native: Native | undefined): void {
     this.#size += text.length;
-    for (const [member, value] of native ? Object.entries(native) : []) {
+    if (!native) return;
+    for (const [member, value] of Object.entries(native)) {
       if (!value || part.native?.[member as keyof Native] === value) continue;
       part.native = { ...part.native, [member]: value };
       this.#size += value.length;

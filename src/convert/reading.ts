@@ -14,7 +14,8 @@ export const cannotCarry = (field: string, next = OWN_API): CoatcheckError =>
   new CoatcheckError("unreadable", `${field} cannot be converted to the provider's API. ${next}`);
 
 /** A client's word for a type or a member, if it is fit to stand in a message. */
-export const wordOf = (text: string | undefined): string => (text && /^[\w./+*-]{1,64}$/.test(text) ? text : "unknown");
+export const wordOf = (text: string | undefined): string =>
+  text && /^[\w.:/+*-]{1,64}$/.test(text) ? text : "unknown";
 
 export const unknownType = (node: JsonNode, where: string): CoatcheckError =>
   cannotCarry(`${where} (type ${wordOf(node.textOf("type"))})`);

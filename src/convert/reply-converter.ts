@@ -53,6 +53,11 @@ export class ReplyConverter {
       if (root) this.#apply(this.#reader.whole(root));
     }
     this.isOver ||= !chunk;
+    if (this.isOver && !(this.hasSpoken || this.#stop || this.problem))
+      throw new CoatcheckError(
+        "provider",
+        "the provider sent no reply in the API that it was asked in. Try again, and check the upstream's api and url.",
+      );
   }
 
   fail(problem: Problem): void {
@@ -70,12 +75,7 @@ export class ReplyConverter {
   /** Closes the last blocks. Throws if the provider never said that the reply was complete. */
   finish(): Stop {
     if (!this.#stop)
-      throw new CoatcheckError(
-        "provider",
-        this.hasSpoken
-          ? "the provider's stream ended before the reply was complete. Try again."
-          : "the provider sent no reply in the API that it was asked in. Try again, and check the upstream's api and url.",
-      );
+      throw new CoatcheckError("provider", "the provider's stream ended before the reply was complete. Try again.");
     this.#assembler.finish(this.#stop.reason !== "end", this.#out);
     return this.#stop;
   }

@@ -43,7 +43,7 @@ export interface ToolName {
 }
 
 /** Says that a tool has been loaded. */
-export interface Reference extends ToolName {
+interface Reference extends ToolName {
   kind: "reference";
 }
 

@@ -1,9 +1,12 @@
 // The three laws across a conversion, for every pair of APIs, through the official SDKs.
+import { setTimeout as sleep } from "node:timers/promises";
+import OpenAI from "openai";
 import { describe, expect, test } from "vitest";
 import { call, model, result, text, thinking, user } from "../support/apis/index.js";
 import { newFolder, startInProcess, startProvider } from "../support/rig.js";
 import { placeholdersIn } from "../support/transcript.js";
 import { githubToken } from "../support/values.js";
+import { cutEvery } from "../support/wire.js";
 import {
   APIS,
   agentOf,
@@ -114,6 +117,33 @@ describe.each(CLIENTS)("a %s client that switches models", (client) => {
       expectToGrow(apis[name], seen);
     }
   });
+});
+
+test("the piece of reasoning that OpenAI's stream helper keeps does not reach a Chat provider", async () => {
+  const { provider, gateway } = await startConverting("anthropic");
+  const frames = APIS.anthropic.events([thinking("Only Claude may see this."), text("Hi.")], cutEvery(9), "reply_1");
+  provider.answer = async (_seen, response) => {
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    for (const { data } of frames) await sleep(3, response.write(`data: ${JSON.stringify(data)}\n\n`));
+    response.end();
+  };
+  const sdk = new OpenAI({ baseURL: `${gateway.url}/v1`, apiKey: CLIENT_KEY }).chat.completions;
+  const asked = hello("chat");
+  const kept = await sdk.stream(asked).finalMessage();
+  expect(kept.reasoning_content).toContain("this.");
+  const { seen } = await (await startConverting(undefined)).send("chat", {
+    ...asked,
+    messages: [...asked.messages, kept],
+  });
+  expect(seen.text).not.toContain("this.");
+});
+
+test("a member that was not scanned does not become text", async () => {
+  const { send } = await startConverting("chat");
+  const token = githubToken();
+  const source = { type: "content", content: "Seen.", data: token };
+  const { saw } = await send("anthropic", hello("anthropic", {}, [{ type: "document", source }]));
+  expect(saw.messages).toEqual([{ role: "user", content: "Seen." }]);
 });
 
 describe("a reply's record", () => {

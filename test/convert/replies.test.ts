@@ -325,3 +325,11 @@ test.each([
   );
   expect(converted("chat", [...stream, DONE].map(sse.encode))).toEqual([["call", input]]);
 });
+
+test("a stream in another API than the upstream's is an error with a status", async () => {
+  const { send } = await startConverting("gemini");
+  const { status, text } = await send("anthropic", hello("anthropic", { stream: true }), (_seen, response) =>
+    response.writeHead(200, { "content-type": "text/event-stream" }).end('data: {"event_type":"step.start"}\n\n'),
+  );
+  expect([status, text]).toEqual([502, expect.stringContaining("check the upstream's api")]);
+});

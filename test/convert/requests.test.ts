@@ -344,3 +344,19 @@ test.each(["LE", "BE"])("a text file in UTF-16%s goes up as the same text, with 
   );
   expect(saw.messages[0].content).toMatch(/^café\nGITHUB_TOKEN=CCK\w+\n$/);
 });
+
+test.each([
+  ["anthropic", { tools: [{ name: "read", input_examples: [{}] }] }, "tools[].input_examples"],
+  ["anthropic", { output_config: { effort: "low", task_budget: {} } }, "output_config.task_budget"],
+  ["chat", { messages: [{ role: "user", name: "ada", content: "Hello." }] }, "messages[].name"],
+  ["responses", { reasoning: { mode: "pro" } }, "reasoning.mode"],
+  [
+    "gemini",
+    { tools: [{ functionDeclarations: [{ name: "read", response: {} }] }] },
+    "functionDeclarations[].response",
+  ],
+  ["gemini", { toolConfig: { retrievalConfig: {} } }, "toolConfig.retrievalConfig"],
+])("what is dropped inside a setting of a %s client is on the record too: %j", async (client, more, field) => {
+  const { send } = await startConverting("bedrock");
+  expect((await send(client, hello(client, more))).dropped).toContain(field);
+});

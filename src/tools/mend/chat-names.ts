@@ -12,6 +12,9 @@ import { type CallPart, CallTracker, objectAt, partsOf, replace } from "./chat-c
 const MAX_WAITING_FRAMES = 4096;
 const MAX_WAITING_BYTES = 8 << 20;
 
+/** What `tool_calls` and `function_call` share. Node would encode a string anew for each frame. */
+const CALL_MEMBERS = Buffer.from("_call");
+
 interface Waiting {
   frame: Frame;
   edits: Edit[];
@@ -126,7 +129,7 @@ export function createNameJoiner(table: NameTable): FrameFilter {
 
   return {
     push(frame) {
-      if (queue.length === 0 && !frame.data.includes("_call")) return [frame];
+      if (queue.length === 0 && !frame.data.includes(CALL_MEMBERS)) return [frame];
       const waiting: Waiting = { frame, edits: [], unsettled: 0 };
       read(waiting);
       queue.push(waiting);

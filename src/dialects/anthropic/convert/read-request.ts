@@ -36,6 +36,7 @@ const CARRIED =
   "model messages system tools tool_choice max_tokens stop_sequences stream thinking output_config output_format temperature top_p top_k".split(
     " ",
   );
+const CARRIED_OF_TOOL = "type name description input_schema strict defer_loading".split(" ");
 const REFUSED = { container: SEND_HISTORY, thread: SEND_HISTORY, resumption: SEND_HISTORY };
 
 /** Claude Code's first line is for Anthropic's billing. Some versions change it in every request, which defeats caches. */
@@ -53,7 +54,8 @@ function readSource(block: JsonNode, where: string, notes: Notes): Content[] {
   if (kind === "base64" && data) return [...about, { kind: "media", type, data, name, where }];
   if (kind === "url" && url) return [...about, { kind: "media", type, url, name, where }];
   if (kind !== "text" && kind !== "content") throw cannotCarry(`${where}.source (type ${wordOf(kind)})`, SEND_INLINE);
-  const text = data ? [textPart(data)] : readContent(source, `${where}.source`, notes);
+  // Any other `data` counts as binary, and was not scanned.
+  const text = kind === "text" && data ? [textPart(data)] : readContent(source, `${where}.source`, notes);
   return [...(name ? [textPart(name)] : []), ...about, ...text];
 }
 
@@ -73,8 +75,9 @@ function readContent(holder: JsonNode, where: string, notes: Notes): Content[] {
   return holder.list("content").flatMap((block, i) => readBlock(block, `${where}.content[${i}]`, notes));
 }
 
-function readTool(tool: JsonNode, { tools, serverTools }: History): void {
+function readTool(tool: JsonNode, { tools, serverTools }: History, notes: Notes): void {
   const type = tool.textOf("type") ?? "custom";
+  if (type === "custom") sortMembers(tool, CARRIED_OF_TOOL, {}, notes, "tools[].");
   if (type !== "custom") serverTools.push(`tools[].${wordOf(type)}`);
   else
     tools.push({
@@ -119,7 +122,7 @@ function readMessage(message: JsonNode, where: string, history: History, notes: 
       parts.push({ kind: "result", id: block.textOf("tool_use_id"), content, isError: block.has("is_error") });
     } else if (type === "tool_addition") {
       const [tool, definition] = [block.get("tool"), objectAt(block.get("tool"), "definition")];
-      if (definition) readTool(definition, history);
+      if (definition) readTool(definition, history, notes);
       parts.push({ kind: "reference", name: (definition ?? tool)?.textOf("name") ?? "" });
     } else if (SERVERS_WORK.test(type)) notes.dropped(wordOf(type));
     else for (const part of readBlock(block, at, notes)) parts.push(part);
@@ -167,6 +170,7 @@ function readEffort(root: JsonNode): Effort | undefined {
 
 export function* readRequest(root: JsonNode, { path }: { path: string }, notes: Notes): Steps<Request> {
   sortMembers(root, CARRIED, REFUSED, notes);
+  sortMembers(root.get("output_config"), ["effort", "format"], {}, notes, "output_config.");
   const thinking = root.get("thinking");
   const format = objectAt(root.get("output_config"), "format") ?? objectAt(root, "output_format");
   const request: Request = {
@@ -186,7 +190,7 @@ export function* readRequest(root: JsonNode, { path }: { path: string }, notes: 
     sampling: samplingOf((key) => root.numberOf(key)),
   };
   for (const tool of root.list("tools")) {
-    readTool(tool, request);
+    readTool(tool, request, notes);
     yield;
   }
   const marked = [...root.list("system"), ...(root.list("messages").at(-1)?.list("content") ?? [])];

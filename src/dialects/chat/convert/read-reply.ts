@@ -71,21 +71,23 @@ class Arguments {
   }
 }
 
+function addReasoning(events: ReplyEvent[], field: string, text: string | undefined, source?: string): void {
+  if (text || source) events.push({ type: "reasoning", key: field, text: text ?? "", native: { field, source } });
+}
+
+function addText(events: ReplyEvent[], text: string | undefined): void {
+  if (text) events.push({ type: "text", key: "text", text });
+}
+
 function readTexts(delta: JsonNode, events: ReplyEvent[]): void {
-  const reason = (field: string, text: string | undefined, source?: string): void => {
-    if (text || source) events.push({ type: "reasoning", key: field, text: text ?? "", native: { field, source } });
-  };
-  const say = (text: string | undefined): void => {
-    if (text) events.push({ type: "text", key: "text", text });
-  };
   const field = delta.has("reasoning_content") ? "reasoning_content" : "reasoning";
-  reason(field, delta.textOf(field));
-  reason("extra_content", "", objectAt(delta, "extra_content")?.source);
-  say(delta.textOf("content"));
-  say(delta.textOf("refusal"));
+  addReasoning(events, field, delta.textOf(field));
+  addReasoning(events, "extra_content", "", objectAt(delta, "extra_content")?.source);
+  addText(events, delta.textOf("content"));
+  addText(events, delta.textOf("refusal"));
   for (const part of delta.list("content")) {
-    for (const thought of part.list("thinking")) reason("content", thought.textOf("text"));
-    say(part.textOf("text"));
+    for (const thought of part.list("thinking")) addReasoning(events, "content", thought.textOf("text"));
+    addText(events, part.textOf("text"));
   }
   if (delta.list("annotations").length > 0) events.push({ type: "dropped", field: "annotations" });
 }
@@ -121,7 +123,9 @@ export function replyReader(names: NameTable): ReplyReader {
     if (failed) return [{ type: "problem", problem: problemOf(failed) }];
     const events: ReplyEvent[] = [];
     const delta = objectAt(choice, isWhole ? "message" : "delta");
-    if (delta) {
+    // Nearly every delta of a stream is this.
+    if (delta?.children.length === 1 && delta.textOf("content")) addText(events, delta.textOf("content"));
+    else if (delta) {
       readTexts(delta, events);
       for (const detail of delta.list("reasoning_details")) if (detail.kind === "object") details.add(detail);
       for (const [i, part] of partsOf(delta).entries())

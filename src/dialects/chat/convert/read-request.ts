@@ -144,6 +144,7 @@ export function* readRequest(root: JsonNode, _target: unknown, notes: Notes): St
 
 export function readEntry(message: JsonNode, index: number, { turns }: History, notes: Notes): undefined {
   const [role, where] = [message.textOf("role"), `messages[${index}]`];
+  if (role !== "tool" && message.has("name")) notes.dropped("messages[].name");
   if (role === "assistant") addModelTurn(turns, readReply(message, where, notes));
   else if (role === "user") turns.push({ role, parts: readContent(message, where) });
   else if (role === "system" || role === "developer")

@@ -68,14 +68,14 @@ export function writeStream(request: Request): StreamWriter {
       case "keepalive":
         return chunk({});
       case "open":
-        if (step.block.kind !== "call")
-          return step.block.kind === "reasoning" ? chunk({ reasoning_content: SHOWN_MARK }) : "";
+        if (step.block.kind !== "call") return "";
         index++;
         return callChunk(callOf(step.block, ""));
       case "add": {
         const { block, text } = step;
-        if (block.kind !== "call")
-          return chunk(block.kind === "text" ? { content: text } : { reasoning_content: text });
+        if (block.kind === "text") return chunk({ content: text });
+        // OpenAI's SDK keeps only the last piece of a member that it does not know, so each piece has the mark.
+        if (block.kind !== "call") return chunk({ reasoning_content: SHOWN_MARK + text });
         return callChunk(block.form === "custom" ? { custom: { input: text } } : { function: { arguments: text } });
       }
       case "close":

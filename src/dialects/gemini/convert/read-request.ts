@@ -44,6 +44,7 @@ const CARRIED_CONFIG = bothSpellings([
   ..."response_mime_type response_schema response_json_schema".split(" "),
   ...SAMPLING,
 ]);
+const CARRIED_OF_TOOL = bothSpellings("name description parameters parameters_json_schema".split(" "));
 const REFUSED = Object.fromEntries(
   bothSpellings(["cached_content", "continuation_token"]).map((name) => [name, SEND_HISTORY]),
 );
@@ -158,13 +159,14 @@ export function readEntry(entry: JsonNode, index: number, { turns }: History, no
   turns.push({ role: "user", parts: parts.flatMap(read) });
 }
 
-function* readTools(body: JsonNode, request: Request): Steps<void> {
+function* readTools(body: JsonNode, request: Request, notes: Notes): Steps<void> {
   for (const entry of listAt(body, "tools").flatMap(({ children }) => children)) {
     if (camelCased(entry.key) !== "functionDeclarations") {
       if (entry.kind !== "scalar") request.serverTools.push(`tools[].${wordOf(entry.key)}`);
       continue;
     }
     for (const tool of entry.children) {
+      sortMembers(tool, CARRIED_OF_TOOL, {}, notes, "functionDeclarations[].");
       const [schema, own] = [member(tool, "parametersJsonSchema"), member(tool, "parameters")];
       const name = required(tool.textOf("name"), "functionDeclarations[].name");
       request.tools.push({
@@ -222,6 +224,7 @@ export function* readRequest(
   const config = member(body, "generationConfig");
   sortMembers(body, CARRIED, REFUSED, notes);
   sortMembers(config, CARRIED_CONFIG, {}, notes, "generationConfig.");
+  sortMembers(member(body, "toolConfig"), bothSpellings(["function_calling_config"]), {}, notes, "toolConfig.");
   if ((numberAt(config, "candidateCount") ?? 1) > 1) throw cannotCarry("generationConfig.candidateCount", ONE_ANSWER);
   if (listAt(config, "responseModalities").some(({ text }) => text?.toUpperCase() !== "TEXT"))
     throw cannotCarry("generationConfig.responseModalities");
@@ -248,6 +251,6 @@ export function* readRequest(
     stops: listAt(config, "stopSequences").filter(({ kind }) => kind === "string"),
     sampling: samplingOf((key) => numberAt(config, camelCased(key))),
   };
-  yield* readTools(body, request);
+  yield* readTools(body, request, notes);
   return request;
 }

@@ -181,6 +181,7 @@ function readChoice(choice: JsonNode | undefined): ToolChoice | undefined {
 export function* readRequest(root: JsonNode, { path }: { path: string }, notes: Notes): Steps<Request> {
   sortMembers(root, CARRIED, REFUSED, notes);
   sortMembers(root.get("text"), ["format"], {}, notes, "text.");
+  sortMembers(root.get("reasoning"), ["effort", "summary"], {}, notes, "reasoning.");
   const format = root.get("text")?.get("format");
   const isCompacting = path.endsWith("/compact");
   const request: Request = {
