@@ -5,9 +5,9 @@ import { cost } from "./cost.mjs";
 import { idle, latency } from "./felt.mjs";
 import { hard, limits, scale, stalls, start, streams } from "./load.mjs";
 import { startProvider } from "./rig.mjs";
-import { slow } from "./slow.mjs";
+import { slow, wide } from "./slow.mjs";
 
-const PARTS = { cost, converter, latency, start, idle, scale, stalls, streams, limits, hard, slow };
+const PARTS = { cost, converter, latency, start, idle, scale, stalls, streams, limits, hard, slow, wide };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 if (process.platform !== "linux" || names.some((name) => !Object.hasOwn(PARTS, name))) {
   console.error(`The benchmarks need Linux. The parts: ${Object.keys(PARTS).join(", ")}.`);

@@ -6,9 +6,11 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { BIN, newHome, post, startProcess } from "./rig.mjs";
 import { CONFIG, READERS, SECRET, VALUE } from "./slow-readers.mjs";
+import { SHAPES } from "./slow-shapes.mjs";
 import { shownIn } from "./traffic.mjs";
 
 const LENGTH = 20_000;
+const COUNT = 4000;
 const SEED = Number(process.env.SEED ?? 1);
 const TRIES = Number(process.env.TRIES ?? 16);
 /** Linear cost gives a ratio of at most 10, and quadratic cost one of 100. Below `MIN_MS`, a ratio is noise. */
@@ -74,6 +76,27 @@ function textOf({ start, unit }, length) {
 const printRow = (name, figures, rest) =>
   console.log(name.padEnd(34), ...figures.map((one) => one.padStart(7)), ` ${rest}`);
 
+function verdictOn(grows, wait) {
+  const verdict = grows ? "NOT LINEAR" : wait <= MAX_WAIT_MS ? "" : "STALLS";
+  if (verdict) process.exitCode = 1;
+  return verdict;
+}
+
+/** The same test, for the shapes that are listed in slow-shapes.mjs. */
+export async function wide(provider) {
+  printRow(`With ${COUNT} of a kind`, ["CPU ms", "at 10×", "ratio", "wait"], "");
+  for (const [name, make] of Object.entries(SHAPES)) {
+    if (!new RegExp(process.env.READERS ?? "").test(name)) continue;
+    const gateway = await startGateway(provider);
+    const small = await costOf(provider, gateway, make(COUNT));
+    const sending = costOf(provider, gateway, make(10 * COUNT));
+    const [wait, large] = [await longestWait(gateway, sending), await sending];
+    const figures = [small, large, large / small, wait].map((number) => number.toFixed(0));
+    printRow(name, figures, verdictOn(!(large / small <= MAX_RATIO), wait));
+    await gateway.stop();
+  }
+}
+
 export async function slow(provider) {
   printRow(`Slowest input, seed ${SEED}`, ["CPU ms", "at 10×", "ratio", "wait"], "start and unit");
   let gateway = await startGateway(provider);
@@ -103,11 +126,9 @@ export async function slow(provider) {
     const small = Math.min(await measure(worst, 1), await measure(worst, 1));
     const grows = worst.ms > MIN_MS && !(worst.ms / small <= MAX_RATIO);
     const wait = grows ? Number.NaN : await longestWait(gateway, measure(worst, 100));
-    const verdict = grows ? "NOT LINEAR" : wait <= MAX_WAIT_MS ? "" : "STALLS";
-    if (verdict) process.exitCode = 1;
     const texts = [worst.start, worst.unit].map((part) => JSON.stringify(part.join("")));
     const figures = [small, worst.ms, worst.ms / small, wait].map((number) => number.toFixed(0));
-    printRow(name, figures, `${texts.join(" ")} ${verdict}`);
+    printRow(name, figures, `${texts.join(" ")} ${verdictOn(grows, wait)}`);
   }
   await gateway.stop();
 }

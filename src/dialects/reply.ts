@@ -138,3 +138,6 @@ export const identify = (type: "replyId" | "itemId", id: string | undefined): Re
 
 export const toolName = (name: Node, group?: Node): ReplyEvent | undefined =>
   name?.kind === "string" ? { type: "toolName", name, group } : undefined;
+
+/** The choice that a part belongs to; "" in an API that has only one. */
+export const choiceOf = (part: string): string => part.slice(0, part.indexOf("/") + 1);

@@ -7,6 +7,9 @@ import type { Account, Write } from "./memory.js";
 
 /** A reply's record keeps this many of its calls. */
 const MAX_KEPT_CALLS = 64;
+/** A first reply's pins go into the logs of each of its choices. Past this much, a later choice is scanned anew. */
+const MAX_COPIED_LENGTH = 8 << 20;
+const LOGS_PER_CHOICE = 2;
 
 export interface Position {
   account: Account;
@@ -38,7 +41,8 @@ export interface ReplyFacts {
 
 export function pinWrites(logs: readonly string[], pins: PinRecord): Write[] {
   const record = JSON.stringify(pins);
-  return logs.map((name) => ({ kind: "pins", name, record }));
+  const copies = Math.max(LOGS_PER_CHOICE, MAX_COPIED_LENGTH / record.length);
+  return logs.slice(0, copies).map((name) => ({ kind: "pins", name, record }));
 }
 
 /** The logs that a reply goes into. */

@@ -33,11 +33,11 @@ interface Choice {
   /** The part that holds its text and reasoning. */
   message: string;
   calls: CallTracker<StreamedCall>;
-  isFinished: boolean;
 }
 
 export function chatReader(): ReplyReader {
   const choices = new Map<number, Choice>();
+  const unfinished = new Set<Choice>();
   let isStreamed = false;
   let count = 0;
   let last: JsonNode | undefined;
@@ -47,8 +47,9 @@ export function chatReader(): ReplyReader {
   function choiceAt(index: number): Choice {
     let choice = choices.get(index);
     if (!choice) {
-      choice = { index, message: `${index}/message`, calls: new CallTracker(() => newCall(index)), isFinished: false };
+      choice = { index, message: `${index}/message`, calls: new CallTracker(() => newCall(index)) };
       choices.set(index, choice);
+      unfinished.add(choice);
     }
     return choice;
   }
@@ -133,9 +134,9 @@ export function chatReader(): ReplyReader {
       else yield text(choice, "content", node.get("text"), "prose", (more) => ({ text: more }));
       if (node.has("logprobs")) yield skip(node.get("logprobs"));
       if (root.has("error") || (isStreamed && !node.has("finish_reason"))) continue;
-      choice.isFinished = true;
+      unfinished.delete(choice);
       yield finish(choice, node);
-      if ([...choices.values()].every(({ isFinished }) => isFinished)) yield END;
+      if (unfinished.size === 0) yield END;
     }
     if (root.has("error")) yield FAIL;
   }

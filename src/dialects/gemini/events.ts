@@ -28,7 +28,6 @@ interface Candidate {
   recent: string;
   /** The call whose arguments are still arriving. */
   call: string | undefined;
-  isFinished: boolean;
 }
 
 const endsInPlaceholder = ({ isInRun, recent }: Candidate): boolean =>
@@ -36,6 +35,7 @@ const endsInPlaceholder = ({ isInRun, recent }: Candidate): boolean =>
 
 export function geminiReader(): ReplyReader {
   const candidates = new Map<number, Candidate>();
+  const unfinished = new Set<Candidate>();
   let isStreamed = false;
   let count = 0;
   let last: JsonNode | undefined;
@@ -49,8 +49,8 @@ export function geminiReader(): ReplyReader {
       isInRun: false,
       recent: "",
       call: undefined,
-      isFinished: false,
     };
+    if (!candidates.has(index)) unfinished.add(candidate);
     candidates.set(index, candidate);
     return candidate;
   }
@@ -125,8 +125,8 @@ export function geminiReader(): ReplyReader {
             ? { edits: appendElement(parts, { text: onItsOwnLine(added) }) }
             : { before: [textFrame(outer, candidate.index, onItsOwnLine(added))] };
         yield { type: "finish", choice: `${candidate.index}/`, addText };
-        candidate.isFinished = true;
-        hasFinished = [...candidates.values()].every(({ isFinished }) => isFinished);
+        unfinished.delete(candidate);
+        hasFinished = unfinished.size === 0;
       }
       yield* readCitations(candidate, node);
     }

@@ -6,7 +6,7 @@ import { chatReader } from "../chat/events.js";
 import { usage } from "../common.js";
 import { geminiReader } from "../gemini/events.js";
 import { stringsUnder } from "../members.js";
-import { type Events, model, type ReplyEvent, type ReplyReader, whole } from "../reply.js";
+import { type Events, model, type ReplyReader, whole } from "../reply.js";
 import { responsesReader } from "../responses/events.js";
 
 const INPUT_MEMBERS = ["arguments", "args", "input"];
@@ -22,8 +22,10 @@ function readerFor(node: JsonNode): ReplyReader | undefined {
 /** Batch results hold whole answers, which are read as anywhere else. */
 function* answersIn(node: JsonNode): Events {
   const reader = readerFor(node);
-  if (reader) yield* [...reader.whole(node), { type: "nextAnswer" } satisfies ReplyEvent];
-  else for (const child of node.children) if (child.children.length > 0) yield* answersIn(child);
+  if (reader) {
+    yield* reader.whole(node);
+    yield { type: "nextAnswer" };
+  } else for (const child of node.children) if (child.children.length > 0) yield* answersIn(child);
 }
 
 /** In every API that we know, a name beside an input is a call. Its values land by its tool's name. */
@@ -37,18 +39,24 @@ function* callsIn(node: JsonNode): Events {
   } else for (const child of node.children) if (child.children.length > 0) yield* callsIn(child);
 }
 
-export function plainReader(): ReplyReader {
-  return {
-    whole(root) {
-      const answers = [...answersIn(root)];
-      return [model(root.get("model")), usage(root.get("usage")), ...(answers.length > 0 ? answers : callsIn(root))];
-    },
-    frame(root) {
-      const answers = [...answersIn(root)];
-      // Any string may be a piece of a text that goes on at the same place in the next frame.
-      return answers.length > 0
-        ? answers
-        : stringsUnder({ part: "stream", isPiece: () => true }, "", root, "unknown", []);
-    },
-  };
+/** The events of the answers under `root`, or else the `others`. */
+function* answersOr(root: JsonNode, others: Events): Events {
+  let hasAnswer = false;
+  for (const event of answersIn(root)) {
+    hasAnswer = true;
+    yield event;
+  }
+  if (!hasAnswer) yield* others;
 }
+
+function* readWhole(root: JsonNode): Events {
+  yield model(root.get("model"));
+  yield usage(root.get("usage"));
+  yield* answersOr(root, callsIn(root));
+}
+
+/** Any string may be a piece of a text that goes on at the same place in the next frame. */
+const readFrame = (root: JsonNode): Events =>
+  answersOr(root, stringsUnder({ part: "stream", isPiece: () => true }, "", root, "unknown", []));
+
+export const plainReader = (): ReplyReader => ({ whole: readWhole, frame: readFrame });

@@ -17,6 +17,8 @@ import type { Reading } from "./reading.js";
 
 /** A rough cost of a frame that waits, beside its bytes: its tree and its marks. */
 const FRAME_BYTES = 1500;
+/** A whole answer is one frame, and may have any number of marks. They are applied this many at a time. */
+const MARKS_PER_STEP = 64;
 
 /** Ties a place in a frame to the decision that it waits for. */
 export type Mark =
@@ -35,6 +37,11 @@ interface Waiting {
   reading: Reading;
   marks: readonly Mark[];
   bytes: number;
+  /** The mark that it was last seen to wait for. */
+  awaited: Mark | undefined;
+  /** How many of its marks have been applied, and the edits that they gave. */
+  applied: number;
+  edits: Edit[];
 }
 
 function isDecided(mark: Mark): boolean {
@@ -90,23 +97,32 @@ export class Outbox {
   }
 
   add(reading: Reading, marks: readonly Mark[]): void {
-    if (this.length === 0 && marks.every(isDecided)) {
-      this.#send(reading, marks);
+    if (this.length === 0 && marks.length <= MARKS_PER_STEP && marks.every(isDecided)) {
+      const edits: Edit[] = [];
+      for (const mark of marks) this.#apply(mark, reading, edits);
+      this.#send(reading, edits);
       return;
     }
     const bytes = reading.frame.data.length;
     this.#waitingBytes += bytes;
     if (this.#waitingBytes > this.#limit) throw tooLarge("a call that was held for checking");
     this.#budget.draw(2 * bytes + FRAME_BYTES, "frames that are held back");
-    this.#waiting.push({ reading, marks, bytes });
+    this.#waiting.push({ reading, marks, bytes, awaited: undefined, applied: 0, edits: [] });
   }
 
-  /** Sends the first frame that waits, if it may go. With `isLast`, one that may not is dropped. */
+  /** Works on the first frame that waits, and returns false if none may go. With `isLast`, one that may not is dropped. */
   next(isLast = false): boolean {
     const waiting = this.#waiting[this.#first];
-    const mayGo = waiting?.marks.every(isDecided);
-    if (!waiting || (!mayGo && !isLast)) return false;
-    if (mayGo) this.#send(waiting.reading, waiting.marks);
+    if (!waiting) return false;
+    const { reading, marks, applied, awaited, edits } = waiting;
+    if (applied === 0 && (!awaited || isDecided(awaited))) waiting.awaited = marks.find((mark) => !isDecided(mark));
+    if (waiting.awaited && !isLast) return false;
+    if (!waiting.awaited) {
+      waiting.applied += MARKS_PER_STEP;
+      for (const mark of marks.slice(applied, waiting.applied)) this.#apply(mark, reading, edits);
+      if (waiting.applied < marks.length) return true;
+      this.#send(reading, edits);
+    }
     this.#waitingBytes -= waiting.bytes;
     this.#budget.giveBack(2 * waiting.bytes + FRAME_BYTES);
     if (2 * ++this.#first >= this.#waiting.length) [this.#waiting, this.#first] = [this.#waiting.slice(this.#first), 0];
@@ -125,10 +141,8 @@ export class Outbox {
     for (const mark of marks) this.#apply(mark, undefined, []);
   }
 
-  #send(reading: Reading, marks: readonly Mark[]): void {
+  #send(reading: Reading, edits: readonly Edit[]): void {
     const { frame, root, isText } = reading;
-    const edits: Edit[] = [];
-    for (const mark of marks) this.#apply(mark, reading, edits);
     if (root && !isText) this.#previous = reading;
     this.#ready.push(edits.length === 0 ? frame : withData(frame, splice(frame.data, edits)));
     for (const follower of reading.followers) this.#ready.push(follower);

@@ -17,8 +17,9 @@ import { REST } from "./reading.js";
 import type { Remembered } from "./remembered.js";
 import { Unknown } from "./unknown.js";
 
-/** A rough cost of one part or field beside its text. */
-const FIELD_BYTES = 500;
+/** Rough costs beside the text: of a part, with its call and its pins, and of a field. */
+const PART_BYTES = 4500;
+const FIELD_BYTES = 1000;
 
 /** What the parts of one reply share. */
 export interface Shared {
@@ -43,7 +44,7 @@ export class Part {
   constructor(shared: Shared, key: string) {
     this.#shared = shared;
     this.key = key;
-    this.#draw(FIELD_BYTES);
+    this.#draw(PART_BYTES);
     shared.remembered.hasSpoken ||= key !== REST;
   }
 

@@ -2,12 +2,16 @@
 // recognised when it comes back in a history. The record hears of the released values at the same time.
 import type { Fingerprint } from "../../core/conversation.js";
 import { ReplyPins } from "../../core/reply-pins.js";
+import { choiceOf } from "../../dialects/reply.js";
 import type { Steps } from "../../steps.js";
 import type { ReplyFacts } from "../position.js";
 import type { Turn } from "../turn.js";
 import type { Call } from "./call.js";
 import type { Field } from "./field.js";
 import { Prose } from "./prose.js";
+
+/** Each gets a copy of the pins. No API gives more than 128 choices for one prompt, and each may be cut short. */
+const MAX_FINGERPRINTS = 257;
 
 /** A reply is recognised by the first call and the first prose of any one of its choices. */
 interface Choice {
@@ -46,7 +50,7 @@ export class Remembered {
   }
 
   choice(part: string): Choice {
-    const key = part.slice(0, part.indexOf("/") + 1);
+    const key = choiceOf(part);
     const choice = this.#choices.get(key) ?? { call: undefined, prose: [] };
     this.#choices.set(key, choice);
     return choice;
@@ -76,8 +80,7 @@ export class Remembered {
       this.#settle(field, call);
       yield;
     }
-    for (const call of this.#calls.slice(this.#pinnedCalls)) this.#pinName(call);
-    this.#pinnedCalls = this.#calls.length;
+    for (; this.#pinnedCalls < this.#calls.length; yield) this.#pinName(this.#calls[this.#pinnedCalls++] as Call);
   }
 
   /** The answers of a batch are not remembered, and there may be any number of them. */
@@ -110,7 +113,7 @@ export class Remembered {
     // A stateful reply with no output is a warm-up, and takes no turn. Any other counts, even if it is blank.
     const counts = this.hasSpoken || (this.id !== undefined && !this.#turn.position.isStateful);
     if (counts && this.#choices.size === 0) fingerprints.push({});
-    return fingerprints;
+    return fingerprints.slice(0, MAX_FINGERPRINTS);
   }
 
   #settle(field: Field, call: Call | undefined): void {

@@ -1,5 +1,7 @@
+// The state of one reply. It takes each frame's events to the parts that they are about, and the frame to the outbox.
 import type { AddText, Delta, ReplyEvent, ReplyReader, Whole } from "../../dialects/reply.js";
-import type { Steps } from "../../steps.js";
+import { choiceOf } from "../../dialects/reply.js";
+import { STEP_BYTES, type Steps, Work } from "../../steps.js";
 import type { Frame } from "../../wire/framing/frame.js";
 import type { JsonNode } from "../../wire/json/node.js";
 import { SimilarFrames } from "../cache/similar-frames.js";
@@ -14,7 +16,10 @@ import { Remembered } from "./remembered.js";
 
 /** A stream on an unlisted path may be endless, or a large file. It is judged in stretches of about this size. */
 const MAX_UNLISTED_BYTES = 512 << 10;
-const FRAMES_PER_STEP = 256;
+const FRAMES_PER_STEP = 64;
+/** Stopped calls are stored, and read again with every later request. More than 256, or 4 MiB, end the reply instead. */
+const MAX_STOPPED_BYTES = 4 << 20;
+const MIN_STOPPED_BYTES = MAX_STOPPED_BYTES / 256;
 
 export class Reply {
   readonly #turn: Turn;
@@ -26,6 +31,10 @@ export class Reply {
   readonly #outbox: Outbox;
   readonly #parts = new Map<string, Part>();
   readonly #open = new Set<Part>();
+  /** For each choice, the parts that have been opened since it last finished. */
+  readonly #opened = new Map<string, Part[]>();
+  readonly #work = new Work();
+  #stoppedBytes = 0;
   /** Stopped calls of which the person has not been told yet. */
   #untold: Part[] = [];
   readonly remembered: Remembered;
@@ -73,7 +82,7 @@ export class Reply {
 
   /** If this throws, only `abandon` may follow. */
   *push(frames: readonly Frame[]): Steps<void> {
-    for (let i = 0, steps = 1; i < frames.length; i++, steps++) {
+    for (let i = 0; i < frames.length; i++) {
       const reading =
         this.#similar.match(frames, i, this.#isQuiet) ??
         this.#similar.note(yield* this.#reader.read(frames[i] as Frame), this.#turn);
@@ -84,6 +93,7 @@ export class Reply {
       for (const event of reading.events) {
         const work = this.#learn(event);
         if (work) yield* work;
+        if (this.#work.isDue()) yield;
       }
       this.#outbox.add(reading, this.#shared.marks);
       if (this.isHolding) yield* this.#drain();
@@ -91,13 +101,16 @@ export class Reply {
         yield* this.nudge();
         if (!this.isHolding) yield* this.#forget();
       }
-      if (steps % FRAMES_PER_STEP === 0) yield;
+      if (this.#work.isDue()) yield;
     }
   }
 
   /** Frames have waited for a while. Returns one that shows the client that the stream is alive, if they still do. */
   *nudge(): Steps<Frame | undefined> {
-    for (const part of this.#open) yield* part.nudge();
+    for (const part of this.#open) {
+      yield* part.nudge();
+      if (this.#work.isDue()) yield;
+    }
     yield* this.#drain();
     return this.isHolding ? this.#dialectReader.keepAlive?.(this.previous) : undefined;
   }
@@ -184,8 +197,11 @@ export class Reply {
 
   #part(key: string): Part {
     const part = this.#parts.get(key) ?? new Part(this.#shared, key);
+    if (this.#open.has(part)) return part;
     this.#parts.set(key, part);
     this.#open.add(part);
+    const choice = choiceOf(key);
+    if (choice !== "" && !this.#opened.get(choice)?.push(part)) this.#opened.set(choice, [part]);
     return part;
   }
 
@@ -194,13 +210,17 @@ export class Reply {
     const wasStopped = part.call?.stopped;
     yield* part.close(isCut);
     this.#open.delete(part);
+    if (this.#work.isDue()) yield;
     if (wasStopped || !part.call?.stopped) return;
     this.#untold.push(part);
     this.stopped.push(part.call);
+    this.#stoppedBytes += Math.max(MIN_STOPPED_BYTES, part.call.written?.length ?? 0);
+    if (this.#stoppedBytes > MAX_STOPPED_BYTES) throw part.call.stopped.error;
   }
 
   *#finish(choice: string, isCut?: boolean, addText?: AddText): Steps<void> {
-    for (const part of this.#open) if (part.key.startsWith(choice)) yield* this.#close(part, isCut);
+    for (const part of choice === "" ? this.#open : (this.#opened.get(choice) ?? [])) yield* this.#close(part, isCut);
+    this.#opened.delete(choice);
     if (this.#untold.length === 0) return;
     const stops = this.#untold.flatMap(({ key, call }) => (key.startsWith(choice) && call?.stopped) || []);
     this.#untold = this.#untold.filter(({ key }) => !key.startsWith(choice));
@@ -227,6 +247,7 @@ export class Reply {
     const inFrame = new Set(this.#shared.marks.map((mark) => mark.type === "call" && mark.call));
     for (const part of this.#open) {
       part.breakOff();
+      if (this.#work.isDue()) yield;
       if (part.call && inFrame.has(part.call)) yield* this.#close(part, true);
     }
     this.#open.clear();
@@ -238,12 +259,14 @@ export class Reply {
     yield* this.remembered.settle();
     this.remembered.nextAnswer();
     this.#parts.clear();
+    this.#opened.clear();
+    this.#stoppedBytes = 0;
     this.#open.clear();
     this.#turn.budget.giveBack(this.#shared.drawn);
     this.#shared.drawn = 0;
   }
 
   *#drain(isLast = false): Steps<void> {
-    for (let sent = 1; this.#outbox.next(isLast); sent++) if (sent % FRAMES_PER_STEP === 0) yield;
+    while (this.#outbox.next(isLast)) if (this.#work.isDue(STEP_BYTES / FRAMES_PER_STEP)) yield;
   }
 }

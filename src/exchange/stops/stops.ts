@@ -12,6 +12,7 @@ export const STOPPED_LINE = "coatcheck: stopped ";
 export const NAME_DIGITS = 12;
 /** A different name for each stop defeats the agents' own guards against loops, so we have one. */
 export const MAX_STOPS_IN_A_ROW = 5;
+const MAX_LINES = 16;
 const MAX_LISTED = 4;
 const MAX_SECRETS = 16;
 const MAX_RECORDED = 400;
@@ -168,7 +169,9 @@ export function stopCall(turn: TurnAfterStops, stop: DescribedStop, identity: st
 
 /** The text that tells the person of these stops. Each stop keeps it, to take it out of the history again. */
 export function noteFor(stops: readonly StoppedCall[]): string {
-  const note = [...new Set(stops.map(({ line }) => line))].join("\n\n");
+  const lines = [...new Set(stops.map(({ line }) => line))];
+  const more = `${STOPPED_LINE}more calls than these. "coatcheck log" lists them.`;
+  const note = (lines.length > MAX_LINES ? [...lines.slice(0, MAX_LINES), more] : lines).join("\n\n");
   for (const stop of stops) stop.note = note;
   return note;
 }
