@@ -1,8 +1,8 @@
 // The limits of all readers. They run without a pause, so one call may cost only so much; scripts inside scripts are
 // read once for each level, and draw on the same allowance.
 
-/** Characters read, at all levels together. It is enough for tens of kilobytes of commands. */
-export const MAX_READING = 4 << 20;
+/** Characters read, at all levels together. The dearest of Debian's shell scripts, `apt-key`, takes 7 MiB. */
+const MAX_READING = 8 << 20;
 /** What a word, a token or an escape costs beside its characters. */
 export const TOKEN_COST = 48;
 /** Brackets, substitutions and syntaxes inside each other. */
@@ -17,7 +17,7 @@ export class Allowance {
 
   spend(cost: number): void {
     this.#left -= cost;
-    if (this.#left < 0) throw new Unreadable("it is too long to be read (the limit is 4 MiB of reading for one call)");
+    if (this.#left < 0) throw new Unreadable("it is too long to be read (the limit is 8 MiB of reading for one call)");
   }
 
   /** Reads something one level further in. */

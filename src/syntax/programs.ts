@@ -17,24 +17,22 @@ export const NETWORK_CLIENTS = set(
     "links elinks dig drill nslookup host whois ping ping6 traceroute mtr nmap getent",
 );
 
-const speaking = (language: Language, names: string): [string, Language][] =>
-  names.split(" ").map((name) => [name, language]);
+/** Entries for a table of programs. */
+export const named = <const T>(names: string, entry: T): [string, T][] => names.split(" ").map((name) => [name, entry]);
 
-export const INTERPRETERS: ReadonlyMap<string, Language> = new Map([
-  ...speaking("python", "python"),
-  ...speaking("javascript", "node nodejs deno bun tsx ts-node"),
-  ...speaking("ruby", "ruby perl"),
-  ...speaking("php", "php"),
-  ...speaking("c", "lua rscript osascript"),
+export const INTERPRETERS: ReadonlyMap<string, Language> = new Map<string, Language>([
+  ...named("python", "python"),
+  ...named("node nodejs deno bun tsx ts-node", "javascript"),
+  ...named("ruby perl", "ruby"),
+  ...named("php", "php"),
+  ...named("lua rscript osascript", "c"),
 ]);
 
-export const DATABASE_CLIENTS: ReadonlyMap<string, Language | undefined> = new Map([
-  ...speaking("sql", "psql sqlite3 sqlcmd duckdb"),
-  ...speaking("mysql", "mysql mariadb"),
-  ...speaking("javascript", "mongo mongosh"),
-  ..."pg_dump pg_dumpall pg_restore mysqldump redis-cli"
-    .split(" ")
-    .map((name): [string, undefined] => [name, undefined]),
+export const DATABASE_CLIENTS: ReadonlyMap<string, Language | undefined> = new Map<string, Language | undefined>([
+  ...named("psql sqlite3 sqlcmd duckdb", "sql"),
+  ...named("mysql mariadb", "mysql"),
+  ...named("mongo mongosh", "javascript"),
+  ...named("pg_dump pg_dumpall pg_restore mysqldump redis-cli", undefined),
 ]);
 export const STATEMENT_OPTION = /^(?:-[a-zA-Z]{0,3}[ceQ]|--(?:command|execute|eval))$/;
 

@@ -1,4 +1,5 @@
 // Where the destination of a network client stands among its arguments.
+import { named } from "../syntax/programs.js";
 
 export interface Client {
   /** Which of the arguments that are not options name a destination. `remote` are those like `host:path`. */
@@ -49,8 +50,6 @@ const ssh: Client = { operands: "first", short: "bcDEeFIiLlmOpQRSw", routes: /^-
 const copy: Client = { operands: "remote", short: "ieFP", routes: /^-[Jo]$/ };
 const plain: Client = { operands: "all" };
 const mail: Client = { operands: "all", short: "saAfr" };
-
-const named = (names: string, client: Client): [string, Client][] => names.split(" ").map((name) => [name, client]);
 
 export const CLIENTS: ReadonlyMap<string, Client> = new Map([
   ...named("curl curlie", curl),

@@ -14,7 +14,8 @@ function nameOf(path: string): string {
 
 export class Files {
   readonly #flow: Flow;
-  readonly #contents = new Map<string, Set<Value>>();
+  /** For each file, one value for each text: a function that is called often writes the same thing each time. */
+  readonly #contents = new Map<string, Map<string, Value>>();
   /** The folders that hold any of them. */
   readonly #folders = new Set(["."]);
 
@@ -27,12 +28,15 @@ export class Files {
     const name = path === UNKNOWN ? path : nameOf(path);
     const isEmpty = value.text === UNKNOWN && value.behind.length + value.from.length === 0;
     if (isEmpty || name === "" || path.startsWith("/dev/")) return;
-    this.#contents.set(name, (this.#contents.get(name) ?? new Set<Value>()).add(value));
+    const contents = this.#contents.get(name) ?? new Map<string, Value>();
+    const { text } = value;
+    const same = contents.get(text);
+    this.#contents.set(name, contents.set(text, same ? { ...this.#flow.join([same, value]), text } : value));
     for (const folder of path.slice(-256).split("/").slice(0, -1)) if (folder) this.#folders.add(folder);
   }
 
   read(path: string): Value[] {
-    const contents = this.#contents.size > 0 ? [...(this.#contents.get(nameOf(path)) ?? [])] : [];
+    const contents = this.#contents.size > 0 ? [...(this.#contents.get(nameOf(path))?.values() ?? [])] : [];
     for (const { text } of contents) this.#flow.allowance.spend(4 + (text.length >> 2));
     return contents;
   }

@@ -32,6 +32,8 @@ export class Flow {
   runsDownload = false;
   /** What the call does that would loosen coatcheck, as a clause. */
   loosens: string | undefined;
+  /** A variable is searched for every command that can see it, and a whole file may be behind it. */
+  readonly #secretsBehind = new Map<readonly string[], readonly string[]>();
 
   constructor(kinOf: Flow["kinOf"] = () => []) {
     this.kinOf = kinOf;
@@ -40,8 +42,13 @@ export class Flow {
   /** Each text once, or `PATH=$PATH:a` would double what is behind the variable every time. */
   #union(lists: readonly (readonly string[])[]): readonly string[] {
     const filled = lists.filter((list) => list.length > 0);
-    for (const list of filled) this.allowance.spend(4 * list.length);
-    return filled.length > 1 ? [...new Set(filled.flat())] : (filled[0] ?? NONE);
+    if (filled.every((list) => list === filled[0])) return filled[0] ?? NONE;
+    const all = new Set<string>();
+    for (const list of filled) {
+      this.allowance.spend(4 * list.length);
+      for (const text of list) all.add(text);
+    }
+    return [...all];
   }
 
   join(values: readonly Value[], separator = ""): Value {
@@ -54,12 +61,12 @@ export class Flow {
     };
   }
 
-  /** What a program makes of these values. */
+  /** What a program makes of these values. Only texts that may hold a secret, a host or a file's name are kept behind it. */
   madeFrom(values: readonly Value[]): Value {
     for (const { text } of values) this.allowance.spend(4 + (text.length >> 3));
     const texts = values
       .map(({ text }) => text)
-      .filter((text) => /[.:]|coatcheck/.test(text) || holdsPlaceholder({ text }));
+      .filter((text) => /[.:]\S|coatcheck/.test(text) || holdsPlaceholder({ text }));
     return {
       text: UNKNOWN,
       behind: this.#union([texts, ...values.map(({ behind }) => behind)]),
@@ -67,16 +74,21 @@ export class Flow {
     };
   }
 
+  #secretsOf(text: string): readonly string[] {
+    this.allowance.spend(4 + (text.length >> 3));
+    return placeholdersIn(text).map(({ start, end }) => text.slice(start, end));
+  }
+
   secretsIn(values: readonly Value[]): Set<string> {
     const secrets = new Set<string>();
-    for (const value of values)
-      for (const text of [value.text, ...value.behind]) {
-        this.allowance.spend(4 + (text.length >> 3));
-        for (const { start, end } of placeholdersIn(text)) {
-          this.allowance.spend(TOKEN_COST);
-          secrets.add(text.slice(start, end));
-        }
+    for (const { text, behind } of values) {
+      const hidden = this.#secretsBehind.get(behind) ?? behind.flatMap((each) => this.#secretsOf(each));
+      this.#secretsBehind.set(behind, hidden);
+      for (const secret of [...this.#secretsOf(text), ...hidden]) {
+        this.allowance.spend(TOKEN_COST);
+        secrets.add(secret);
       }
+    }
     return secrets;
   }
 

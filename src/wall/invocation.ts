@@ -27,6 +27,8 @@ export interface Machine {
   files: Files;
   variables: Variables;
   exportsAll: boolean;
+  /** While a script is read from its parts: the parts that have been taken up so far. */
+  parts: Set<string> | undefined;
   run(script: Value, input?: Value, args?: readonly Value[]): Value;
   runWords(words: readonly Value[], input?: Value): Value;
 }
@@ -88,17 +90,18 @@ function handleText(machine: Machine, { program, args, input }: Invocation): Val
     const text = output.text.replaceAll("\\n", "\n");
     return program === "printf" && args.length > 1 ? flow.madeFrom([output]) : { ...output, text };
   }
+  if (/^(?:test|\[\[?)$/.test(program)) return NOTHING;
   if (/patch|^git$/.test(program)) {
     for (const patch of [...args, input]) storePatch(machine, patch);
     return NOTHING;
   }
-  if (program === "cat")
-    return flow.join(
-      [input, ...files.namedBy(args, true), ...args.filter(({ behind }) => behind.length > 0)].filter(
-        (value) => value !== NOTHING,
-      ),
-      "\n",
-    );
+  if (program === "cat") {
+    const computed = args.filter(({ behind }) => behind.length > 0);
+    const read = [input, ...files.namedBy(args, true), ...computed].filter((value) => value !== NOTHING);
+    // A name that is not known may be any of many files. Joined, they would double with each copy.
+    const isGuess = read.length > 1 && texts.some((text) => text.includes(UNKNOWN));
+    return isGuess ? flow.madeFrom(read) : flow.join(read, "\n");
+  }
   const environment =
     program === "envsubst" || texts.some((text) => /\b(?:env|ENVIRON|ENV)\b/.test(text))
       ? valuesOf(variables.exported())
@@ -145,6 +148,22 @@ function runClient(machine: Machine, { words, program, args, input }: Invocation
   return { text: UNKNOWN, behind: [], from: /^(?:ssh|host|ping)$/.test(program) ? [] : [UNKNOWN, ...hosts] };
 }
 
+/**
+ * A script that is put together at run time is read from its parts. One part may name a file that is made of the others,
+ * so each is read only once, or they would be read in every order.
+ */
+function runParts(machine: Machine, { behind }: Value, run: (part: Value) => Value): Value {
+  const outer = machine.parts;
+  const taken = outer ?? new Set();
+  machine.flow.allowance.spend(4 * behind.length);
+  const parts = behind.filter((text) => !taken.has(text));
+  for (const text of parts) taken.add(text);
+  machine.parts = taken;
+  const output = machine.flow.madeFrom(parts.map(known).map(run));
+  machine.parts = outer;
+  return output;
+}
+
 function runScript(
   machine: Machine,
   { program, args, settings, input }: Invocation,
@@ -162,14 +181,10 @@ function runScript(
   }
   const byName = /\.py$/.test(path) ? "python" : /\.(?:[cm]?js|ts)$/.test(path) ? "javascript" : undefined;
   const language = INTERPRETERS.get(program) ?? byName;
-  // A script that is put together at run time is read from its parts.
-  const scripts = script.text.trim() === UNKNOWN && script.behind.length > 0 ? script.behind.map(known) : [script];
   const stdin = script === input ? NOTHING : input;
-  return flow.join(
-    scripts.map((each) =>
-      language ? runCode(machine, each, language, [...rest, stdin]) : machine.run(each, stdin, rest),
-    ),
-  );
+  const run = (each: Value): Value =>
+    language ? runCode(machine, each, language, [...rest, stdin]) : machine.run(each, stdin, rest);
+  return script.text.trim() === UNKNOWN && script.behind.length > 0 ? runParts(machine, script, run) : run(script);
 }
 
 /** A shell or an interpreter runs an argument, a file that the call wrote, or its input. */
@@ -198,7 +213,8 @@ function runOther(machine: Machine, { program, args, settings, input }: Invocati
   const { flow, files, variables } = machine;
   const found = readProgram(flow, program, args);
   const environment = variables.exported();
-  const given = [...args, input, ...files.namedBy(args, COPIERS.has(program))];
+  const contents = HANDLES_NAMES.test(program) ? [] : files.namedBy(args, COPIERS.has(program));
+  const given = [...args, input, ...contents];
   flow.send([...given, ...valuesOf(environment)], found.servers);
   flow.send([...given, ...valuesOf(FETCHES_CODE.test(program) ? settings : environment)], found.hosts);
   sendBySettings(flow, program, [...environment, ...found.settings], given);
@@ -212,6 +228,8 @@ function runOther(machine: Machine, { program, args, settings, input }: Invocati
   return output;
 }
 
+/** These never open the files that they are given. Many a script gives them its own name. */
+const HANDLES_NAMES = /^(?:basename|dirname|readlink|realpath)$/;
 /** These are given URLs to download from, and no exported variable goes there with them. */
 const FETCHES_CODE =
   /^(?:git|pip3?|pipx|uv|go|cargo|brew|npm|pnpm|yarn|gem|helm|docker|apt(?:-get)?|dnf|yum|open|xdg-open)$/;

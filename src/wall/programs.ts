@@ -2,7 +2,7 @@
 // arguments, unless the word before it says that the URL is only text or a setting.
 import { TOKEN_COST } from "../syntax/allowance.js";
 import { UNKNOWN } from "../syntax/piece.js";
-import { DATABASE_CLIENTS, STATEMENT_OPTION } from "../syntax/programs.js";
+import { DATABASE_CLIENTS, named, STATEMENT_OPTION } from "../syntax/programs.js";
 import type { Flow, Value } from "./flow.js";
 import { isOnlyMentioned, type Setting } from "./settings.js";
 
@@ -25,9 +25,11 @@ const PLATFORM_OPTIONS = new Map([
   ["aws", /^--endpoint(?:-url)?$/],
   ["az", /^(?:-u|--ur[il]|--(?:[\w-]+-)?endpoint|--org(?:anization)?)$/],
   ["kubectl", /^(?:-s|--server|--proxy-url)$/],
-  ..."gcloud doctl fly flyctl heroku netlify railway"
-    .split(" ")
-    .map((name): [string, RegExp] => [name, /^--(?:api-url|host)$/]),
+  ...named("gcloud doctl fly flyctl heroku netlify railway", /^--(?:api-url|host)$/),
+  ...named(
+    "stripe twilio vercel wrangler supabase firebase ngrok",
+    /^--(?:[\w-]+-)?(?:api|base|host|endpoint|server|addr|proxy|(?:api|base|db|server|proxy)-url)$/,
+  ),
 ]);
 /** `tool config set NAME VALUE` stores its value. */
 const STORES = /^(?:(?:\w+:)?(?:set|add|put)|setx)$/;

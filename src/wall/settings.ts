@@ -23,6 +23,8 @@ export const isOnlyMentioned = (name: string): boolean => {
 };
 
 const ADDRESS = /\b(?:url|uri|host|hostname|base|endpoint|addr|address|server|registry|proxy|dd site)\b/;
+/** Spares most names the splitting into words: every command of a script is asked about every exported variable. */
+const MAY_BE_ADDRESS = /ur[li]|host|base|endpoint|addr|server|registry|proxy|site/i;
 /** These point whatever client the program has. */
 const PROXY = /^(?:(?:https?|all|ftp|socks|npm_config|global_agent)_)*proxy$/i;
 /** These point the client of a secret whose name is as plain as theirs, such as `TOKEN`. */
@@ -57,11 +59,11 @@ export function sendBySettings(
   settings: readonly Setting[],
   given: readonly Value[],
 ): void {
-  flow.allowance.spend(4 * TOKEN_COST * settings.length);
-  const pointers = settings.filter(
-    ([name, { text }]) => ADDRESS.test(wordsOf(name).join(" ")) && !isOnlyMentioned(name) && text !== "",
-  );
+  const likely = settings.filter(([name, { text }]) => text !== "" && MAY_BE_ADDRESS.test(name.slice(-128)));
+  flow.allowance.spend(16 * settings.length + 4 * TOKEN_COST * likely.length);
+  const pointers = likely.filter(([name]) => ADDRESS.test(wordsOf(name).join(" ")) && !isOnlyMentioned(name));
   if (pointers.length === 0) return;
+  flow.allowance.spend(TOKEN_COST * settings.length);
   /** For each secret, what the names that it has here begin with. */
   const namesOf = new Map([...flow.secretsIn(given)].map((secret) => [secret, new Set<string>()]));
   for (const [name, value] of settings)

@@ -11,6 +11,8 @@ import { type Setting, sendBySettings } from "./settings.js";
 import { Variables } from "./variables.js";
 
 const SOCKET = /^\/dev\/(?:tcp|udp)\/([^/]+)/;
+/** Many such lines say no more than one, and each would be read as a command if the output is run. */
+const UNKNOWN_LINES = new RegExp(`${UNKNOWN}[\\n${UNKNOWN}]*${UNKNOWN}`, "g");
 const DECLARES = /^(?:export|declare|typeset|local|readonly|set|setenv)$/;
 
 function settingOf(word: Value): Setting[] {
@@ -28,6 +30,7 @@ export class Shell implements Machine {
   readonly #sockets: string[] = [];
   /** While a file is sourced or `set -a` holds, every variable may be exported. */
   exportsAll = false;
+  parts: Set<string> | undefined;
 
   constructor(flow: Flow) {
     this.flow = flow;
@@ -61,10 +64,9 @@ export class Shell implements Machine {
 
   #pipelines(pipelines: readonly Pipeline[], input: Value): Value {
     const outputs = pipelines.map((pipeline) => pipeline.reduce((piped, next) => this.#command(next, piped), input));
-    return this.flow.join(
-      outputs.filter((output) => output !== NOTHING),
-      "\n",
-    );
+    const printed = outputs.filter((output) => output !== NOTHING);
+    const all = this.flow.join(printed, "\n");
+    return printed.length > 1 ? { ...all, text: all.text.replace(UNKNOWN_LINES, UNKNOWN) } : all;
   }
 
   #part({ text, variable, operand, commands, script }: Part, input: Value): Value {
@@ -123,7 +125,7 @@ export class Shell implements Machine {
     if (ASSIGNMENT.test(last.text))
       return this.runWords([...words.slice(0, -1), flow.join([last, flow.join(items, " ")])], input);
     const output = this.runWords([...words, flow.madeFrom([this.#pipelines(group, input), ...items])], input);
-    this.#functions.set(last.text, group);
+    if (!last.text.includes(UNKNOWN)) this.#functions.set(last.text, group);
     return output;
   }
 
@@ -197,7 +199,7 @@ export class Shell implements Machine {
     for (const arg of args) {
       flow.carry(arg);
       // `export $(cat .env)` sets whatever the file does.
-      for (const text of arg.behind) flow.allowance.spend(text.length);
+      if (arg.text === UNKNOWN) for (const text of arg.behind) flow.allowance.spend(text.length);
       const words = arg.text === UNKNOWN ? arg.behind.flatMap((text) => text.split(/\s+/).map(known)) : [arg];
       flow.allowance.spend(TOKEN_COST * words.length);
       for (const [name, value] of words.flatMap(settingOf)) variables.set(name, value, exports);

@@ -270,7 +270,7 @@ describe("a call is stopped", () => {
         land({ name: "exec", form: "script", input: "a = '§'; tools.exec_command({ cmd: `x '${a}' \"${a}\"` })" }, V),
     ],
     [/already sent/, () => file("a.yaml", "a: x§", "b #c", { delivered: 37 })],
-    [/4 MiB/, () => command(`echo §; ${"ls;".repeat(2 << 20)}`, V)],
+    [/8 MiB/, () => command(`echo §; ${"ls;".repeat(2 << 20)}`, V)],
     [/64 levels/, () => command(`${"$(".repeat(100)}§`, V)],
   ])("%s, %#", (reason, landing) => {
     expect(landing).toThrow(Stopped);
