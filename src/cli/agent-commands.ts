@@ -1,20 +1,32 @@
-// The commands that point an agent at a gateway: setup, status, run, env and doctor.
+// The commands that start a gateway or point an agent at one. Each one's code is loaded only when it runs.
 import { Argument, Command, Option } from "commander";
 import { APIS } from "../config/apis.js";
-import { CONFIG, portNumber } from "./options.js";
+import { CONFIG, collect, example, portNumber } from "./options.js";
 
 const AGENTS = ["claude", "codex", "gemini", "opencode"];
-const FOR_GOOD = `${AGENTS.join(", ")}, qwen, pi, aider, cline, continue or zed (default: all that are installed)`;
+const FOR_GOOD = [...AGENTS, "qwen", "pi", "aider", "cline", "continue", "zed"];
 const GATEWAY = ["--url <url>", "where the gateway is serving (default: that of setup, or port 8787 here)"] as const;
 
-const example = (...lines: string[]): ["after", string] => ["after", `\nExample:\n  ${lines.join("\n  ")}`];
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+/** The names are shown and completed, but not checked here: the commands have more to say about others, such as Cursor. */
+const anyAgents = (): Argument =>
+  Object.assign(new Argument("[agent...]", "default: all that are installed"), { argChoices: FOR_GOOD });
 
 export function agentCommands(): Command[] {
   return [
+    new Command("serve")
+      .description("run the gateway")
+      .option("--port <number>", "the port to listen on", portNumber, 8787)
+      .option("--host <address>", "the address to listen on", "127.0.0.1")
+      .option("--upstream <url>", "send everything to this URL")
+      .addOption(new Option("--api <api>", "the API that --upstream speaks; other APIs are converted").choices(APIS))
+      .option("--key-env <variable>", "the variable that holds the key of --upstream")
+      .option("--model <upstream/model>", "ask this model, whichever the client names")
+      .option(...CONFIG)
+      .addHelpText(...example("coatcheck serve --upstream http://127.0.0.1:11434 --api chat --model qwen3"))
+      .action(async (options) => (await import("./serve.js")).serve(options)),
     new Command("setup")
       .description("keep the gateway running, and point your agents' own settings at it")
-      .argument("[agent...]", FOR_GOOD)
+      .addArgument(anyAgents())
       .option("-y, --yes", "make the changes without asking")
       .option("--project <folder>", "have the gateway learn this project's .env files; may be repeated", collect)
       .option("--port <number>", "the port for the gateway (default: the last one used, or 8787)", portNumber)
@@ -24,7 +36,7 @@ export function agentCommands(): Command[] {
       .action(async (names, options) => (await import("./setup.js")).setup(names, { project: [], ...options })),
     new Command("status")
       .description("show which agents go through the gateway")
-      .argument("[agent...]", FOR_GOOD)
+      .addArgument(anyAgents())
       .option("--json", "print it as JSON")
       .addHelpText("after", "\nThe exit status is 0 if the gateway is serving and these agents are routed, else 1.")
       .addHelpText(...example("coatcheck status claude && claude"))

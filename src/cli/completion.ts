@@ -11,15 +11,16 @@ complete -o default -F _coatcheck coatcheck`,
   zsh: `_coatcheck() {
   local -a offered
   offered=(\${(f)"$(coatcheck complete-words -- "\${(@)words[2,CURRENT]}")"})
-  if (( $#offered )); then compadd -a offered; else _files; fi
+  if (( $#offered )); then compadd -a offered; else compset -P '--*='; _files; fi
 }
+(( $+functions[compdef] )) || { autoload -Uz compinit && compinit -i }
 compdef _coatcheck coatcheck`,
   fish: `function __coatcheck
   set -l current (commandline -ct)
-  set -l offered (coatcheck complete-words -- (commandline -opc)[2..-1] "$current")
-  if set -q offered[1]; printf '%s\\n' $offered; else; __fish_complete_path "$current"; end
+  set -g __coatcheck_offered (coatcheck complete-words -- (commandline -opc)[2..-1] "$current")
+  set -q __coatcheck_offered[1]
 end
-complete -c coatcheck -f -a '(__coatcheck)'`,
+complete -c coatcheck -n __coatcheck -f -a '$__coatcheck_offered'`,
 };
 
 function offeredAfter(program: Command, earlier: readonly string[], isOption: boolean): readonly string[] {
@@ -27,6 +28,8 @@ function offeredAfter(program: Command, earlier: readonly string[], isOption: bo
   let awaitsValue: Option | undefined;
   for (const word of earlier) {
     if (word === "--") return [];
+    // bash makes three words of `--option=value`.
+    if (word === "=") continue;
     const inner = awaitsValue ? undefined : command.commands.find((it) => it.name() === word);
     command = inner ?? command;
     awaitsValue = command.options.find(({ long, short, required }) => required && (word === long || word === short));
@@ -47,9 +50,10 @@ export function addCompletion(program: Command): void {
     .action((shell: string) => console.log(SCRIPTS[shell]));
 
   const words = new Command("complete-words").argument("[word...]").action((typed: string[]) => {
-    const current = typed.at(-1) ?? "";
-    for (const word of offeredAfter(program, typed.slice(0, -1), current.startsWith("-")))
-      if (word.startsWith(current)) console.log(word);
+    const [, option = "", current = ""] = /^(?:(--[\w-]+)?=)?(.*)$/s.exec(typed.at(-1) ?? "") ?? [];
+    const earlier = [...typed.slice(0, -1), ...(option ? [option] : [])];
+    for (const word of offeredAfter(program, earlier, current.startsWith("-")))
+      if (word.startsWith(current)) console.log(option ? `${option}=${word}` : word);
   });
   program.addCommand(words, { hidden: true });
 }

@@ -1,8 +1,7 @@
 // `coatcheck dashboard`: the page over the store, on a loopback port that relays nothing.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { homeFolder } from "../config/home.js";
-import { configPath } from "../config/load.js";
+import { configPath, homeFolder } from "../config/home.js";
 import { asCoatcheckError } from "../errors.js";
 import { present } from "../server/callers.js";
 import { Dashboard, dashboardLink, type Extras, newToken } from "../server/dashboard/mount.js";

@@ -1,11 +1,12 @@
 // `coatcheck keys`: the keys that callers present to a team gateway, and the store's master key.
 // Standard output holds only what a script wants (a new key, the list); everything else goes to standard error.
 import { randomBytes } from "node:crypto";
-import { Command } from "commander";
+import { homeFolder } from "../config/home.js";
+import { loadConfig } from "../config/load.js";
 import { CoatcheckError } from "../errors.js";
-import type { StoreOptions } from "../store/open.js";
+import { newKey } from "../store/keys.js";
+import { MEMORY_URL, moveMasterKey, openStore, rotateMasterKey, type StoreOptions } from "../store/open.js";
 import type { CallerKey, KeyRing } from "../store/store.js";
-import { CONFIG } from "./options.js";
 
 interface Flags {
   config?: string;
@@ -19,37 +20,7 @@ const ID_BYTES = 6;
 const ID = /^[0-9a-f]{12}$/;
 const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@+/-]{0,63}$/u;
 
-export function keysCommand(): Command {
-  const keys = new Command("keys").description("manage callers' keys and the master key");
-  keys.addHelpText("after", "\nExample:\n  coatcheck keys create ada");
-  const command = (usage: string, description: string, example: string): Command =>
-    keys
-      .command(usage)
-      .description(description)
-      .option(...CONFIG)
-      .addHelpText("after", `\nExample:\n  coatcheck keys ${example}`);
-
-  command("create <name>", "make a key for a new caller, and show it once", "create ops --admin")
-    .option("--admin", "let it read the metrics, and every caller's traffic in the dashboard")
-    .option("--id <id>", "bring back a revoked caller, with its placeholders and conversations")
-    .action(create);
-  command("list", "list callers; their keys are not stored", "list --json").option("--json", "print JSON").action(list);
-  command(
-    "reissue <id>",
-    "replace a caller's key, keeping its placeholders and conversations",
-    "reissue 4f1c09ab72de",
-  ).action(reissue);
-  command("revoke <id>", "stop accepting a caller's key", "revoke 4f1c09ab72de").action(revoke);
-  command("rotate-master", "change the master key; no placeholder changes", "rotate-master")
-    .addHelpText("after", "\nIf the key is in COATCHECK_MASTER_KEY, put the next one in COATCHECK_NEW_MASTER_KEY.")
-    .action(rotateMaster);
-  command("keychain", "move the master key from master.key into the system's keychain", "keychain")
-    .option("--undo", "move it back into master.key")
-    .action(useKeychain);
-  return keys;
-}
-
-async function create(name: string, flags: Flags): Promise<void> {
+export async function create(name: string, flags: Flags): Promise<void> {
   const { id = randomBytes(ID_BYTES).toString("hex"), admin = false } = flags;
   if (!NAME.test(name)) {
     throw new CoatcheckError(
@@ -66,7 +37,7 @@ async function create(name: string, flags: Flags): Promise<void> {
   });
 }
 
-async function reissue(id: string, flags: Flags): Promise<void> {
+export async function reissue(id: string, flags: Flags): Promise<void> {
   await withKeys(flags, async (ring) => {
     const caller = (await ring.list()).find((each) => each.id === id);
     if (!caller) throw noSuchCaller();
@@ -77,14 +48,14 @@ async function reissue(id: string, flags: Flags): Promise<void> {
 }
 
 async function issue(ring: KeyRing, caller: CallerKey): Promise<string> {
-  const key = (await import("../store/keys.js")).newKey();
+  const key = newKey();
   await ring.add(key, caller);
   console.error(`${caller.admin ? "Admin key" : "Key"} for ${caller.name} (id ${caller.id}). It is shown only once:`);
   console.log(key);
   return key;
 }
 
-async function list(flags: Flags): Promise<void> {
+export async function list(flags: Flags): Promise<void> {
   const callers = await withKeys(flags, (ring) => ring.list());
   const rows = callers.map((caller) => ({ ...caller, created: new Date(caller.created).toISOString() }));
   const line = (id: string, created: string, role: string, name: string): string =>
@@ -100,13 +71,12 @@ async function list(flags: Flags): Promise<void> {
   }
 }
 
-async function revoke(id: string, flags: Flags): Promise<void> {
+export async function revoke(id: string, flags: Flags): Promise<void> {
   if (!(await withKeys(flags, (ring) => ring.revoke(id)))) throw noSuchCaller();
   console.error(`Revoked the key of caller ${id}.`);
 }
 
-async function rotateMaster(flags: Flags): Promise<void> {
-  const { rotateMasterKey } = await import("../store/open.js");
+export async function rotateMaster(flags: Flags): Promise<void> {
   const retired = await rotateMasterKey(await storeOptions(flags));
   console.error("The master key is changed. Running gateways carry on, and need the new key at their next start.");
   console.error(
@@ -116,8 +86,7 @@ async function rotateMaster(flags: Flags): Promise<void> {
   );
 }
 
-async function useKeychain(flags: Flags): Promise<void> {
-  const { moveMasterKey } = await import("../store/open.js");
+export async function useKeychain(flags: Flags): Promise<void> {
   await moveMasterKey(await storeOptions(flags), flags.undo ? "file" : "keychain");
   console.error(
     flags.undo
@@ -131,7 +100,6 @@ function noSuchCaller(): CoatcheckError {
 }
 
 async function withKeys<T>(flags: Flags, work: (ring: KeyRing) => Promise<T>): Promise<T> {
-  const { openStore } = await import("../store/open.js");
   const store = await openStore(await storeOptions(flags));
   try {
     return await work(store.keys);
@@ -141,9 +109,6 @@ async function withKeys<T>(flags: Flags, work: (ring: KeyRing) => Promise<T>): P
 }
 
 export async function storeOptions(flags: Flags): Promise<StoreOptions> {
-  const { homeFolder } = await import("../config/home.js");
-  const { loadConfig } = await import("../config/load.js");
-  const { MEMORY_URL } = await import("../store/open.js");
   const home = homeFolder();
   const { store } = await loadConfig({ file: flags.config, home });
   if (store.url === MEMORY_URL) {

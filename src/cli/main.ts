@@ -6,12 +6,10 @@ import { Command } from "commander";
 import { asCoatcheckError } from "../errors.js";
 import { agentCommands } from "./agent-commands.js";
 import { addCompletion } from "./completion.js";
-import { keysCommand } from "./keys.js";
+import { example } from "./options.js";
 import { recordCommands } from "./record-commands.js";
 import { scanCommand } from "./scan-command.js";
-import { serveCommand } from "./serve-command.js";
-import { storeCommand } from "./store.js";
-import { trustCommand } from "./trust/command.js";
+import { keysCommand, storeCommand } from "./store-commands.js";
 
 const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
   version: string;
@@ -32,24 +30,16 @@ function explainMistakes(command: Command): void {
 
 const program = new Command("coatcheck")
   .description("Keeps secrets out of what AI agents send to model providers, and puts them back in what comes down.")
-  .addHelpText("after", "\nExample:\n  coatcheck run -- claude")
+  .addHelpText(...example("coatcheck run -- claude"))
   .version(version)
   .enablePositionalOptions();
 
-for (const command of [
-  serveCommand(),
-  scanCommand(),
-  ...agentCommands(),
-  ...recordCommands(),
-  trustCommand(),
-  keysCommand(),
-  storeCommand(),
-])
+for (const command of [...agentCommands(), scanCommand(), ...recordCommands(), keysCommand(), storeCommand()])
   program.addCommand(command);
 program
   .command("schema")
   .description("print the configuration's JSON Schema, for an editor")
-  .addHelpText("after", "\nExample:\n  coatcheck schema > config.schema.json")
+  .addHelpText(...example("coatcheck schema > config.schema.json"))
   .action(async () => console.log(JSON.stringify((await import("../config/json-schema.js")).jsonSchema(), null, 2)));
 addCompletion(program);
 explainMistakes(program);

@@ -1,18 +1,11 @@
-// The commands that read the record, and the demo. Each one's code is loaded only when it runs.
+// The commands for the record, the stored values and trust, and the demo. Each one's code is loaded only when it runs.
 import { Command, InvalidArgumentError, Option } from "commander";
 import { EVENT_TYPES } from "../audit/record.js";
 import { APIS } from "../config/apis.js";
-import { CONFIG, portNumber } from "./options.js";
-import { addCommand } from "./secrets-add-command.js";
+import { collect, configured, example, portNumber } from "./options.js";
 
 const NO_OPEN = ["--no-open", "only print the link"] as const;
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3600_000, d: 86_400_000 };
-
-const command = (name: string, description: string, example: string): Command =>
-  new Command(name)
-    .description(description)
-    .option(...CONFIG)
-    .addHelpText("after", `\nExample:\n  coatcheck ${example}`);
 
 function count(text: string): number {
   if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
@@ -38,7 +31,7 @@ function statusPrefix(text: string): string {
 }
 
 function logCommand(): Command {
-  return command("log", "show the requests on record", "log --attention --since 2h")
+  return configured("log", "show the requests on record", "log --attention --since 2h")
     .argument("[id]", "show one request, with its events")
     .option("-n, --limit <number>", "how many of the newest to show", count, 50)
     .option("-f, --follow", "keep showing new ones")
@@ -58,23 +51,56 @@ function logCommand(): Command {
 }
 
 function secretsCommand(): Command {
-  const list = command("list", "list them; no value is printed", "secrets list")
+  const add = configured(
+    "add",
+    "store a value, typed without echo or read from standard input, and print its placeholder",
+    "secrets add DB_PASSWORD --home db.acme.io",
+    "secrets add DB_PASSWORD < password.txt",
+  )
+    .argument("<name>", "what to call it, such as DB_PASSWORD")
+    .option("--home <host>", "the only public host that calls may send it to; may be repeated", collect)
+    .addHelpText(
+      "after",
+      "\nPaste the placeholder into a prompt: the agent's tools get the value, and the model never does.",
+    )
+    .action(async (name, options) => (await import("./secrets-add.js")).addSecret(name, options));
+  const list = configured("list", "list them; no value is printed", "secrets list")
     .option("--caller <name>", "only this caller's, by name or id")
     .option("--json", "print JSON")
     .action(async (options) => (await import("./secrets.js")).listSecrets(options));
   const change = (verb: "allow" | "forget", description: string): Command =>
-    command(verb, description, `secrets ${verb} PLACEHOLDER`)
+    configured(verb, description, `secrets ${verb} PLACEHOLDER`)
       .argument("<placeholder...>")
       .action(async (placeholders, options) =>
         (await import("./secrets.js")).changeSecrets(verb, placeholders, options),
       );
   return new Command("secrets")
     .description("add, list, allow or forget stored values, by placeholder")
-    .addHelpText("after", "\nExample:\n  coatcheck secrets list")
-    .addCommand(addCommand())
+    .addHelpText(...example("coatcheck secrets list"))
+    .addCommand(add)
     .addCommand(list)
     .addCommand(change("allow", "call a value a false alarm, and stop hiding it"))
     .addCommand(change("forget", "erase a value, which then goes up in the clear wherever no rule finds it"));
+}
+
+function trustCommand(): Command {
+  return configured(
+    "trust",
+    "let calls send a secret to a host; running gateways follow at once",
+    "trust api.acme.io --secret STRIPE_KEY",
+    "trust --list",
+    "trust --revoke api.acme.io",
+  )
+    .argument("[host]", "the host, which covers its subdomains")
+    .option("--secret <name>", "only this value, by its variable's name or its placeholder; may be repeated", collect)
+    .option("-y, --yes", "do not ask")
+    .addOption(new Option("--list", "list what is trusted").conflicts(["revoke", "secret"]))
+    .option("--revoke <host>", "stop trusting this host")
+    .option("--caller <name>", "for the operator of a shared gateway: whose secrets, by name or id")
+    .addOption(
+      new Option("--url <url>", "a team's gateway, to be asked with the key in COATCHECK_KEY").conflicts("caller"),
+    )
+    .action(async (host, options) => (await import("./trust/trust.js")).trust(host, options));
 }
 
 export function recordCommands(): Command[] {
@@ -82,11 +108,11 @@ export function recordCommands(): Command[] {
     .description("show the gateway at work, with no account and no network")
     .option("--dashboard", "show a made-up day of traffic in the dashboard instead")
     .option(...NO_OPEN)
-    .addHelpText("after", "\nExample:\n  coatcheck demo --dashboard")
+    .addHelpText(...example("coatcheck demo --dashboard"))
     .action(async ({ dashboard, open }) =>
       dashboard ? (await import("./demo-traffic.js")).demoDashboard(open) : (await import("./demo.js")).demo(),
     );
-  const dashboard = command(
+  const dashboard = configured(
     "dashboard",
     "open a page that shows what was hidden, and what needs attention",
     "dashboard --no-open",
@@ -94,7 +120,7 @@ export function recordCommands(): Command[] {
     .option("--port <number>", "the port to listen on; 0 picks a free one", portNumber, 0)
     .option(...NO_OPEN)
     .action(async (options) => (await import("./dashboard.js")).dashboard(options));
-  const replay = command("replay", "send a kept request again, and print the answer", "replay ID --reveal")
+  const replay = configured("replay", "send a kept request again, and print the answer", "replay ID --reveal")
     .argument("<id>", 'from "coatcheck log"')
     .option("--upstream <name>", "send it to this upstream or URL instead")
     .addOption(
@@ -105,5 +131,5 @@ export function recordCommands(): Command[] {
     .option("--reveal", "print real values in place of placeholders")
     .addHelpText("after", "\nOnly requests made with audit.bodies: true in the configuration can be sent again.")
     .action(async (id, options) => (await import("./replay.js")).replay(id, options));
-  return [demo, dashboard, logCommand(), secretsCommand(), replay];
+  return [demo, dashboard, logCommand(), secretsCommand(), replay, trustCommand()];
 }

@@ -125,7 +125,7 @@ async function openGateway(run: Run): Promise<Gateway> {
   followConfig(gateway, {
     file,
     home,
-    adapt: (config) => adapted(config, run),
+    load: async () => adapted(await loadConfig({ file, home }), run),
     tell(event, message) {
       if (event !== "reload-failed") return;
       // The user has just saved the file and counts on it, so this cannot wait. A full-screen command may draw over it.

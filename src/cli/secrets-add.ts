@@ -2,6 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
+import { VARIABLE_NAME } from "../config/variable-name.js";
 import { type Issued, MIN_KNOWN_LENGTH, recordsOf } from "../core/ledger.js";
 import { traitsOf } from "../detect/named.js";
 import type { Traits } from "../detect/types.js";
@@ -18,7 +19,6 @@ import { print, type RecordOptions, withEngine } from "./record-engine.js";
 const MAX_VALUE_BYTES = 64 << 10;
 /** The lines of a paste arrive together; a person's next line does not. */
 const PASTE_MS = 100;
-const NAME = /^[A-Za-z_][\w.-]{0,127}$/;
 const PEM_FRAME = /^-----(?:BEGIN|END) [A-Z\d ]+-----$/;
 
 export interface AddOptions extends RecordOptions {
@@ -93,7 +93,7 @@ async function store(
 }
 
 export async function addSecret(name: string, options: AddOptions): Promise<void> {
-  if (!NAME.test(name))
+  if (!VARIABLE_NAME.test(name))
     throw refused("give only a name, such as DB_PASSWORD. The value is asked for, or read from standard input.");
   const homes = options.home?.map((host) => readTrustedHost(host, "--home"));
   await withEngine(options, async (engine) => {

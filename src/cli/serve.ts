@@ -1,7 +1,8 @@
 // `coatcheck serve`: the gateway, with one line for each request.
 import type { RequestRow } from "../audit/record.js";
-import { homeFolder } from "../config/home.js";
-import { configPath, loadConfig } from "../config/load.js";
+import { loadConfigApart } from "../config/apart.js";
+import { configPath, homeFolder } from "../config/home.js";
+import type { Config } from "../config/schema.js";
 import { type Gateway, startGateway } from "../server/gateway.js";
 import type { Overrides } from "../server/overrides.js";
 import { followConfig } from "../server/reload.js";
@@ -46,6 +47,7 @@ function banner({ url, key, dashboardUrl, engine }: Gateway, upstream: string | 
 
 export async function serve({ config: file, ...options }: ServeOptions): Promise<void> {
   const home = homeFolder();
+  const load = (): Promise<Config> => loadConfigApart({ file, home });
   const { isTTY } = process.stdout;
   const say = (event: string, message: string): void =>
     print(isTTY ? message : JSON.stringify({ event, time: Date.now(), message }));
@@ -54,7 +56,7 @@ export async function serve({ config: file, ...options }: ServeOptions): Promise
   // Scripts take the first line for the sign that the gateway listens, so a warning waits for it.
   let early: string[] | undefined = [];
   const gateway: Gateway = await startGateway({
-    config: await loadConfig({ file, home }),
+    config: await load(),
     home,
     env: process.env,
     warn: (message) => (early ? early.push(message) : say("warning", message)),
@@ -69,7 +71,7 @@ export async function serve({ config: file, ...options }: ServeOptions): Promise
   });
   // Each line is written as its request ends, so that killing the process loses none.
   gateway.engine.listeners.add((row) => print(isTTY ? linesOf(row).join("\n") : jsonLine(row)));
-  process.on("SIGHUP", followConfig(gateway, { file, home, tell: say }));
+  process.on("SIGHUP", followConfig(gateway, { file, home, load, tell: say }));
 
   const stopped = new Promise<string>((resolve) => {
     for (const signal of ["SIGTERM", "SIGINT"]) process.once(signal, () => resolve(signal));

@@ -14,8 +14,9 @@ import { CLIENTS, chosenClients, isRoutable } from "./agents/clients.js";
 import { readinessOf } from "./agents/probe.js";
 import type { RouterOptions } from "./agents/router.js";
 import { agentStatuses } from "./agents/status.js";
+import { confirm } from "./confirm.js";
 import { carryOut, saveReceipt, undoing } from "./setup/changes.js";
-import { confirm, linesOf, tell } from "./setup/dialogue.js";
+import { linesOf, tell } from "./setup/dialogue.js";
 import {
   agentPart,
   CONFIGURATION,

@@ -1,4 +1,4 @@
-// Where coatcheck keeps its state.
+// Where coatcheck keeps its state and its configuration.
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 
@@ -17,6 +17,15 @@ export function homeFolder(env: NodeJS.ProcessEnv = process.env): string {
 export function absolutePath(path: string, folder: string, env: NodeJS.ProcessEnv = process.env): string {
   return /^~(?:[/\\]|$)/.test(path) ? join(userFolder(env), path.slice(1)) : resolve(folder, path);
 }
+
+export interface ConfigPlace {
+  file?: string | undefined;
+  home: string;
+}
+
+/** `file`, or else `config.yaml` in the home folder. The working folder is never searched. */
+export const configPath = ({ file, home }: ConfigPlace): string =>
+  file === undefined ? resolve(join(home, "config.yaml")) : absolutePath(file, ".");
 
 function userFolder(env: NodeJS.ProcessEnv): string {
   return (process.platform === "win32" ? env.USERPROFILE : env.HOME) || homedir();

@@ -1,7 +1,7 @@
 // Lets a running gateway follow its configuration file.
 import { statSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import { type ConfigPlace, configPath, loadConfig } from "../config/load.js";
+import { type ConfigPlace, configPath } from "../config/home.js";
 import type { Config } from "../config/schema.js";
 import { asCoatcheckError, CoatcheckError } from "../errors.js";
 import type { Gateway } from "./gateway.js";
@@ -9,12 +9,12 @@ import type { Gateway } from "./gateway.js";
 export interface Following extends ConfigPlace {
   /** Hears of each attempt. */
   tell(event: "reloaded" | "reload-failed", message: string): void;
-  /** Adds what the command put into the configuration that it started the gateway with. */
-  adapt?(written: Config): Config;
+  /** Reads the file, and adds whatever the command started the gateway with. */
+  load(): Promise<Config>;
 }
 
 /** Returns a function that reads the file at once, even if it is empty or gone. That function never rejects. */
-export function followConfig(gateway: Gateway, { tell, adapt = (it) => it, ...place }: Following): () => Promise<void> {
+export function followConfig(gateway: Gateway, { tell, load, ...place }: Following): () => Promise<void> {
   const path = configPath(place);
   const { store } = gateway.engine.policy.config;
 
@@ -26,7 +26,7 @@ export function followConfig(gateway: Gateway, { tell, adapt = (it) => it, ...pl
           "config",
           "the configuration file is empty or gone. For the defaults, write {} in it.",
         );
-      const config = adapt(await loadConfig(place));
+      const config = await load();
       await gateway.reconfigure(config);
       const waits = isDeepStrictEqual(config.store, store) ? "" : " The change to store takes a restart.";
       tell("reloaded", `The configuration was read again.${waits}`);

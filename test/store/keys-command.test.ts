@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { keysCommand } from "../../src/cli/keys.js";
+import { keysCommand } from "../../src/cli/store-commands.js";
 import { looksLikeKey } from "../../src/store/keys.js";
 import type { StoreOptions } from "../../src/store/open.js";
 import { open, optionsFor } from "./support.js";

@@ -4,8 +4,7 @@
 import { hash } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { absolutePath } from "../../config/home.js";
-import type { ConfigPlace } from "../../config/load.js";
+import { type ConfigPlace, configPath } from "../../config/home.js";
 import type { Config } from "../../config/schema.js";
 import type { Routing } from "./model.js";
 import { isFile, readIfThere } from "./settings.js";
@@ -20,7 +19,7 @@ export const startsSlowly = ({ store, plugins, secrets }: Config): boolean =>
   store.url !== undefined || plugins.length > 0 || Object.keys(secrets.commands).length > 0;
 
 export async function previewConfig({ file, home }: ConfigPlace): Promise<Preview> {
-  const path = file === undefined ? join(home, "config.yaml") : absolutePath(file, ".");
+  const path = configPath({ file, home });
   if (file === undefined && !existsSync(path)) return { upstreams: {}, models: {} };
   const cache = join(home, "run-cache.json");
   const digest = isFile(path) ? hash("sha256", readIfThere(path)) : undefined;

@@ -1,8 +1,6 @@
-// What setup shows and asks. Keys and passwords in what it shows are left out.
+// What setup shows. Keys and passwords in what it shows are left out.
 import { dirname } from "node:path";
-import { createInterface } from "node:readline";
 import { printable } from "../../config/file.js";
-import { CoatcheckError } from "../../errors.js";
 import { repositoryOf } from "../agents/settings.js";
 import type { Change } from "./changes.js";
 
@@ -42,15 +40,4 @@ export function linesOf(change: Change): string[] {
     ...(holdsSecret && before && after?.mode !== before.mode ? ["    Only you will be able to read it."] : []),
     ...(repository ? [`    ${warning}`] : []),
   ];
-}
-
-/** An input that ends without an answer is an error, so that a script does not take it for success. */
-export async function confirm(question: string): Promise<boolean> {
-  process.stdout.write(`${question} [y/N] `);
-  for await (const answer of createInterface({ input: process.stdin })) {
-    process.stdin.destroy();
-    return /^y(?:es)?$/i.test(answer.trim());
-  }
-  process.stdout.write("\n");
-  throw new CoatcheckError("config", "no answer came, so nothing was changed. To go on without a question, add --yes.");
 }

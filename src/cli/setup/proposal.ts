@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { parseDotenv } from "../../config/dotenv.js";
 import { printable } from "../../config/file.js";
-import { configPath } from "../../config/load.js";
+import { configPath } from "../../config/home.js";
 import { asEntry } from "../../config/models.js";
 import type { Config } from "../../config/schema.js";
 import { asCoatcheckError, CoatcheckError } from "../../errors.js";

@@ -1,8 +1,9 @@
 // `coatcheck trust`: lets calls send a secret to a host, lists such grants, and takes them back.
-import { createInterface } from "node:readline/promises";
+
 import { printable } from "../../config/file.js";
 import { CoatcheckError } from "../../errors.js";
 import { readHost, readTrustedHost } from "../../wall/homes.js";
+import { confirm } from "../confirm.js";
 import { print, type RecordOptions, withEngine } from "../record-engine.js";
 import type { Subject, TrustBook } from "./book.js";
 import { localBook } from "./local.js";
@@ -24,20 +25,13 @@ function titlesOf(subjects: readonly Subject[]): string {
   return titles.length > 4 ? `${titles[0]} and ${titles.length - 1} more` : titles.join(", ");
 }
 
-/** An agent's shell has no terminal, so it cannot answer this for the user. */
-async function confirm(question: string): Promise<boolean> {
-  if (!process.stdin.isTTY)
-    throw new CoatcheckError("config", "there is no terminal to ask on. Run this in a terminal, or add --yes.");
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await terminal.question(`${question} [y/N] `).catch(() => "");
-  terminal.close();
-  return /^y(?:es)?$/i.test(answer.trim());
-}
-
 async function grant(book: TrustBook, host: string, { secret, yes }: TrustOptions): Promise<void> {
   const subjects: Subject[] = [];
   for (const one of secret ?? [undefined]) subjects.push(...(await book.subjectsOf(one, host)));
   const what = `${titlesOf(subjects)} to ${host} and its subdomains`;
+  // An agent's shell has no terminal, so it cannot answer for the user.
+  if (!yes && !process.stdin.isTTY)
+    throw new CoatcheckError("config", "there is no terminal to ask on. Run this in a terminal, or add --yes.");
   if (!yes && !(await confirm(`Let calls send ${what}?`))) {
     process.exitCode = 1;
     return print("Nothing was changed.");

@@ -1,9 +1,10 @@
 // The keys of `secrets` that say where the user's own values live.
 import { z } from "zod";
+import { VARIABLE_NAME } from "../variable-name.js";
 import { count, words } from "./common.js";
 
 const path = z.string().min(1);
-const variableName = z.string().regex(/^[A-Za-z_][\w.-]{0,127}$/, "use a letter, then letters, digits, ., - and _");
+const variableName = z.string().regex(VARIABLE_NAME, "use a letter, then letters, digits, ., - and _");
 
 export const sourceKeys = {
   env: words.describe("Variables whose values are secrets."),

@@ -1,4 +1,6 @@
 // What is said about a call that the gate has stopped: to the person, to the model, and in the record.
+
+import { VARIABLE_NAME } from "../../config/variable-name.js";
 import type { Issued } from "../../core/ledger.js";
 import type { Release, Sending, Stop } from "../../core/release.js";
 import { CoatcheckError } from "../../errors.js";
@@ -18,7 +20,6 @@ const MAX_SECRETS = 16;
 const MAX_RECORDED = 400;
 /** The line is pasted into a shell, so only plain words go into its command. */
 const HOST = /^(?!.*\.invalid$)[a-z\d][a-z\d.:-]*$/i;
-const NAME = /^[A-Za-z_][\w.-]{0,127}$/;
 
 export interface DescribedStop {
   /** One line for the person. */
@@ -50,7 +51,7 @@ function listed(words: readonly string[]): string {
 
 function nameOf({ report }: Turn, issued: Issued | undefined): string | undefined {
   const name = issued?.traits.name;
-  return name && NAME.test(name) && report.safe(name) === name ? name : undefined;
+  return name && VARIABLE_NAME.test(name) && report.safe(name) === name ? name : undefined;
 }
 
 /** How many values have each name, counted once for a reply. */
