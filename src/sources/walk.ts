@@ -4,7 +4,7 @@ import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { causeOf, printable } from "../config/file.js";
 
-export const MAX_FOLDERS = 20_000;
+const MAX_FOLDERS = 20_000;
 /** These hold other people's code, or copies of the project's own, and most of a project's folders. */
 const SKIPPED = /^(?:node_modules|\.git|\.hg|\.svn|\.?venv|__pycache__|site-packages|\.cache|\.terraform|\.\..+)$/;
 

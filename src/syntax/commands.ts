@@ -30,7 +30,7 @@ import {
   scriptIn,
   sshOperands,
 } from "./programs.js";
-import { type Command, outputFileOf, type Pipeline, parseShell, type Word } from "./shell.js";
+import { type Command, newCommand, outputFileOf, type Pipeline, parseShell, type Word } from "./shell.js";
 
 type Shell = Content & { syntax: "shell" };
 
@@ -208,6 +208,6 @@ export function shellReading(text: string, shell: Shell, allowance: Allowance): 
 /** The pieces of one command whose words are given as a list, with no shell between. */
 export function piecesOfWords(words: Word[], allowance: Allowance): Piece[] {
   const walker = new Walker({ syntax: "shell" }, allowance);
-  walker.command({ words, input: [], redirections: [], group: [] }, STRING);
+  walker.command(newCommand(words), STRING);
   return walker.pieces;
 }

@@ -11,14 +11,23 @@ export const TEXT_TOOLS = set(
 export const COPIERS = set("cp mv ln install tar zip 7z gzip bzip2 xz zstd gpg openssl xxd od base32 iconv rev");
 export const POWERSHELLS = set("pwsh powershell iex invoke-expression");
 export const SHELLS = set(`sh bash zsh dash ksh ash fish su runuser cmd eval source . ${[...POWERSHELLS].join(" ")}`);
-export const NETWORK_CLIENTS = set(
-  "curl curlie wget aria2c http https xh xhs invoke-webrequest invoke-restmethod iwr irm ssh sftp mosh autossh scp " +
-    "rsync mail mailx sendmail mutt swaks grpcurl websocat wscat nc ncat netcat socat telnet ftp lftp tftp lynx w3m " +
-    "links elinks dig drill nslookup host whois ping ping6 traceroute mtr nmap getent",
-);
 
 /** Entries for a table of programs. */
 export const named = <const T>(names: string, entry: T): [string, T][] => names.split(" ").map((name) => [name, entry]);
+
+/** Each with the program whose arguments it takes, more or less. */
+export const NETWORK_CLIENTS = new Map([
+  ...named("curl curlie", "curl"),
+  ...named("wget aria2c", "wget"),
+  ...named("http https xh xhs", "httpie"),
+  ...named("invoke-webrequest invoke-restmethod iwr irm", "powershell"),
+  ...named("ssh sftp mosh autossh", "ssh"),
+  ...named("scp rsync", "scp"),
+  ...named("mail mailx sendmail mutt swaks", "mail"),
+  ...named("grpcurl websocat wscat", "grpcurl"),
+  ...named("nc ncat netcat socat telnet ftp lftp tftp lynx w3m links elinks", "nc"),
+  ...named("dig drill nslookup host whois ping ping6 traceroute mtr nmap getent", "nc"),
+]);
 
 export const INTERPRETERS: ReadonlyMap<string, Language> = new Map<string, Language>([
   ...named("python", "python"),

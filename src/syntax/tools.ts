@@ -75,7 +75,7 @@ const wordsOf = (name: string): string =>
     .toLowerCase();
 /** An MCP server's name says little about its tool. */
 const toolOf = (name: string): string => wordsOf(name.slice(-256).replace(/^mcp__.*__(?=.)/, ""));
-export const isLocalTool = (tool: string): boolean =>
+const isLocalTool = (tool: string): boolean =>
   LOCAL_TOOL.test(tool) && !SHELL_TOOL.test(tool) && !FETCH_TOOL.test(tool);
 const edits = (tool: string): boolean => EDIT_TOOL.test(tool) && isLocalTool(tool);
 export const isEditingTool = (name: string): boolean => edits(toolOf(name));

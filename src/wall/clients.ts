@@ -1,5 +1,5 @@
 // Where the destination of a network client stands among its arguments.
-import { named } from "../syntax/programs.js";
+import { NETWORK_CLIENTS } from "../syntax/programs.js";
 
 export interface Client {
   /** Which of the arguments that are not options name a destination. `remote` are those like `host:path`. */
@@ -47,22 +47,16 @@ const powershell: Client = {
   routes: /^-(?:uri|proxy)$/i,
 };
 const ssh: Client = { operands: "first", short: "bcDEeFIiLlmOpQRSw", routes: /^-[JWo]$/, runs: true };
-const copy: Client = { operands: "remote", short: "ieFP", routes: /^-[Jo]$/ };
-const plain: Client = { operands: "all" };
+const scp: Client = { operands: "remote", short: "ieFP", routes: /^-[Jo]$/ };
+const nc: Client = { operands: "all" };
 const mail: Client = { operands: "all", short: "saAfr" };
+const grpcurl: Client = { operands: "all", short: "dHx", long: /^-(?:proto|import-path|rpc-header)$/ };
 
-export const CLIENTS: ReadonlyMap<string, Client> = new Map([
-  ...named("curl curlie", curl),
-  ...named("wget aria2c", wget),
-  ...named("http https xh xhs", httpie),
-  ...named("invoke-webrequest invoke-restmethod iwr irm", powershell),
-  ...named("ssh sftp mosh autossh", ssh),
-  ...named("scp rsync", copy),
-  ...named("mail mailx sendmail mutt swaks", mail),
-  ...named("grpcurl websocat wscat", { operands: "all", short: "dHx", long: /^-(?:proto|import-path|rpc-header)$/ }),
-  ...named("nc ncat netcat socat telnet ftp lftp tftp lynx w3m links elinks", plain),
-  ...named("dig drill nslookup host whois ping ping6 traceroute mtr nmap getent", plain),
-]);
+const KINDS = { curl, wget, httpie, powershell, ssh, scp, mail, grpcurl, nc };
+
+export const CLIENTS: ReadonlyMap<string, Client> = new Map(
+  [...NETWORK_CLIENTS].map(([name, kind]) => [name, KINDS[kind]]),
+);
 
 const RUNNABLE = new RegExp(
   `(?:^|[\\s;&|("'\`/])(?:${[...CLIENTS.keys()].join("|")})(?:\\.exe)?\\s|/dev/(?:tcp|udp)/`,

@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import type { Config } from "../config/schema.js";
 import type { Traits } from "../detect/types.js";
 import { CoatcheckError } from "../errors.js";
+import { matchesWildcard } from "../syntax/wildcard.js";
 import { hostsOf, isPublic } from "./hosts.js";
 
 export interface Ticket {
@@ -70,15 +71,6 @@ export function readTrustedHost(entry: string, what = "that"): string {
 /** Names, rules and placeholders are made of these, so a key with anything else would match nothing. */
 const KEY = /^(?!\$)[^\s=?[\]{}()|\\,]+$/;
 
-function matches(key: string, name: string): boolean {
-  const [first = "", ...parts] = key.split("*");
-  const last = parts.pop();
-  if (last === undefined) return key === name;
-  let at = name.startsWith(first) ? first.length : -1;
-  for (const part of parts) at = at < 0 || !name.includes(part, at) ? -1 : name.indexOf(part, at) + part.length;
-  return at >= 0 && name.slice(at).endsWith(last);
-}
-
 /** These rules find a password beside the one host that it opens, which has replicas and poolers on the same site. */
 const CONNECTION_RULE = /^connection-/;
 const siteOf = (host: string): string => (isPublic(host) && siteParts(host).domain) || host;
@@ -106,7 +98,7 @@ export class Homes {
 
   /** The hosts that `wall.homes` gives to a name, a rule or a placeholder, if it has a key for it. */
   configuredFor(name: string | undefined): string[] | undefined {
-    const entries = this.#configured.filter(([key]) => name !== undefined && matches(key, name));
+    const entries = this.#configured.filter(([key]) => name !== undefined && matchesWildcard(key, name));
     return entries.length > 0 ? entries.flatMap(([, hosts]) => hosts) : undefined;
   }
 

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { landCall, spellInAnswer, unsettledLength } from "../../src/syntax/landing.js";
 import { meaningOf, originAt, PLAIN } from "../../src/syntax/origin.js";
@@ -13,11 +14,9 @@ function readFrom(text, path?) {
 }
 
 test("the example of docs/landing.md", () => {
-  expect(command('psql "postgres://app:§@localhost/shop"', V)).toBe(
-    'psql "postgres://app:a%24b%27c%26d@localhost/shop"',
-  );
-  expect(command('echo "password: §" > db.yaml', V)).toBe('echo "password: a\\$b\'c&d" > db.yaml');
-  expect(command("PGPASSWORD=§ psql", V)).toBe("PGPASSWORD='a$b'\\''c&d' psql");
+  const rows = [...readFileSync("docs/landing.md", "utf8").matchAll(/^\| `(.*)` +\| `(.*)` +\|$/gm)];
+  expect(rows).toHaveLength(3);
+  for (const [, written, runs] of rows) expect(command(written.replace("CCK…", "§"), V)).toBe(runs);
 });
 
 test.each([

@@ -15,7 +15,7 @@ export type Settings = { [key: string]: unknown };
 /** The keys and list positions that lead to a value. */
 export type Path = readonly (string | number)[];
 
-export const isTable = (value: unknown): value is Settings =>
+const isTable = (value: unknown): value is Settings =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 export function valueAt(from: unknown, ...path: Path): unknown {

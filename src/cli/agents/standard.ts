@@ -73,10 +73,13 @@ export function commonVariables(env: NodeJS.ProcessEnv, gateway: string): Variab
 export const hasProxy = (env: NodeJS.ProcessEnv): boolean =>
   Object.keys(env).some((name) => /^(?:https?|all)_proxy$/i.test(name) && env[name]);
 
+export const exemptHosts = (env: NodeJS.ProcessEnv): string[] =>
+  [env.no_proxy, env.NO_PROXY].flatMap((list) => list?.split(",") ?? []).map((host) => host.trim());
+
 /** Keeps the gateway off any proxy, which would otherwise get the requests with their secrets still in them. */
 export function proxyExemption(env: NodeJS.ProcessEnv, gateway: string): Variables {
   if (!hasProxy(env)) return {};
-  const listed = [env.no_proxy, env.NO_PROXY].flatMap((list) => list?.split(",") ?? []).map((host) => host.trim());
+  const listed = exemptHosts(env);
   const hosts = listed.includes("*")
     ? "*"
     : [...new Set([...listed, new URL(gateway).hostname])].filter(Boolean).join();

@@ -13,7 +13,7 @@ import { type Client, type Edit, pathFor, type Start } from "./agent.js";
 import { chosenClients, isRoutable } from "./clients.js";
 import { Router } from "./router.js";
 import { readIfThere } from "./settings.js";
-import { proxyExemption } from "./standard.js";
+import { exemptHosts, proxyExemption } from "./standard.js";
 
 export interface AgentStatus {
   name: string;
@@ -56,7 +56,7 @@ function holds({ file, format, path, value }: Edit, gateway: string): boolean {
 
 /** A proxy that is not told otherwise gets an agent's requests with their secrets still in them. */
 function proxyGaps(env: NodeJS.ProcessEnv, gateway: string): string[] {
-  const listed = [env.no_proxy, env.NO_PROXY].flatMap((list) => list?.split(",") ?? []).map((host) => host.trim());
+  const listed = exemptHosts(env);
   const isExempt =
     proxyExemption(env, gateway)
       .NO_PROXY?.split(",")

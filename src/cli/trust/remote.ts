@@ -5,14 +5,14 @@ import { printable } from "../../config/file.js";
 import { placeholdersIn } from "../../core/placeholder.js";
 import { CoatcheckError, codeOf } from "../../errors.js";
 import { isLoopback } from "../../server/loopback.js";
-import { gatewayOrigin } from "../agents/probe.js";
+import { gatewayOrigin, keyOfYoursNeeded } from "../agents/probe.js";
 import { noSuchSecret, severalSecrets, type TrustBook } from "./book.js";
 
 const ANSWER_MS = 15_000;
 
 export function remoteBook(url: string, key: string | undefined): TrustBook {
   const origin = gatewayOrigin(url);
-  if (!key) throw new CoatcheckError("config", "that gateway needs a key of yours. Put it in COATCHECK_KEY.");
+  if (!key) throw keyOfYoursNeeded();
   const dispatcher = isLoopback(new URL(origin).hostname) ? undefined : new EnvHttpProxyAgent();
 
   async function ask<T>(path: string, body?: object): Promise<T> {

@@ -15,7 +15,7 @@ export function unescapeBackslash(sequence: string): string {
 /** The escapes of C, JSON, JavaScript, Python, TOML and YAML, which agree on all that matters here. */
 export const BACKSLASHES = { escapes: ESCAPE, unescape: unescapeBackslash };
 
-export const escapeControls = (text: string): string =>
+const escapeControls = (text: string): string =>
   text.replace(/[\p{Cc}\u2028\u2029]/gu, (character) =>
     "\n\r\t".includes(character)
       ? JSON.stringify(character).slice(1, -1)
