@@ -79,9 +79,13 @@ export async function idle(provider) {
   await sleep(SETTLE_MS);
   const before = Object.values(services).map(wakeUps);
   await sleep(IDLE_MS);
-  const rows = [["An idle service", "resident MB", `wake-ups in ${IDLE_MS / 1000} s`]];
+  const rows = [["An idle service", "resident MB", "of that, its own", `wake-ups in ${IDLE_MS / 1000} s`]];
   for (const [i, [about, service]] of Object.entries(services).entries()) {
-    rows.push([about, (field(`/proc/${service.pid}/status`, "VmRSS") / 1024).toFixed(0), wakeUps(service) - before[i]]);
+    // The rest is the code of Node and its libraries, which other processes share and the system can drop.
+    const megabytes = ["VmRSS", "RssAnon"].map((name) =>
+      (field(`/proc/${service.pid}/status`, name) / 1024).toFixed(0),
+    );
+    rows.push([about, ...megabytes, wakeUps(service) - before[i]]);
     await service.stop();
   }
   printTable(rows);
