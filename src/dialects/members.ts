@@ -37,6 +37,8 @@ export function* stringsUnder(walk: Walk, field: string, node: JsonNode, outer: 
     return;
   }
   if (node.children.length === 0) return;
+  // A long walk may find nothing, and its reader must still get the chance to pause.
+  yield undefined;
   const inside = [...around.slice(-3), node];
   // The deltas of parallel calls take turns in one place of a list, and are told apart by their index.
   const path = `${field}${node.numberOf("index") ?? ""}`.slice(-200);

@@ -9,6 +9,8 @@ import { stringsUnder } from "../members.js";
 import { type Events, model, type ReplyReader, whole } from "../reply.js";
 import { responsesReader } from "../responses/events.js";
 
+/** No event, but a chance for the reader to pause. */
+const NOTHING: Events = [undefined];
 const INPUT_MEMBERS = ["arguments", "args", "input"];
 
 function readerFor(node: JsonNode): ReplyReader | undefined {
@@ -25,7 +27,7 @@ function* answersIn(node: JsonNode): Events {
   if (reader) {
     yield* reader.whole(node);
     yield { type: "nextAnswer" };
-  } else for (const child of node.children) if (child.children.length > 0) yield* answersIn(child);
+  } else for (const child of node.children) yield* child.children.length > 0 ? answersIn(child) : NOTHING;
 }
 
 /** In every API that we know, a name beside an input is a call. Its values land by its tool's name. */
@@ -36,14 +38,14 @@ function* callsIn(node: JsonNode): Events {
   if (input?.kind === "object" || input?.text?.startsWith("{")) {
     yield { type: "call", part, builtIn: name };
     yield whole(part, "", input, "json");
-  } else for (const child of node.children) if (child.children.length > 0) yield* callsIn(child);
+  } else for (const child of node.children) yield* child.children.length > 0 ? callsIn(child) : NOTHING;
 }
 
 /** The events of the answers under `root`, or else the `others`. */
 function* answersOr(root: JsonNode, others: Events): Events {
   let hasAnswer = false;
   for (const event of answersIn(root)) {
-    hasAnswer = true;
+    hasAnswer ||= event !== undefined;
     yield event;
   }
   if (!hasAnswer) yield* others;

@@ -9,6 +9,7 @@ import type { Frame } from "../../wire/framing/frame.js";
 import { JsonNode } from "../../wire/json/node.js";
 import { JsonError, readInSteps } from "../../wire/json/reader.js";
 
+const EVENTS_PER_STEP = 1024;
 const DONE = Buffer.from("[DONE]");
 /** The part that holds what no dialect has spoken for. */
 export const REST = "rest";
@@ -40,11 +41,6 @@ export function* jsonOf(data: Buffer): Steps<JsonNode | undefined> {
       "the provider's reply is too deep or too large to read. Ask for less at once.",
     );
   }
-}
-
-function nodesOf(event: ReplyEvent): (JsonNode | undefined)[] {
-  if (event.type === "call" || event.type === "toolName") return [event.name, event.group];
-  return "node" in event && event.type !== "copy" ? [event.node] : [];
 }
 
 const mayHoldPlaceholder = (node: JsonNode): boolean => {
@@ -86,8 +82,15 @@ export class FrameReader {
 
   *#collectRest(root: JsonNode, events: ReplyEvent[]): Steps<void> {
     const spokenFor = new Set<number | undefined>();
-    const copies = events.flatMap((event) => (event.type === "copy" ? event.node : []));
-    for (const event of events) for (const node of nodesOf(event)) spokenFor.add(node?.start);
+    const copies: JsonNode[] = [];
+    for (let i = 0; i < events.length; i++) {
+      const event = events[i] as ReplyEvent;
+      if (event.type === "copy") copies.push(event.node);
+      else if (event.type === "call" || event.type === "toolName")
+        spokenFor.add(event.name?.start).add(event.group?.start);
+      else if ("node" in event) spokenFor.add(event.node?.start);
+      if (i % EVENTS_PER_STEP === EVENTS_PER_STEP - 1) yield;
+    }
     const omits = (node: JsonNode): boolean =>
       spokenFor.has(node.start) || (node.kind === "string" && !node.text?.includes(PREFIX));
     const rest: ReplyEvent[] = [];
@@ -100,5 +103,9 @@ export class FrameReader {
 }
 
 function* collect(events: Events, into: ReplyEvent[]): Steps<void> {
-  for (const event of events) if (event && into.push(event) % 1024 === 0) yield;
+  let count = 0;
+  for (const event of events) {
+    if (event) into.push(event);
+    if (++count % EVENTS_PER_STEP === 0) yield;
+  }
 }
