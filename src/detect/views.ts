@@ -78,14 +78,16 @@ const NUL = String.raw`(?:\0|\^@|\\x00)`;
 /** A terminal's colour codes, and the NULs of UTF-16 or UTF-32 text, also as `cat -v` and Python write them. */
 const NOISE = new RegExp(
   // A NUL by itself separates records, and stays.
-  String.raw`\x1b(?:\[[\d;:]{0,32}[mK]|\(B)|(?<=${NUL}[^\0])${NUL}{1,3}|${NUL}{1,3}(?=[^\0]${NUL})`,
+  String.raw`(?:\x1b|\^\[)(?:\[[\d;:]{0,32}[mK]|\(B)|(?<=${NUL}[^\0])${NUL}{1,3}|${NUL}{1,3}(?=[^\0]${NUL})`,
   "g",
 );
 
+const hasSignOfNoise = (text: string): boolean =>
+  text.includes("\x1b") || text.includes("\0") || text.includes("^@") || text.includes("^[[") || text.includes("\\x00");
+
 /** The text as a person sees it, if that is not how it is written. */
 export function withoutNoise(text: string): View | undefined {
-  if (!(text.includes("\x1b") || text.includes("\0") || text.includes("^@") || text.includes("\\x00")))
-    return undefined;
+  if (!hasSignOfNoise(text)) return undefined;
   const view = without(text, { start: 0, end: text.length }, NOISE);
   return view.text.length < text.length ? view : undefined;
 }

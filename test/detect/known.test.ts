@@ -176,12 +176,17 @@ test.each([5, 8, 13, 20, 47])("a value that is wrapped at %i is hidden on every 
   const lines = KEY.match(new RegExp(`.{1,${width}}`, "g")) as string[];
   for (const gap of width < 13
     ? ["\n", "\r\n"]
-    : ["\n", "\r\n", "\\n", " \\\n  ", '" +\n  "', "\n     7\t", " │\n│      │ "])
+    : ["\n", "\r\n", "\\n", " \\\n  ", '" +\n  "', "\n     7\t", " │\n│      │ ", "$\n", "\n> ", "\n12:"])
     expect(rest(KEY, `see ${lines.join(gap)}.`)).toBe(`see ${lines.map(() => "§").join(gap)}.`);
+});
+
+test("a value in another case is a piece", () => {
+  for (const text of [KEY.toUpperCase(), KEY.toLowerCase()]) expect(rest(KEY, `is ${text}?`)).toBe("is §?");
 });
 
 test("a value is found behind colours and NULs, as one sighting", () => {
   expect(rest(KEY, `\x1b[1m${KEY.slice(0, 9)}\x1b[01;31m\x1b[K${KEY.slice(9)}\x1b[m`)).toBe("\x1b[1m§\x1b[m");
+  expect(rest(KEY, `${KEY.slice(0, 9)}^[[01;31m^[[K${KEY.slice(9)}`)).toBe("§");
   for (const nuls of ["\0", "\0\0\0", "^@", "\\x00", " "])
     expect(rest("k7q2mz", [..."a=k7q2mz\n"].join(nuls))).toBe([..."a=§\n"].join(nuls));
   expectSighted("k7q\x1b[1m2mz", "«k7q2mz»");

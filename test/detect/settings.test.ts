@@ -22,6 +22,8 @@ const HIDDEN = {
   ],
   "rarer links and names": [
     'MAIL_TOKEN ::= "«<<alnum14>>»"\nMAIL_TOKEN += "«<<alnum14>>»"',
+    "vault operator unseal «<<base64:33>>»",
+    "prKeyMain=«<<alnum60>>»",
     "mailToken,«<<alnum32>>»,",
     "KEY=«<<hex32>>»\nAPI_TKN=«<<alnum24>>»",
     "Series(key='«<<alnum16>>»')",

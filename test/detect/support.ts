@@ -77,5 +77,13 @@ export const DUMPS = {
     return `${offset(at, 16, 7)} ${paired(even.map((_, index) => even[index ^ 1]))}`;
   }),
   "od -c": dumped((bytes, _, at) => offset(at, 8, 7) + bytes.replace(/./g, "   $&").replaceAll("\n", "  \\n")),
+  "od -An -c": dumped((bytes) => bytes.replace(/./g, "   $&").replaceAll("\n", "  \\n")),
+  "od -b": dumped((_, hex, at) =>
+    [offset(at, 8, 7), ...hex.map((it) => offset(Number.parseInt(it, 16), 8, 3))].join(" "),
+  ),
+  "od -tx1 -c": dumped(
+    (bytes, hex, at) =>
+      `${offset(at, 8, 7)}  ${hex.join("  ")}\n       ${bytes.replace(/./g, "   $&").replaceAll("\n", "  \\n")}`,
+  ),
   "od -An -tx1": dumped((_, hex) => ` ${hex.join(" ")}`),
 };

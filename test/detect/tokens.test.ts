@@ -125,6 +125,7 @@ test("a token inside base64 or hex hides the whole encoded text, line by line", 
   for (const encoded of [
     bytes.toString("base64"),
     bytes.toString("hex"),
+    Buffer.from(bytes.toString(), "utf16le").toString("base64"),
     bytes.toString("base64").replace(/.{76}/g, "$&\n"),
   ]) {
     const text = `file: ${encoded}\n$ ls`;

@@ -41,7 +41,8 @@ export interface EncodedText {
 
 const MIN_ENCODED = 28;
 const ENCODED = new RegExp(`[\\w+/-]{${MIN_ENCODED},}`, "g");
-const READABLE = /^[\t\n\r -~]*$/;
+/** As it is, or in UTF-16, which PowerShell encodes. */
+const READABLE = /^[\t\n\r -~]*$|^(?:\xff\xfe)?(?:[\t\n\r -~]\0)*$/;
 
 /** The encoded texts that start in `runs`. Only a few bytes of binary data are ever decoded. */
 export function encodedTexts(text: string, runs: Span[]): EncodedText[] {

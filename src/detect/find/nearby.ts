@@ -2,6 +2,7 @@
 import { endOf, matchAt } from "../characters.js";
 import { isAboutSomething } from "../judge/names.js";
 import { offer, type Reading, type Site, take } from "./offer.js";
+import { cautious } from "./prose.js";
 
 /** How far from a name a value is taken. */
 export const NEARBY = 80;
@@ -35,8 +36,6 @@ export function readNearby(site: Site, end: number, isFree: boolean, done: numbe
   const after = FOLLOWING.exec(text.slice(end, end + 3 * NEARBY))?.[0] ?? "";
   const near = text.slice(start, Math.min(end + after.length + 1, end + NEARBY + 128));
   if (!/\d|[A-Za-z]{24}/.test(near)) return;
-  // Alone, "pass" is usually a verb, and "secret" comes before the name of one.
-  const named: Site = /^(?:pass|secret)$/i.test(name) ? { ...site, sense: "token" } : site;
   for (const { 0: value, index } of near.matchAll(WORD)) {
     const at = start + index;
     if (at >= end + NEARBY) break;
@@ -47,7 +46,7 @@ export function readNearby(site: Site, end: number, isFree: boolean, done: numbe
     const isIntroduced = INTRODUCES.test(lead) || EXPLAINS.test(near.slice(index + value.length));
     const isMember = /["']: ?["']$/.test(lead) || (site.sense === "token" && /\w:$/.test(lead));
     const mark = isFree && isIntroduced && !/[^s]s$/.test(name) ? "beside" : "near";
-    if (!isMember && take(named, { start: at, end: at + value.length }, mark)) return;
+    if (!isMember && take(cautious(site), { start: at, end: at + value.length }, mark)) return;
   }
 }
 

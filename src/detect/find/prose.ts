@@ -33,7 +33,8 @@ const SPOKEN = new RegExp(
 const LABELLED = new RegExp(` ${OWNER.source}[^\\n:=]{1,80}[:=]\\s{1,20}(?=\\S{1,4096}(?:\\r?$| \\())`, "imy");
 
 /** Alone, "pass" is usually a verb, and "secret" comes before the name of one. */
-const cautious = (site: Site): Site => (/^(?:pass|secrets?)$/i.test(site.name) ? { ...site, sense: "token" } : site);
+export const cautious = (site: Site): Site =>
+  /^(?:pass|secrets?)$/i.test(site.name) ? { ...site, sense: "token" } : site;
 
 /** Google shows an app password as four groups of four letters. */
 const GROUPED = /[a-z]{4}(?: [a-z]{4}){3}(?![\w-])/y;

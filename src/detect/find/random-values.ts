@@ -47,8 +47,9 @@ export function readRandomValue(reading: Reading, word: Span, isListed: boolean)
   const [, name = "", operator, quote] = LINKED.exec(lead) ?? [];
   const mark = !operator ? "beside" : quote ? "quoted" : "unquoted";
   const sense = senseOf(name);
-  if (operator && (sense === "key" || sense === "hint")) offer(reading, span, mark, { sense, name });
-  if (sense || /key|token|secret|pass/i.test(name) || (name.length > 11 && isRandom(name))) return;
+  if (sense && (operator ? sense === "key" || sense === "hint" : sense !== "hint" && lead.endsWith(" ")))
+    offer(reading, span, mark, { sense: sense === "hint" ? sense : "key", name });
+  if (sense || (name.length > 11 && isRandom(name))) return;
 
   const words = wordsOf(name);
   const claim = { name, rule: "service-key", sense: "key" } as const;
@@ -65,7 +66,7 @@ export function readRandomValue(reading: Reading, word: Span, isListed: boolean)
   const isPlain = /^(?!\d+$|[a-z_-]+$)[A-Za-z\d][\w-]{19,127}$/.test(value) && !isListed;
   const isProper = /^[\da-f]{8}-/i.test(value)
     ? /^[a-z]{8,}$/.test(name) && isProperName(name)
-    : words.some(isProperName);
+    : words.some((it) => isProperName(it) || senseOf(it));
   if (
     isPlain &&
     isProper &&

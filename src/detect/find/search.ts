@@ -1,7 +1,7 @@
 // Runs the built-in rules: one pass for anchors, a reader for each, then the same again inside what is encoded.
 import type { Steps } from "../../steps.js";
 import { characterSet, skip, skipBack } from "../characters.js";
-import { undumped } from "../dumps.js";
+import { opensWithCells, undumped } from "../dumps.js";
 import { randomness } from "../judge/words.js";
 import type { Span } from "../types.js";
 import { percentDecoded, type View, withoutNoise } from "../views.js";
@@ -71,7 +71,7 @@ export function* search(reading: Reading, depth = 0): Steps<void> {
   const { cues, runs } = findAnchors(text);
   if (kind === "credentials") for (let at = 0; at < text.length; ) at = readPgpass(reading, at);
   // A dump without offsets has no cue.
-  if (depth === 0 && /^ \w\w \w\w /.test(text)) yield* searchViews(reading, undumped(text), depth);
+  if (depth === 0 && opensWithCells(text)) yield* searchViews(reading, undumped(text), depth);
   if (cues.length === 0 && runs.length === 0) return;
 
   const random = randomRuns(text, runs);
@@ -139,7 +139,7 @@ function mayBeRandom(text: string, start: number, end: number): boolean {
   }
   if (digits === 0 && humps < 4 && humps + joints > 0) return false;
   // Hex is in doubt to the model.
-  if (digits >= 6) return true;
+  if (digits >= 6 && digits * 4 >= end - start) return true;
   // A token's name or prefix may be words, so its end is measured by itself.
   return randomness(text, Math.max(start, end - 24), end) > -8 || (digits > 0 && randomness(text, start, end) > -8);
 }

@@ -70,7 +70,7 @@ function readByMark(text: string, span: Span, found: Judged[]): void {
   for (const entry of marked) {
     const mark = entry.format.mark as string;
     let at = span.start;
-    for (let place = word.indexOf(mark, 2); place >= 0; place = word.indexOf(mark, place + 1)) {
+    for (let place = word.indexOf(mark, 1); place >= 0; place = word.indexOf(mark, place + 1)) {
       for (at = Math.max(at, span.start + place - MAX_BEFORE_MARK); at < span.start + place; at++) {
         const token = startsWord(text, at) ? tokenAt(text, at, entry) : undefined;
         if (!token) continue;

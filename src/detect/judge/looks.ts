@@ -12,12 +12,16 @@ const MIN_LENGTH: Record<Sense, number> = { password: 4, token: 8, key: 16, hint
 
 const rareWordsIn = (value: string): number => wordsOf(value).filter((word) => !isCommonWord(word)).length;
 
+/** How much of a value is common words of at least this length. */
+const commonShare = (value: string, least: number): number =>
+  wordsOf(value).reduce((sum, word) => sum + (word.length >= least && isCommonWord(word) ? word.length : 0), 0) /
+  value.length;
+
 /** Words of other languages are odd to the model too, so letters alone must be very odd, or change case. */
 function isGenerated(value: string): boolean {
   if (/[^ -~]|^(.{1,4})\1+$|([a-z])\2{7}/.test(value) || value.replace(/\w/g, "").length > value.length * 0.45)
     return false;
-  const common = wordsOf(value).filter((word) => word.length > 3 && isCommonWord(word));
-  if (common.join("").length > value.length / 2) return false;
+  if (commonShare(value, 4) > 0.5) return false;
   if (/\d[A-Za-z]|[A-Za-z]\d|^\d{20}|^\S*[a-z][A-Z]\S*$/.test(value)) return isRandom(value);
   return /^\S*[A-Za-z]\S*$/.test(value) && randomness(value) > value.length * 1.5;
 }
@@ -93,8 +97,7 @@ const MARKED: ReadonlySet<Mark> = new Set([...FIRM, "quoted", "setting"]);
 function isMadeUp(value: string, { mark, sense }: Candidate): boolean {
   if (!MARKED.has(mark) || !/^[!-~]{7,}$/.test(value)) return false;
   if (/^0x(?!.*(.)\1{3})[\da-f]{8,}$/i.test(value)) return mark !== "setting";
-  const common = wordsOf(value).filter((word) => word.length > 2 && isCommonWord(word));
-  if (common.join("").length > value.length * 0.4) return false;
+  if (commonShare(value, 3) > 0.4) return false;
   const isMixed = /[a-z]/.test(value) && /[A-Z]/.test(value);
   const bits = randomness(value);
   if (bits < 24 && speaksOfSecrets(value)) return false;
@@ -112,6 +115,8 @@ export function lookOf(candidate: Candidate): Evidence[] {
   // An escaped letter of another script is a letter, and not four random digits.
   const value = candidate.value.replace(/\\u(?!00[0-7])(?:[\da-fA-F]{4}|\w{0,3}$)/g, "é");
   if (value.length < MIN_LENGTH[sense]) return look(NEVER, "it is too short");
+  // Most candidates in code and prose end here.
+  if (!MARKED.has(candidate.mark) && isCommonWord(value.toLowerCase())) return look(1, "it is a common word");
   const madeUp = isMadeUp(value, candidate);
   const standIn = standInOf(value, madeUp) ?? (!madeUp && isCode(value, candidate) ? "it is code" : undefined);
   if (standIn) return look(NEVER, standIn);

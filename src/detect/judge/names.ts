@@ -16,7 +16,7 @@ const SHORT_PASSWORD =
   /^(?:admin|app|auth|bind|cert|db|dest|ftp|key|ldap|mail|master|my|new|old|pg|proxy|redis|require|root|smtp|(?:my)?sql|src|ssh|(?:src|dest|key|trust)?store|user|vpn|web|wifi)?(?:pass|ps?w|pword)$/;
 const TOKEN = /(?:token|tkn|credential|cred|authorization|bearer|pepper|jwt|cookie)s?$/;
 const HINT = /sess(?:ion)?id$|^(?:sess|session|sid|seed|hmac)$/;
-const KEY = /salt$|^(?:o?auth|api|t?otp|licen[sc]e|encrypt|pat|sk|tok|sec|private)$/;
+const KEY = /salt$|^(?:o?auth|api|t?otp|licen[sc]e|encrypt|pat|sk|tok|sec|private|access|unseal)$/;
 /** In `passwordagain`, a telling word runs into the next. */
 const RUN_TOGETHER = /(passw(?:or)?d|pwd|secret|token|apikey)(?=[a-z]{2})/gi;
 
@@ -38,7 +38,7 @@ const ABOUT = wordSet(`
   algorithm alg method mode provider backend store source ref env var variable policy rule rules strength required enabled
   disabled error message msg prompt hint help description placeholder icon user username login email issuer audience scope
   scopes alias chars characters alphabet charset encoding cmd command usage status state pub public mint contract program
-  image tag crt template kid namespace cert certificate integrity nonce sig signature sum md rev oid cid iv modulus boundary body bytes payload handle`);
+  image tag crt template kid namespace cert certificate integrity nonce mac sig signature sum md rev oid cid iv modulus boundary body bytes payload handle`);
 
 const SECRET_KEYS = wordSet(`
   api app application access private priv master admin auth encryption encrypt enc decryption crypto cipher aes des hmac
@@ -88,7 +88,7 @@ export const isAboutSomething = (name: string): boolean => ABOUT.has(wordsOf(nam
 
 /** Whether any word of a name says that its value is an id, a digest, public or the like. */
 export const mentionsSomething = (name: string): boolean =>
-  /hash|digest|print|trace|content|account|challenge|serial|marker|refer|ident|\d|(?:id|sums?|sha|data)(?![a-z])/i.test(
+  /hash|digest|public|print|trace|content|account|challenge|serial|marker|refer|ident|\d|(?:id|sums?|sha|data)(?![a-z])/i.test(
     name,
   ) || wordsOf(name).some((word) => ABOUT.has(word) || PLAIN_KEYS.has(word) || PLAIN_TOKENS.has(word));
 

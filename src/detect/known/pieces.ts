@@ -33,7 +33,8 @@ export class Pieces<T> {
       const block = this.#blocks.get(hashAt(text, from, BLOCK));
       if (!block) continue;
       const { value, offset, item } = block;
-      const isSame = (place: number): boolean => text.charCodeAt(place) === value.charCodeAt(place - from + offset);
+      const isSame = (place: number): boolean =>
+        isAlike(text.charCodeAt(place), value.charCodeAt(place - from + offset));
       let [start, end] = [from, from];
       while (start > floor && isSame(start - 1)) start--;
       while (isSame(end)) end++;
@@ -43,6 +44,10 @@ export class Pieces<T> {
     return undefined;
   }
 }
+
+/** The same character, in either case: a value in capitals gives most of itself away. */
+const isAlike = (a: number, b: number): boolean =>
+  a === b || ((a ^ b) === 0x20 && (a | 0x20) >= 0x61 && (a | 0x20) <= 0x7a);
 
 const KEY_LINE = /^[A-Za-z\d+/]{64,76}$/;
 const GOES_ON = /[A-Za-z\d+/]{8}/;

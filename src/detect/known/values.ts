@@ -230,9 +230,9 @@ function addEncoded(text: string, encoded: number[], found: views.View[]): void 
   }
 }
 
-/** A line break, with what a shell, a listing, a table or a string literal in pieces puts around it. */
+/** A line break, with what a shell, a listing, a comment, a table or a string literal in pieces puts around it. */
 const WRAP =
-  /(?:["'] ?[+.,]? ?| ?\\|[ |│]{0,200}[|│])?(?:\r?\n|(?:\\r)?\\n)(?: {0,8}\d{1,8}[\t→])?[ \t|│]{0,200}["']?/g;
+  /(?:["'] ?[+.,]? ?| ?\\|(?:\^M)?\$|[ |│]{0,200}[|│])?(?:\r?\n|(?:\\r)?\\n)(?: {0,8}\d{1,8}[\t→:]|[>#*+-] |\/\/ )?[ \t|│]{0,200}["']?/g;
 const WRAP_REACH = 128;
 
 /** The text around each part of a value, as if it were one line. */

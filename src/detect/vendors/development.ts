@@ -77,4 +77,5 @@ export const DEVELOPMENT = formats([
   ["authress", /sc_[A-Za-z\d]{5,30}\.[A-Za-z\d]{4,6}\.acc[_-][a-z\d-]{10,32}\.[\w+/-]{30,}={0,2}/, "authress.io"],
   ["gitlab-session", /_gitlab_session=([\da-z]{32})/],
   ["wundergraph", /cosmo_[\da-f]{32}/, "wundergraph.com"],
+  ["truenas", /[1-9]\d{0,3}-(?=[A-Za-z\d]*[g-z][A-Z])[A-Za-z\d]{64}(?![\w+/=-])/, "", { mark: "-" }],
 ]);
