@@ -23,16 +23,21 @@ export const SETS = {
     postmark@5.1.0 mixpanel@0.24.0 node-telegram-bot-api@2.1.0 amqplib@2.3.1 mssql@12.7.16 minio@8.0.7 basic-ftp@6.2.3
     ldapts@9.2.0 replicate@1.4.0 assemblyai@4.41.5 @deepgram/sdk@5.13.0 exa-mcp-server@3.4.1 shopify-api-node@3.15.0
     jira-client@8.2.2 node-zendesk@6.0.1 unsplash-js@8.0.1 braintree@3.40.0 imagekit@6.0.0 web-push@3.6.7
-    passport-facebook@3.0.0 snoowrap@1.23.0 newsapi@2.4.1 plivo@4.79.0 typesense@3.1.0 meilisearch@0.62.0`),
-  "held-out": list(`
+    passport-facebook@3.0.0 snoowrap@1.23.0 newsapi@2.4.1 plivo@4.79.0 typesense@3.1.0 meilisearch@0.62.0
     wordpress=6.1.9+dfsg1-0+deb12u1 rclone=1.60.1+dfsg-2 postfix=3.7.11-0+deb12u1 haproxy=2.6.12-1+deb12u3
-    jetty9=9.4.57-1.1~deb12u1 mediawiki=1:1.39.17-1+deb12u2
-    prometheus=2.42.0+ds-5+deb12u1 nginx=1.22.1-9+deb12u9 openvpn=2.6.14-0+deb12u2 git=1:2.39.5-0+deb12u3
-    cups=2.4.2-3+deb12u9 mongodb@7.8.0 pg@8.23.1 knex@3.3.0 nodemailer@10.6.1
-    passport-local@1.0.0 express-session@1.19.0 @slack/web-api@8.2.0 contentful@11.12.10 discord-api-types@0.38.57
-    twilio-video@2.36.0 amplitude-js@8.21.10 posthog-node@5.70.0 bugsnag@2.4.3 @elastic/transport@9.4.0 soap@1.13.0
-    request@2.88.2 superagent@10.4.2 ghost-ignition@4.6.3 firebase-functions@7.4.0 resend@6.38.0 groq-sdk@1.6.0
-    @pinecone-database/pinecone@9.0.0`),
+    jetty9=9.4.57-1.1~deb12u1 mediawiki=1:1.39.17-1+deb12u2 prometheus=2.42.0+ds-5+deb12u1 nginx=1.22.1-9+deb12u9
+    openvpn=2.6.14-0+deb12u2 git=1:2.39.5-0+deb12u3 cups=2.4.2-3+deb12u9 mongodb@7.8.0 pg@8.23.1 knex@3.3.0
+    nodemailer@10.6.1 passport-local@1.0.0 express-session@1.19.0 @slack/web-api@8.2.0 contentful@11.12.10
+    discord-api-types@0.38.57 twilio-video@2.36.0 amplitude-js@8.21.10 posthog-node@5.70.0 bugsnag@2.4.3
+    @elastic/transport@9.4.0 soap@1.13.0 request@2.88.2 superagent@10.4.2 ghost-ignition@4.6.3 firebase-functions@7.4.0
+    resend@6.38.0 groq-sdk@1.6.0 @pinecone-database/pinecone@9.0.0`),
+  "held-out": list(`
+    bind9=1:9.18.49-1~deb12u1 maven=3.8.7-1 memcached=1.6.18-1 mutt=2.2.12-0.1~deb12u1 openldap=2.5.13+dfsg-5
+    php-twig=3.5.1-1+deb12u3 postgresql-15=15.18-0+deb12u1 redis=5:7.0.15-1~deb12u7 subversion=1.14.2-4+deb12u1
+    sudo=1.9.13p3-1+deb12u4 wget=1.21.3-1+deb12u1 nano@11.0.7 couchbase@4.7.1 cassandra-driver@4.10.0 kafkajs@2.2.4
+    mqtt@5.16.1 openid-client@6.9.1 passport-saml@3.2.4 sequelize@6.37.8 parse@8.6.0 pubnub@12.0.3 square@46.0.0
+    chargebee@3.33.0 recurly@4.81.0 mailchimp-api-v3@1.15.0 dropbox@10.47.0 contentstack@3.27.1 node-fetch@3.3.2
+    got@16.1.0 grant@5.4.24 @octokit/auth-app@8.3.1 telegraf@4.16.3 webdav@5.11.0`),
 };
 
 /** Another scanner, for the examples that it publishes with its rules. It is in Debian 13; the rest are in Debian 12. */

@@ -24,6 +24,7 @@ const HIDDEN = {
     'MAIL_TOKEN ::= "«<<alnum14>>»"\nMAIL_TOKEN += "«<<alnum14>>»"',
     "vault operator unseal «<<base64:33>>»",
     "prKeyMain=«<<alnum60>>»",
+    `API_TOKEN=«${"0123456789abcdef".repeat(2)}»`,
     "mailToken,«<<alnum32>>»,",
     "KEY=«<<hex32>>»\nAPI_TKN=«<<alnum24>>»",
     "Series(key='«<<alnum16>>»')",

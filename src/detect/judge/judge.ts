@@ -2,6 +2,7 @@
 // promises, how firmly the syntax ties the value to it, what the value looks like, and any circumstance against it.
 import { lookOf } from "./looks.js";
 import type { Sense } from "./names.js";
+import { isCounting } from "./stand-ins.js";
 
 export interface Evidence {
   says: string;
@@ -76,6 +77,7 @@ const CIRCUMSTANCES: (Evidence & { applies(candidate: Candidate): boolean })[] =
       sense !== "password" &&
       (PUBLISHED.test(value) || (/^[\dA-F]{16,40}$/.test(value) && /signingkey$|gpg|pgp|recv/i.test(name))),
   },
+  { says: "it counts, as examples do", weight: -6, applies: ({ value, sense }) => isVague(sense) && isCounting(value) },
   { says: "it is in a file of translations", weight: -3, applies: ({ inTranslation }) => inTranslation },
 ];
 

@@ -90,7 +90,8 @@ export const isAboutSomething = (name: string): boolean => ABOUT.has(wordsOf(nam
 export const mentionsSomething = (name: string): boolean =>
   /hash|digest|public|print|trace|content|account|challenge|serial|marker|refer|ident|\d|(?:id|sums?|sha|data)(?![a-z])/i.test(
     name,
-  ) || wordsOf(name).some((word) => ABOUT.has(word) || PLAIN_KEYS.has(word) || PLAIN_TOKENS.has(word));
+  ) ||
+  wordsOf(name).some((word) => ABOUT.has(word) || PLAIN_KEYS.has(word) || (word !== "key" && PLAIN_TOKENS.has(word)));
 
 /** A word that code does not use much is most often the name of a company or a product. */
 export const isProperName = (word: string): boolean => word.length > 3 && !isCommonWord(word.toLowerCase());

@@ -77,8 +77,11 @@ export function isCounting(value: string): boolean {
   return rest === "" || (value.length - rest.length >= 7 && rest.length < 16);
 }
 
-export const isExample = (value: string, isMadeUp = false): boolean =>
-  EXAMPLE.test(value) || (!isMadeUp && LIKE_EXAMPLE.test(value)) || isCounting(value);
+export const isExample = (value: string): boolean =>
+  EXAMPLE.test(value) || LIKE_EXAMPLE.test(value) || isCounting(value);
+
+/** A lazy key counts too, so one of a key's full length is hidden where a name marks it. */
+const FULL_LENGTH = 24;
 
 function isTemplate(value: string): boolean {
   if (BRACKETED.test(value)) return value.length < 12 || !isRandom(value);
@@ -104,5 +107,6 @@ export function standInOf(value: string, isMadeUp: boolean): string | undefined 
   if (REFERENCE.test(value) || isLike(PATH_START) || isPath(value)) return "it says where a secret is kept";
   if (HASH.test(value)) return "it is a hash";
   if (isMadeUp ? /\[\^?(?:a-z|A-Z|0-9)/.test(value) : PATTERN.test(value)) return "it is a pattern";
-  return isExample(value, isMadeUp) ? "it is an example" : undefined;
+  const isShown = EXAMPLE.test(value) || isLike(LIKE_EXAMPLE) || (value.length < FULL_LENGTH && isCounting(value));
+  return isShown ? "it is an example" : undefined;
 }

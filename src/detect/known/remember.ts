@@ -1,5 +1,6 @@
 // Finding a value and remembering it are two decisions. A remembered value is hidden wherever it stands, so one that
 // could be an ordinary word or identifier is not remembered: it is hidden where something marks it, and nowhere else.
+import { isCounting } from "../judge/stand-ins.js";
 import {
   isCommonWord,
   isPassphrase,
@@ -31,6 +32,7 @@ function couldBeOrdinary(value: string): boolean {
   if (isStock(value.replace(/[_-]?(?:1|12|123\d{0,6})?!?$/, "")) || /^(.)\1*$|^[\d.]{1,5}$|^\d0+$/.test(value))
     return true;
   if ("01234567890 abcdefghijklmnopqrstuvwxyz qwertyuiop".includes(value.toLowerCase())) return true;
+  if (value.length >= 16 && isCounting(value)) return true;
   // Words and identifiers have no other symbols than these.
   if (!/^[\p{L}\p{M}\d_ .:/'’-]+$/u.test(value)) return false;
   if (/^[A-Z]?[a-z_]+$|^[A-Z_]+$/.test(value))
