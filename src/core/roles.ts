@@ -43,6 +43,8 @@ const UNREAD: Treatment = { kind: "unread" };
 
 const HEAD_LENGTH = 1024;
 const BASE64 = /^(data:[^,]{0,200};base64,)?([\w+/\r\n-]*)[=\s]*$/;
+const START_OF_FILE = /^(?:data:[^,]{0,200};base64,)?([\w+/-]{44})/;
+const MIN_FILE_LENGTH = 64;
 const ADDRESS = /^(?:https?|gs|s3):\/\/\S+$/i;
 const MAX_ADDRESS_BYTES = 16 << 10;
 
@@ -59,6 +61,14 @@ function treatmentOfMedia(node: JsonNode): Treatment {
     return { kind: "text", search: "known-values", media: UNKNOWN_TYPE };
   const media = binaryTypeOf(head);
   return media ? { kind: "unread", media } : { kind: "base64", prefix };
+}
+
+/** A picture, a sound or a PDF may also stand in a place that no dialect lists. Gives its type, if the text is one. */
+export function mediaTypeIn(text: string): string | undefined {
+  const digits = text.length >= MIN_FILE_LENGTH ? START_OF_FILE.exec(text)?.[1] : undefined;
+  const type = digits && binaryTypeOf(Buffer.from(digits, "base64"));
+  // Any random token looks like a file of an unknown type.
+  return type === UNKNOWN_TYPE ? undefined : type;
 }
 
 /** `inModelTurn`: the node stands in one of the model's turns. Anywhere else, a client wrote it. */

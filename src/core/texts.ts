@@ -2,7 +2,7 @@
 // pin goes up as it did before. Any other is handed to the hider, unless its role lets it pass.
 import type { Budget } from "../budget.js";
 import type { Call, Detector, Span } from "../detect/types.js";
-import { SLICE, type Steps, Work } from "../steps.js";
+import { SLICE, STEP_BYTES, type Steps, Work } from "../steps.js";
 import type { Edit } from "../wire/json/edits.js";
 import { decodeInSteps, type Text, utf8InSteps } from "../wire/json/long-text.js";
 import { holdsJson } from "../wire/json/nesting.js";
@@ -11,7 +11,7 @@ import { JsonError, readInSteps } from "../wire/json/reader.js";
 import { readAsText } from "./files.js";
 import type { Passage } from "./hider.js";
 import { type Digests, MAX_NESTED_LEVELS, type PinLookup, sentKey, textKey } from "./pins.js";
-import { type Role, SCANNED, type Search, treatmentOf } from "./roles.js";
+import { mediaTypeIn, type Role, SCANNED, type Search, treatmentOf } from "./roles.js";
 import { isStructural } from "./structural.js";
 
 /** Rough costs, beside the text itself: of a new text, of each place where it stands with its pin, and of an edit. */
@@ -162,6 +162,8 @@ export class Texts {
       if (!isLong) this.#budget.draw(node.end - node.start, "text");
       let text = isLong ? yield* decodeInSteps(node, this.#budget) : (node.text as string);
       if (!isLong && isStructural(text.slice(0))) continue;
+      const type = role === undefined ? mediaTypeIn(text.slice(0, STEP_BYTES)) : undefined;
+      if (type) found.media.push({ type, offset: (outer ?? node).start });
       if (level < MAX_NESTED_LEVELS && holdsJson(node.key, list.key) && /^\s*[{[]/.test(text.slice(0, SLICE)))
         if (yield* this.#addNested(found, part, node, text, level, outer ?? node)) continue;
 
@@ -256,8 +258,9 @@ export class Texts {
       if (error instanceof JsonError && error.reason === "syntax") return false;
       throw error;
     }
-    const { slots: inner, count } = yield* this.#collect(part, root, level + 1, outer);
+    const { slots: inner, media, count } = yield* this.#collect(part, root, level + 1, outer);
     found.count += count;
+    for (const one of media) found.media.push(one);
     found.slots.push({ kind: "nested", node, key, bytes, inner });
     return true;
   }

@@ -159,10 +159,13 @@ describe("media", () => {
 
   test("secrets.media: block refuses them in any form, and lets text through", async () => {
     const scene = await startScene({ secrets: { media: "block" } });
+    const longer = Buffer.concat([PNG, Buffer.alloc(60)]).toString("base64");
     const replies = [
       await scene.send(MESSAGES, asking([image])),
       await scene.send(MESSAGES, asking([linked])),
       await upload(scene, PNG),
+      await scene.send("/api/generate", { images: [longer] }),
+      await scene.send(MESSAGES, asking([{ type: "sketch", url: `data:image/png;base64,${longer}` }])),
     ];
     for (const reply of replies)
       expect(reply).toMatchObject({ seen: undefined, text: expect.stringContaining("secrets.media") });

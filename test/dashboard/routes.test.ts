@@ -2,6 +2,8 @@ import { once } from "node:events";
 import { get } from "node:http";
 import { expect, test, vi } from "vitest";
 import { startRecorded } from "../record/support.js";
+import { anthropic, call, user } from "../support/apis/index.js";
+import { startScene } from "../support/transcript.js";
 import { githubToken, password } from "../support/values.js";
 import { apiOf, startShared } from "./support.js";
 
@@ -131,6 +133,14 @@ test("the key that agents hold can neither trust a host nor dismiss an alert on 
   for (const wrong of [{ ...grant, hosts: ["com"] }, { hosts: grant.hosts }, { ...grant, placeholders: ["x"] }])
     expect((await person("trust/grant", wrong)).status).toBe(400);
   expect((await person("trust")).json.grants).toEqual([]);
+});
+
+test("a call that is denied gives one alert, though it also ends its reply with an error", async () => {
+  const scene = await startScene({ wall: { deny: [{ name: "no-removing", pattern: "rm -rf" }] } });
+  await scene.converse(anthropic, { tools: ["Bash"] }).turn(user("Go"), [call("Bash", { command: "rm -rf a" })]);
+  await scene.gateway.engine.recorder.flush();
+  const alerts = async () => (await apiOf(scene.gateway.dashboardUrl)("overview")).json.alerts;
+  await expect.poll(alerts).toMatchObject([{ event: { type: "stopped", reason: "denied" } }]);
 });
 
 test("a caller cannot trust or revoke for another", async () => {

@@ -44,7 +44,13 @@ function causesIn(outcome: Summary["outcome"]): Map<string, Cause> {
   let named = namedCauses.get(outcome);
   if (!named) {
     const { alerts, error } = outcome;
-    named = new Map([...causesOf(alerts), ...(error ? [{ error }] : [])].map((cause) => [nameOf(cause), cause]));
+    // A stop that ends its reply is that reply's error too, and one alert says enough.
+    const isStop = alerts.some(
+      ({ type, reason }) => type === "stopped" && (error?.kind === "policy" || reason === "miscopied"),
+    );
+    named = new Map(
+      [...causesOf(alerts), ...(error && !isStop ? [{ error }] : [])].map((cause) => [nameOf(cause), cause]),
+    );
     namedCauses.set(outcome, named);
   }
   return named;
