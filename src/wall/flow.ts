@@ -33,7 +33,7 @@ export class Flow {
   /** What the call does that would loosen coatcheck, as a clause. */
   loosens: string | undefined;
   /** A variable is searched for every command that can see it, and a whole file may be behind it. */
-  readonly #secretsBehind = new Map<readonly string[], readonly string[]>();
+  readonly #secretsBehind = new Map<readonly string[], Set<string>>();
 
   constructor(kinOf: Flow["kinOf"] = () => []) {
     this.kinOf = kinOf;
@@ -74,20 +74,30 @@ export class Flow {
     };
   }
 
-  #secretsOf(text: string): readonly string[] {
+  #addSecrets(text: string, secrets: Set<string>): void {
     this.allowance.spend(4 + (text.length >> 3));
-    return placeholdersIn(text).map(({ start, end }) => text.slice(start, end));
+    for (const { start, end } of placeholdersIn(text)) {
+      this.allowance.spend(TOKEN_COST);
+      secrets.add(text.slice(start, end));
+    }
+  }
+
+  #secretsAmong(behind: readonly string[]): ReadonlySet<string> {
+    let secrets = this.#secretsBehind.get(behind);
+    if (!secrets) {
+      secrets = new Set();
+      for (const text of behind) this.#addSecrets(text, secrets);
+      this.#secretsBehind.set(behind, secrets);
+    }
+    this.allowance.spend(TOKEN_COST * secrets.size);
+    return secrets;
   }
 
   secretsIn(values: readonly Value[]): Set<string> {
     const secrets = new Set<string>();
     for (const { text, behind } of values) {
-      const hidden = this.#secretsBehind.get(behind) ?? behind.flatMap((each) => this.#secretsOf(each));
-      this.#secretsBehind.set(behind, hidden);
-      for (const secret of [...this.#secretsOf(text), ...hidden]) {
-        this.allowance.spend(TOKEN_COST);
-        secrets.add(secret);
-      }
+      this.#addSecrets(text, secrets);
+      if (behind.length > 0) for (const secret of this.#secretsAmong(behind)) secrets.add(secret);
     }
     return secrets;
   }
