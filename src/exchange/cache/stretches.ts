@@ -1,7 +1,7 @@
 // Stretches of a request that are kept with what was decided about them, and found again in the next request.
-import { type Edit, shifted } from "../../wire/json/edits.js";
-import type { Section } from "../up/assembly.js";
-import { movedSite, type NameSite } from "../up/naming.js";
+import { shifted } from "../../wire/json/edits.js";
+import { joinedSections, type Section } from "../up/assembly.js";
+import { movedSite } from "../up/naming.js";
 import type { OutlinePart } from "../up/outline.js";
 
 /** Of a larger request, no bytes are kept. */
@@ -39,18 +39,12 @@ function roundsOf(
   bytesOf: (section: Section) => Buffer,
 ): Round[] {
   const rounds: Round[] = [];
-  let [edits, sites, texts]: [Edit[], NameSite[], number] = [[], [], 0];
-  for (let i = 0; i < sections.length; i++) {
-    const section = sections[i] as Section;
-    for (const edit of section.edits) edits.push(edit);
-    for (const site of section.sites) sites.push(site);
-    texts += section.texts;
-    const [entry, next] = [entries[i], entries[i + 1]];
-    if (!entry || entry.fromModel || !next?.fromModel) continue;
-    const start = rounds.at(-1)?.section.end ?? (entries[0] as OutlinePart).start;
-    const joined = { start, end: next.start, edits, sites, texts };
-    rounds.push({ bytes: bytesOf(joined), section: joined, lastTurn: entry.turn as number, entries: before + i + 1 });
-    [edits, sites, texts] = [[], [], 0];
+  for (let first = 0, next = 1; next < entries.length; next++) {
+    const [last, following] = [entries[next - 1], entries[next]] as [OutlinePart, OutlinePart];
+    if (last.fromModel || !following.fromModel) continue;
+    const section = joinedSections(sections.slice(first, next), (entries[first] as OutlinePart).start, following.start);
+    rounds.push({ bytes: bytesOf(section), section, lastTurn: last.turn as number, entries: before + next });
+    first = next;
   }
   return rounds;
 }

@@ -4,6 +4,7 @@ import { NewPins, NOTICE_KEY } from "../../core/pins.js";
 import type { Found } from "../../core/texts.js";
 import type { Span } from "../../detect/types.js";
 import { type Steps, Work } from "../../steps.js";
+import type { NameTable, OfferedTool } from "../../tools/names/names.js";
 import { type Edit, NO_EDITS, spliceInPieces } from "../../wire/json/edits.js";
 import type { Turn } from "../turn.js";
 import type { Body } from "./body.js";
@@ -11,7 +12,7 @@ import { compose, needsComposing } from "./edits.js";
 import type { Hiding } from "./hiding.js";
 import type { Job } from "./job.js";
 import { mappedModel } from "./models.js";
-import { isUntouched, type NameSite, nameTableOf, ProducedNames, renamings } from "./naming.js";
+import { addRenamings, isUntouched, type NameSite, nameTableOf, ProducedNames } from "./naming.js";
 import type { OutlinePart } from "./outline.js";
 import type { Past } from "./recall.js";
 
@@ -27,6 +28,17 @@ export interface Section extends Span {
   sites: readonly NameSite[];
   /** How many texts it holds. */
   texts: number;
+}
+
+/** Sections that are in order, as one with the given span. */
+export function joinedSections(sections: readonly Section[], start: number, end: number): Section {
+  const joined = { start, end, edits: [] as Edit[], sites: [] as NameSite[], texts: 0 };
+  for (const { edits, sites, texts } of sections) {
+    for (const edit of edits) joined.edits.push(edit);
+    for (const site of sites) joined.sites.push(site);
+    joined.texts += texts;
+  }
+  return joined;
 }
 
 export interface Assembled extends Pick<Turn, "path" | "body" | "table" | "clientModel"> {
@@ -79,32 +91,34 @@ export interface AssemblyInput {
   decided: readonly Section[];
 }
 
-export function* assemble(job: Job, { body, past, parts, hiding, decided }: AssemblyInput): Steps<Assembled> {
-  const { request, format, report } = job;
-  const { config } = job.policy;
-  const { sections, pins } = yield* sectionsOf(job, parts, hiding, past);
-  const hidden: Edit[] = [];
-  const sites: NameSite[] = [];
-  let texts = 0;
-  for (const section of decided.concat(sections).sort((a, b) => a.start - b.start)) {
-    for (const edit of section.edits) hidden.push(edit);
-    for (const site of section.sites) sites.push(site);
-    texts += section.texts;
-  }
-  yield;
-
-  const table = yield* nameTableOf(sites, past.previous?.tools ?? [], format.nameRule, config.tools.namespace);
-  const named: Edit[] = [];
+/** The edits that give tools their wire names. */
+function* namingEdits({ report }: Job, sites: readonly NameSite[], table: NameTable): Steps<Edit[]> {
+  const edits: Edit[] = [];
   const work = new Work();
-  for (const site of sites) {
+  for (let i = 0; i < sites.length; i++) {
+    const site = sites[i] as NameSite;
+    addRenamings(site, table, edits);
     if (work.isDue(site.name.length)) yield;
-    for (const edit of renamings(site, table)) named.push(edit);
   }
-  for (const { name, group } of table.offered) {
+  for (let i = 0; i < table.offered.length; i++) {
+    const { name, group } = table.offered[i] as OfferedTool;
     const wire = table.wireName(name, group);
     if (wire !== name) report.note("renamed", name, () => ({ from: report.safe(name), to: report.safe(wire) }));
     if (work.isDue(name.length)) yield;
   }
+  return edits;
+}
+
+export function* assemble(job: Job, { body, past, parts, hiding, decided }: AssemblyInput): Steps<Assembled> {
+  const { request, format, report } = job;
+  const { config } = job.policy;
+  const { sections, pins } = yield* sectionsOf(job, parts, hiding, past);
+  const all = decided.concat(sections).sort((a, b) => a.start - b.start);
+  const { edits: hidden, sites, texts } = joinedSections(all, 0, job.bytes.length);
+  yield;
+
+  const table = yield* nameTableOf(sites, past.previous?.tools ?? [], format.nameRule, config.tools.namespace);
+  const named = yield* namingEdits(job, sites, table);
   const root = body.kind === "files" ? undefined : body.root;
   const { path, model, isMapped, edit: modelEdit } = mappedModel(config.models, request, root);
   if (modelEdit) named.push(modelEdit);

@@ -132,16 +132,14 @@ export function nameTableOf(
 export const isUntouched = ({ start, end }: Span, edits: readonly Edit[]): boolean =>
   (edits[indexAt(edits, start)]?.start ?? end) >= end;
 
-/** The edits that give one site its wire spelling. */
-export function renamings(site: NameSite, table: NameTable): Edit[] {
+/** Adds the edits that give one site its wire spelling. */
+export function addRenamings(site: NameSite, table: NameTable, edits: Edit[]): void {
   const { place, name, group, groupSpan, produced } = site;
-  const edits: Edit[] = [];
-  if (place === "toolset") return edits;
+  if (place === "toolset") return;
   const wire = place === "group" ? table.wireGroup(name) : (produced?.name ?? table.wireName(name, group));
   if (wire !== name) edits.push({ start: site.start, end: site.end, text: JSON.stringify(wire) });
-  if (!groupSpan || !group) return edits;
+  if (!groupSpan || !group) return;
   // A deferred top-level function is its own namespace.
   const wireGroup = produced?.group ?? (group === name ? wire : table.wireGroup(group));
-  if (wireGroup !== group) edits.push({ ...groupSpan, text: JSON.stringify(wireGroup) });
-  return edits;
+  if (wireGroup !== group) edits.push({ start: groupSpan.start, end: groupSpan.end, text: JSON.stringify(wireGroup) });
 }
