@@ -39,3 +39,6 @@ export function asCoatcheckError(error: unknown): CoatcheckError {
     `an unexpected fault (${codeOf(error)}). Try again, and report it if it recurs.`,
   );
 }
+
+/** A message as part of another one, which has said already that it is from coatcheck. */
+export const withoutPrefix = (message: string): string => message.replace(/^coatcheck: /, "");

@@ -8,7 +8,7 @@ import { homeFolder } from "../config/home.js";
 import { loadConfig, parseConfig } from "../config/load.js";
 import { asEntry } from "../config/models.js";
 import type { Config } from "../config/schema.js";
-import { asCoatcheckError } from "../errors.js";
+import { asCoatcheckError, withoutPrefix } from "../errors.js";
 import { createPolicy } from "../exchange/policy.js";
 import { checkUpstream } from "../server/gateway.js";
 import { isLoopback } from "../server/loopback.js";
@@ -42,7 +42,7 @@ async function check(subject: string, examine: () => Promise<Finding[]> | Findin
   try {
     findings = await examine();
   } catch (error) {
-    const lines = asCoatcheckError(error).message.replace("coatcheck: ", "").split("\n");
+    const lines = withoutPrefix(asCoatcheckError(error).message).split("\n");
     findings = lines.map((line) => ["FAIL", line]);
   }
   for (const [verdict, text] of findings) {

@@ -1,7 +1,7 @@
 // `coatcheck serve`: the gateway, with one line for each request.
 import type { RequestRow } from "../audit/record.js";
-import { loadConfigApart } from "../config/apart.js";
 import { configPath, homeFolder } from "../config/home.js";
+import { loadConfig } from "../config/load.js";
 import type { Config } from "../config/schema.js";
 import { type Gateway, startGateway } from "../server/gateway.js";
 import type { Overrides } from "../server/overrides.js";
@@ -47,7 +47,7 @@ function banner({ url, key, dashboardUrl, engine }: Gateway, upstream: string | 
 
 export async function serve({ config: file, ...options }: ServeOptions): Promise<void> {
   const home = homeFolder();
-  const load = (): Promise<Config> => loadConfigApart({ file, home });
+  const load = (): Promise<Config> => loadConfig({ file, home });
   const { isTTY } = process.stdout;
   const say = (event: string, message: string): void =>
     print(isTTY ? message : JSON.stringify({ event, time: Date.now(), message }));

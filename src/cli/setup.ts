@@ -6,7 +6,7 @@ import { homeFolder } from "../config/home.js";
 import { loadConfig } from "../config/load.js";
 import type { Config } from "../config/schema.js";
 import { CoatcheckError } from "../errors.js";
-import { isLoopback } from "../server/loopback.js";
+import { hasOwnNames } from "../server/loopback.js";
 import { localKey } from "../store/keys.js";
 import { MEMORY_URL } from "../store/open.js";
 import type { Start } from "./agents/agent.js";
@@ -61,7 +61,7 @@ async function isAgreed({ yes }: SetupOptions): Promise<boolean> {
 
 /** Agents need a plain address on this machine, and a key that lasts. */
 function checkPrivate({ server, store }: Config): void {
-  const isShared = server.allowedHosts.some((name) => !isLoopback(name.replace(/:\d+$/, "")));
+  const isShared = hasOwnNames({ server });
   const key = server.tls ? "server.tls" : isShared ? "server.allowedHosts" : store.url === MEMORY_URL && "store.url";
   if (key)
     throw new CoatcheckError("config", `${key} does not suit a gateway of your own. Take it out of config.yaml.`);

@@ -1,7 +1,6 @@
 // Reads the small files that configure coatcheck.
-import { closeSync, existsSync, openSync, readSync } from "node:fs";
+import { closeSync, openSync, readSync } from "node:fs";
 import { CoatcheckError, codeOf } from "../errors.js";
-import { type ConfigPlace, configPath } from "./home.js";
 import { decodeText } from "./text.js";
 
 /** Far above any real configuration or .env file; a wrong path to a disk image or a device stops here. */
@@ -37,19 +36,6 @@ export function readTextFile(path: string, setting: string): string {
   }
   if (!bytes) throw refuse(`it is larger than ${MAX_FILE_MIB} MiB`);
   return decodeText(bytes);
-}
-
-export interface ConfigFile {
-  path: string;
-  /** Absent if there is no file. */
-  text?: string;
-}
-
-/** A file that was named must exist; the home folder's need not. */
-export function readConfigFile(place: ConfigPlace): ConfigFile {
-  const path = configPath(place);
-  if (place.file !== undefined) return { path, text: readTextFile(path, "--config") };
-  return existsSync(path) ? { path, text: readTextFile(path, "the home folder") } : { path };
 }
 
 /** Reads in chunks, because a pipe such as `<(command)` has no size. */

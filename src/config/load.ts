@@ -1,9 +1,10 @@
 // Loads and checks the configuration. An error gives the file, the line and the key, and never a value.
+import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import type { z } from "zod";
 import { CoatcheckError } from "../errors.js";
-import { type ConfigFile, printable, readConfigFile } from "./file.js";
-import { absolutePath, type ConfigPlace } from "./home.js";
+import { printable, readTextFile } from "./file.js";
+import { absolutePath, type ConfigPlace, configPath } from "./home.js";
 import { type Config, configSchema } from "./schema.js";
 
 type Path = readonly PropertyKey[];
@@ -30,10 +31,11 @@ export function parseConfig(input: unknown): Config {
   return check(input, () => "configuration");
 }
 
-export const loadConfig = async (place: ConfigPlace): Promise<Config> => configOf(readConfigFile(place));
-
-export async function configOf({ path, text }: ConfigFile): Promise<Config> {
-  if (text === undefined) return parseConfig({});
+/** A file that was named must exist; the home folder's need not. */
+export async function loadConfig({ file, home }: ConfigPlace): Promise<Config> {
+  const path = configPath({ file, home });
+  if (file === undefined && !existsSync(path)) return parseConfig({});
+  const text = readTextFile(path, file === undefined ? "the home folder" : "--config");
   const { readYaml } = await import("./yaml.js");
   const { value, lineOf } = readYaml(text, printable(path));
   const config = check(value, (keys) => `${printable(path)}:${lineOf(keys)}`);

@@ -14,7 +14,7 @@ import { Dashboard, dashboardLink, type Extras, newToken } from "./dashboard/mou
 import { Door } from "./door.js";
 import { relayHttp } from "./http.js";
 import { type Listener, listen } from "./listener.js";
-import { isLoopback } from "./loopback.js";
+import { hasOwnNames, isLoopback } from "./loopback.js";
 import { Operations } from "./operations.js";
 import { type Overrides, withOverrides } from "./overrides.js";
 import { checkModels } from "./upstreams.js";
@@ -52,10 +52,6 @@ export function checkUpstream(upstream: string | undefined): void {
     "an upstream must be an http or https URL with no user, password or query, such as https://api.openai.com.",
   );
 }
-
-/** A gateway with host names of its own is reached by others, even if only through a proxy on this machine. */
-const hasOwnNames = ({ server }: Config): boolean =>
-  server.allowedHosts.some((name) => !isLoopback(name.replace(/:\d+$/, "")));
 
 function checkConfig({ server, upstreams, models }: Config, isShared: boolean): void {
   checkModels({ upstreams, models });

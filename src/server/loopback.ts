@@ -14,3 +14,7 @@ export function isListed(list: BlockList, host: string): boolean {
 
 export const isLoopback = (host: string): boolean =>
   host === "127.0.0.1" || host.toLowerCase() === "localhost" || isListed(LOOPBACK, host);
+
+/** A gateway with host names of its own is reached by others, even if only through a proxy on this machine. */
+export const hasOwnNames = ({ server }: { server: { allowedHosts: readonly string[] } }): boolean =>
+  server.allowedHosts.some((name) => !isLoopback(name.replace(/:\d+$/, "")));

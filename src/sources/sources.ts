@@ -6,7 +6,7 @@ import type { Config } from "../config/schema.js";
 import { shouldRemember } from "../detect/known/remember.js";
 import { type SecretPart, traitsOf } from "../detect/named.js";
 import type { Detector, Traits } from "../detect/types.js";
-import { asCoatcheckError, CoatcheckError } from "../errors.js";
+import { asCoatcheckError, CoatcheckError, withoutPrefix } from "../errors.js";
 import { type Discovery, discoverFiles, type SourceFile } from "./discovery.js";
 import { readSourceFile } from "./files.js";
 import { changesOf } from "./watch.js";
@@ -98,7 +98,7 @@ function readFile(file: SourceFile, detector: Detector, isStarting: boolean): Re
     };
   } catch (error) {
     if (isStarting && file.listing === "named") throw error;
-    const problem = asCoatcheckError(error).message.replace(/^coatcheck: |\.$/g, "");
+    const problem = withoutPrefix(asCoatcheckError(error).message).replace(/\.$/, "");
     return { kind: "file", name: file.path, parts: [], problem };
   }
 }

@@ -4,7 +4,7 @@ import { rowsBefore } from "../../audit/reader.js";
 import type { RequestRow } from "../../audit/record.js";
 import { loadConfig } from "../../config/load.js";
 import type { Config } from "../../config/schema.js";
-import { asCoatcheckError } from "../../errors.js";
+import { asCoatcheckError, withoutPrefix } from "../../errors.js";
 import { localKey } from "../../store/keys.js";
 import type { Store } from "../../store/store.js";
 import { FORMATS } from "../setup/formats/index.js";
@@ -105,7 +105,7 @@ export async function agentStatuses(options: StatusOptions): Promise<AgentStatus
       const router = new Router({ url, key, upstreams: { ...upstreams }, kind: "open", hasOneUpstream: false });
       return { ...known, ...stateOf(client, start, router, cwd !== undefined) };
     } catch (error) {
-      return { ...known, state: "not-routed", details: [asCoatcheckError(error).message.replace("coatcheck: ", "")] };
+      return { ...known, state: "not-routed", details: [withoutPrefix(asCoatcheckError(error).message)] };
     }
   });
 }

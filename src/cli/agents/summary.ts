@@ -1,7 +1,9 @@
 // The few lines with which `run` ends.
+
 import { sep } from "node:path";
 import type { EventType, RequestRow } from "../../audit/record.js";
 import { printable } from "../../config/file.js";
+import { withoutPrefix } from "../../errors.js";
 import type { SourceReport } from "../../sources/sources.js";
 import { warningsOf } from "../lines.js";
 import { pathFor, type Start } from "./agent.js";
@@ -48,7 +50,7 @@ export class Summary {
   }
 
   warn(message: string): void {
-    if (this.#warnings.size < MAX_REMEMBERED) this.#warnings.add(message.replace(/^coatcheck: /, ""));
+    if (this.#warnings.size < MAX_REMEMBERED) this.#warnings.add(withoutPrefix(message));
   }
 
   /** Notes the files from which the gateway learned values. */

@@ -5,7 +5,7 @@ import { printable } from "../../config/file.js";
 import { configPath } from "../../config/home.js";
 import { asEntry } from "../../config/models.js";
 import type { Config } from "../../config/schema.js";
-import { asCoatcheckError, CoatcheckError } from "../../errors.js";
+import { asCoatcheckError, CoatcheckError, withoutPrefix } from "../../errors.js";
 import { isLoopback } from "../../server/loopback.js";
 import { type Client, type Edit, pathFor, type Start } from "../agents/agent.js";
 import { isRoutable } from "../agents/clients.js";
@@ -44,7 +44,7 @@ export function partOrRefusal(title: string, make: () => Omit<Part, "title">): P
     return { title, ...make() };
   } catch (error) {
     if (!(error instanceof CoatcheckError)) throw error;
-    const why = asCoatcheckError(error).message.replace("coatcheck: ", "");
+    const why = withoutPrefix(asCoatcheckError(error).message);
     return { title, changes: [], notes: [`NOT DONE: ${why}`], isRefused: true };
   }
 }

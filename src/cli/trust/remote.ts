@@ -3,7 +3,7 @@ import { EnvHttpProxyAgent, fetch } from "undici";
 import type { SecretSummary } from "../../audit/record.js";
 import { printable } from "../../config/file.js";
 import { placeholdersIn } from "../../core/placeholder.js";
-import { CoatcheckError, codeOf } from "../../errors.js";
+import { CoatcheckError, codeOf, withoutPrefix } from "../../errors.js";
 import { isLoopback } from "../../server/loopback.js";
 import { gatewayOrigin, keyOfYoursNeeded } from "../agents/probe.js";
 import { noSuchSecret, severalSecrets, type TrustBook } from "./book.js";
@@ -29,7 +29,7 @@ export function remoteBook(url: string, key: string | undefined): TrustBook {
     const answer = (await response.json().catch(() => undefined)) as (T & { message?: string }) | undefined;
     if (response.ok && answer) return answer;
     const why = String(answer?.message ?? `it answered with status ${response.status}. Check --url.`);
-    throw new CoatcheckError("provider", `${origin} refused: ${printable(why.replace(/^coatcheck: /, ""))}`);
+    throw new CoatcheckError("provider", `${origin} refused: ${printable(withoutPrefix(why))}`);
   }
 
   return {

@@ -3,7 +3,7 @@
 import { VARIABLE_NAME } from "../../config/variable-name.js";
 import type { Issued } from "../../core/ledger.js";
 import type { Release, Sending, Stop } from "../../core/release.js";
-import { CoatcheckError } from "../../errors.js";
+import { CoatcheckError, withoutPrefix } from "../../errors.js";
 import { readTrustedHost } from "../../wall/homes.js";
 import { NOBODY } from "../memory.js";
 import type { Turn } from "../turn.js";
@@ -161,7 +161,7 @@ export function stopCall(turn: TurnAfterStops, stop: DescribedStop, identity: st
   if (stopsInARow > MAX_STOPS_IN_A_ROW)
     throw new CoatcheckError(
       "policy",
-      `${stop.line.slice("coatcheck: ".length)}\nThat came after ${MAX_STOPS_IN_A_ROW} stopped calls in a row, so the reply ends here.`,
+      `${withoutPrefix(stop.line)}\nThat came after ${MAX_STOPS_IN_A_ROW} stopped calls in a row, so the reply ends here.`,
     );
   const digest = Buffer.from(account.digests.of(`${replyTurn} ${identity}`), "base64url");
   const digits = String(digest.readUIntBE(0, 6) % 10 ** NAME_DIGITS).padStart(NAME_DIGITS, "0");
