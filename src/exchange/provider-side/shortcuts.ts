@@ -39,12 +39,20 @@ function after(start: readonly Buffer[], pieces: readonly Buffer[]): Buffer[] | 
 /** Whether two values are written alike. It may say no to some that are. */
 function isSame(a: unknown, b: unknown): boolean {
   if (a === b) return true;
-  if (!(a instanceof Object && b instanceof Object) || a.constructor !== b.constructor) return false;
+  if (typeof a !== "object" || typeof b !== "object" || !a || !b || a.constructor !== b.constructor) return false;
+  if (Array.isArray(a)) return a.length === (b as unknown[]).length && startsWith(b as unknown[], 0, a);
   if (a instanceof JsonNode && b instanceof JsonNode)
     return a.bytes.compare(b.bytes, b.start, b.end, a.start, a.end) === 0;
-  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((one, i) => isSame(one, b[i]));
-  if (Buffer.isBuffer(a) && Buffer.isBuffer(b)) return a.equals(b);
-  return isSame(Object.keys(a), Object.keys(b)) && isSame(Object.values(a), Object.values(b));
+  if (a instanceof Uint8Array) return Buffer.compare(a, b as Buffer) === 0;
+  const keys = Object.keys(b);
+  let count = 0;
+  for (const key in a) if (key !== keys[count++] || !isSame(a[key as never], b[key as never])) return false;
+  return count === keys.length;
+}
+
+function startsWith(list: readonly unknown[], from: number, start: readonly unknown[]): boolean {
+  for (let i = 0; i < start.length; i++) if (!isSame(start[i], list[from + i])) return false;
+  return true;
 }
 
 /** The start of a conversation. One request has it at a time. */
@@ -110,7 +118,7 @@ export class Memo {
     const work = new Work();
     let count = 0;
     for (const [i, known] of this.#written.entries()) {
-      if (!known.entries.every((entry, n) => isSame(entry, entries[count + n]))) {
+      if (!startsWith(entries, count, known.entries)) {
         this.#written.length = i;
         break;
       }
