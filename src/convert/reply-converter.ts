@@ -1,20 +1,23 @@
 // Reads a provider's reply, whole or streamed, from its bytes to the blocks for a client.
 import { CoatcheckError } from "../errors.js";
-import { SLICE, type Steps } from "../steps.js";
+import { SLICE, type Steps, Work } from "../steps.js";
 import { EventStreamFraming } from "../wire/framing/event-stream.js";
 import type { Frame } from "../wire/framing/frame.js";
 import { Backlog, type Framing } from "../wire/framing/framing.js";
 import { SseFraming } from "../wire/framing/sse.js";
+import type { JsonNode } from "../wire/json/node.js";
 import { tryReadJson } from "../wire/json/reader.js";
 import type { Assembler } from "./assembler.js";
 import { tryReadInSteps } from "./json.js";
 import type { BlockEvent, Problem, ReplyEvent, Usage } from "./reply.js";
 import type { Notes } from "./request.js";
+import { joinRun, type Mould, mouldOf } from "./runs.js";
 import type { ReplyReader } from "./sides.js";
 
 type Stop = Extract<ReplyEvent, { type: "stop" }>;
 
-const FRAMES_PER_STEP = 256;
+/** Some providers number or pad each delta, so that no two are alike. */
+const MAX_MISSES = 8;
 
 export class ReplyConverter {
   readonly #reader: ReplyReader;
@@ -90,22 +93,31 @@ export class ReplyConverter {
 
   *#pushFrames(arrived: Frame[], isLast: boolean): Steps<void> {
     const { filter } = this.#reader;
-    for (const [i, frame] of arrived.entries()) {
+    const work = new Work();
+    let mould: Mould | undefined;
+    let misses = 0;
+    for (let at = 0; at < arrived.length; ) {
+      const [frame, count] = mould ? joinRun(arrived, at, mould) : [arrived[at] as Frame, 1];
+      at += count;
       for (const one of filter?.push(frame) ?? [frame]) {
         const root = one.data.length > SLICE ? yield* tryReadInSteps(one.data) : tryReadJson(one.data);
-        this.#read(one, root);
+        const events = this.#read(one, root);
+        if (count > 1) misses = 0;
+        else mould = root && at + 1 < arrived.length && misses++ < MAX_MISSES ? mouldOf(one, root, events) : undefined;
       }
-      if (i % FRAMES_PER_STEP === FRAMES_PER_STEP - 1) yield;
+      if (work.isDue(count * frame.data.length)) yield;
     }
     if (isLast) for (const one of filter?.end(false) ?? []) this.#read(one, tryReadJson(one.data));
   }
 
-  #read({ name, data }: Frame, root: ReturnType<typeof tryReadJson>): void {
-    if (this.isOver || data.length === 0) return;
+  #read({ name, data }: Frame, root: JsonNode | undefined): ReplyEvent[] {
+    if (this.isOver || data.length === 0) return [];
     // To step over an event would leave a hole in the answer.
     if (!root && data[0] === 0x7b)
       throw new CoatcheckError("provider", "an event of the provider's stream is not JSON. Try again.");
-    this.#apply(this.#reader.event(root, name, data));
+    const events = this.#reader.event(root, name, data);
+    this.#apply(events);
+    return events;
   }
 
   #apply(events: readonly ReplyEvent[]): void {

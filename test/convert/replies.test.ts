@@ -40,9 +40,24 @@ test.each(Object.keys(APIS))("a %s stream gives the blocks of the whole answer, 
       ["call", "{}"],
     ];
     expect(converted(api, chunksOf(stream, chunks))).toEqual(blocks);
+    expect(converted(api, [stream])).toEqual(blocks);
     expect(converted(api, chunksOf(Buffer.from(JSON.stringify(APIS[api].whole(parts, "r"))), chunks))).toEqual(blocks);
   });
   fc.assert(property, { seed: 1, numRuns: 25 });
+});
+
+test("deltas that arrive together are read as they would be one by one", () => {
+  // The first text is also the model's name, and later frames begin and end as the plain ones do.
+  const frame = (delta) => `data: {"model":"m","choices":[{"delta":${delta}}]}\n\n`;
+  const texts = ["m", "a", "é", '\\"', "\\\\", "\\ud83d", "\\ude00", "", 'b","refusal":"c', "d", "e"];
+  const frames = [...texts.map((text) => frame(`{"content":"${text}"}`)), "data: [DONE]\n\n"].map((it) =>
+    Buffer.from(it),
+  );
+  for (const chunks of [frames, [Buffer.concat(frames)]])
+    expect(converted("chat", chunks)).toEqual([["text", 'maé"\\😀bcde']]);
+  // Two broken strings would make one good one.
+  const broken = ["a", "b", "\\u00", "e9", "c"].map((text) => frame(`{"content":"${text}"}`));
+  expect(() => converted("chat", [Buffer.from(broken.join(""))])).toThrow("not JSON");
 });
 
 test("calls that a provider interleaves reach the client one after the other", async () => {

@@ -55,6 +55,12 @@ function startsWith(list: readonly unknown[], from: number, start: readonly unkn
   return true;
 }
 
+/** The reader decodes long strings as it checks them, and the converter only copies their bytes. */
+function forgetTexts(node: JsonNode): void {
+  node.decoded = undefined;
+  for (const child of node.children) forgetTexts(child);
+}
+
 /** The start of a conversation. One request has it at a time. */
 export class Memo {
   /** The client's body up to its first entry, and then stretches of whole entries, each up to the next one. */
@@ -98,7 +104,8 @@ export class Memo {
       this.#count += settled.length;
       if (!head) this.#bytes.push(bytes.subarray(0, start));
       this.#bytes.push(bytes.subarray(start, end));
-      // Its strings may be held decoded as well, and so may its records.
+      for (const entry of settled) forgetTexts(entry);
+      // Its records may be held opened as well.
       this.size += budget.drawn - drawn + 2 * bytes.length;
     }
     for (const field of this.#dropped) notes.dropped(field);
