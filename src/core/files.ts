@@ -1,5 +1,7 @@
 // Tells files that hold text, and so are scanned, from binary ones, which go up unread.
 import { isUtf8 } from "node:buffer";
+import { SLICE, type Steps } from "../steps.js";
+import type { Text } from "../wire/json/long-text.js";
 
 const SNIFF_BYTES = 4096;
 export const UNKNOWN_TYPE = "application/octet-stream";
@@ -40,6 +42,19 @@ export function looksRandom(bytes: Buffer): boolean {
   const type = binaryTypeOf(bytes);
   if (type) return type === UNKNOWN_TYPE;
   return !isUtf8(bytes) && !looksUtf16(bytes) && bytes.filter((byte) => byte > 0x7e).length > bytes.length / 5;
+}
+
+/** Node decodes anything, and silently drops what is no digit or follows padding. Such text would go up unread. */
+export function* isBase64(text: Text, from: number): Steps<boolean> {
+  let isPadded = false;
+  for (let at = from; at < text.length; at += SLICE) {
+    const slice = text.slice(at, at + SLICE);
+    const digitsEnd: number = isPadded ? 0 : slice.search(/[^\w+/\r\n-]/);
+    if (digitsEnd >= 0 && /[^=\s]/.test(slice.slice(digitsEnd))) return false;
+    isPadded = digitsEnd >= 0;
+    yield;
+  }
+  return true;
 }
 
 /** A file's text, and the way to write it back. An unknown encoding is read byte by byte, which changes nothing. */

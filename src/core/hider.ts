@@ -173,14 +173,14 @@ export class Hider {
   *#learn(passages: readonly Passage[], findings: readonly (readonly Finding[])[]): Steps<void> {
     const fresh = new Set<string>();
     const telling = indexesOfFilled(findings);
-    for (const isCounted of [false, true])
+    for (const pass of ["count", "learn"] as const)
       for (const i of telling)
         for (const finding of findings[i] as Finding[]) {
           const passage = passages[i] as Passage;
           const value = passage.text.slice(finding.start, finding.end);
           if (this.#work.isDue(value.length)) yield;
           if (this.#isAllowed(value)) continue;
-          if (isCounted) this.#learner.learn(value, finding, passage);
+          if (pass === "learn") this.#learner.learn(value, finding, passage);
           else this.#count(value, fresh);
         }
   }

@@ -103,11 +103,17 @@ function expanded([key, texts, numbers]: DensePin): [string, Pin] {
   return [key, [packed]];
 }
 
-function addPins(list: PinList, pins: Map<string, Pin>, replaces: boolean): void {
+/** Returns whether a pin of the list lost to a different one that was there. */
+function addPins(list: PinList, pins: Map<string, Pin>, replaces: boolean): boolean {
+  let hasLost = false;
   for (const entry of list) {
     const key = typeof entry === "string" ? entry : entry[0];
-    if (replaces || !pins.has(key)) pins.set(key, typeof entry === "string" ? UNCHANGED : entry[1]);
+    const pin = typeof entry === "string" ? UNCHANGED : entry[1];
+    const earlier = replaces ? undefined : pins.get(key);
+    if (earlier) hasLost ||= JSON.stringify(earlier) !== JSON.stringify(pin);
+    else pins.set(key, pin);
   }
+  return hasLost;
 }
 
 function unpack(packed: Packed): Edit[] {
@@ -174,7 +180,7 @@ export class Pins {
   readonly short = new Set<string>();
   readonly exposed = new Set<string>();
   readonly requests: { id: string; turn: number }[] = [];
-  /** For each reply that was saved, in order: the first turn whose pins it may have replaced. */
+  /** For each record that may have overruled what was decided before it: the first turn that this touches. */
   readonly replaced: number[] = [];
   /** Whether the log holds anything. */
   known = false;
@@ -188,7 +194,8 @@ export class Pins {
     // Only a first reply is saved together with what was sent. Two conversations that begin alike share a log.
     const beginsAnew = this.known && turn !== undefined && sent.length > 0;
     if (beginsAnew) this.sent.delete(NOTICE_KEY);
-    addPins(sent, this.sent, beginsAnew);
+    // Two requests at the same time may pin one text differently. The later one is then overruled.
+    if (addPins(sent, this.sent, beginsAnew)) this.replaced.push(PREAMBLE);
     addPins(wrote, this.wrote, true);
     for (const placeholder of short) this.short.add(placeholder);
     for (const placeholder of exposed) this.exposed.add(placeholder);

@@ -1,4 +1,4 @@
-// The gate. Every value that reaches a client passes `release`, and nothing else on the way down reads one.
+// The gate. Every value that reaches a client passes `release`, and nothing else puts one into a reply.
 //
 // It is given a text with placeholders and the place where that text is going, and answers with the edits that put
 // values into it. A placeholder that gets no edit stays as it is. A text whose place nobody has classified is judged as

@@ -34,8 +34,11 @@ export type Treatment =
   | { kind: "text"; search: Search; media?: string }
   /** It goes up as it is, with all that is inside it. */
   | { kind: "unread"; media?: string }
-  /** Text in base64. `prefix` is what stands before the digits. */
-  | { kind: "base64"; prefix: string; media?: undefined };
+  /**
+   * It begins like base64, after `prefix`: of a text, or with `media` of a file that goes up unread. If the rest is not
+   * base64, it is scanned as it stands.
+   */
+  | { kind: "base64"; prefix: string; media?: string };
 
 export const SCANNED: Treatment = { kind: "text", search: "rules" };
 const CHECKED: Treatment = { kind: "text", search: "known-values" };
@@ -60,7 +63,8 @@ function treatmentOfMedia(node: JsonNode): Treatment {
   if (length <= HEAD_LENGTH && prefix === "" && looksRandom(head))
     return { kind: "text", search: "known-values", media: UNKNOWN_TYPE };
   const media = binaryTypeOf(head);
-  return media ? { kind: "unread", media } : { kind: "base64", prefix };
+  // Words without spaces decode to a file of an unknown type too.
+  return media && media !== UNKNOWN_TYPE ? { kind: "unread", media } : { kind: "base64", prefix, media };
 }
 
 /** A picture, a sound or a PDF may also stand in a place that no dialect lists. Gives its type, if the text is one. */

@@ -8,8 +8,9 @@ import { decodeInSteps, type Text, utf8InSteps } from "../wire/json/long-text.js
 import { holdsJson } from "../wire/json/nesting.js";
 import type { JsonNode } from "../wire/json/node.js";
 import { JsonError, readInSteps } from "../wire/json/reader.js";
-import { readAsText } from "./files.js";
+import { isBase64, readAsText } from "./files.js";
 import type { Passage } from "./hider.js";
+import { labelOf } from "./labels.js";
 import { type Digests, MAX_NESTED_LEVELS, type PinLookup, sentKey, textKey } from "./pins.js";
 import { mediaTypeIn, type Role, SCANNED, type Search, treatmentOf } from "./roles.js";
 import { isStructural } from "./structural.js";
@@ -167,15 +168,23 @@ export class Texts {
       if (level < MAX_NESTED_LEVELS && holdsJson(node.key, list.key) && /^\s*[{[]/.test(text.slice(0, SLICE)))
         if (yield* this.#addNested(found, part, node, text, level, outer ?? node)) continue;
 
-      const encoded = treatment.kind === "base64" ? yield* this.#decoded(text, treatment.prefix) : undefined;
+      const isEncoded = treatment.kind === "base64" && (yield* isBase64(text, treatment.prefix.length));
+      if (isEncoded && treatment.media) continue;
+      const encoded = isEncoded ? yield* this.#decoded(text, treatment.prefix) : undefined;
       text = encoded?.text ?? text;
       const search = treatment.kind === "text" ? treatment.search : "rules";
       const digest = isLong && part.turn !== undefined ? yield* this.#digests.ofLong(text) : undefined;
-      // An element goes by the name of its list.
-      const name = encoded ? undefined : node.keyStart < 0 ? list.key : node.key;
+      const name = encoded ? undefined : this.#nameOf(node, list);
       this.#add(found, part, { node, text, search, name, call, outer, encoded, digest });
     }
     return found;
+  }
+
+  #nameOf(node: JsonNode, { nodes, next, key }: Siblings): string {
+    const label = labelOf(nodes, next - 1, key);
+    if (label && this.#detector.marks(label)) return label;
+    // An element goes by the name of its list.
+    return node.keyStart < 0 ? key : node.key;
   }
 
   #add(found: Found, part: Part, occurrence: Occurrence): void {

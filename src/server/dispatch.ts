@@ -1,5 +1,6 @@
 // Settles where a request goes once its body is there, since the model that it names may choose the upstream.
 
+import type { Budget } from "../budget.js";
 import type { ModelEntry } from "../config/keys/upstreams.js";
 import { asEntry, modelEntryFor } from "../config/models.js";
 import type { Config } from "../config/schema.js";
@@ -19,28 +20,36 @@ import { type Destination, destinationByModel } from "./upstreams.js";
 const MODEL_FIRST = /^\s*\{\s*"model"\s*:\s*"([ !#-[\]-~]*)"/;
 const FIRST_BYTES = 512;
 
-function* modelInBody(body: Buffer): Steps<string | undefined> {
+function* modelInBody(body: Buffer, budget: Budget): Steps<string | undefined> {
   const first = MODEL_FIRST.exec(body.toString("latin1", 0, FIRST_BYTES))?.[1];
   if (first !== undefined) return first;
+  const { drawn } = budget;
   try {
-    return (yield* readInSteps(body, afterBom(body, 0), body.length)).textOf("model");
+    return (yield* readInSteps(body, afterBom(body, 0), body.length, budget)).textOf("model");
   } catch (error) {
     // The exchange decides what becomes of a body that is not JSON.
     if (error instanceof JsonError) return undefined;
     throw error;
+  } finally {
+    budget.giveBack(budget.drawn - drawn);
   }
 }
 
 /** A request that names no model has the empty name, which only the pattern `*` fits. */
-async function modelOf({ dialect, clientPath }: Destination, body: Buffer): Promise<string> {
+async function modelOf({ dialect, clientPath }: Destination, body: Buffer, budget: Budget): Promise<string> {
   const span = dialect.request.modelInPath?.exec(clientPath)?.indices?.[1];
   if (span) return percentDecoded(clientPath, { start: span[0], end: span[1] }).text;
-  return (await runPaced(modelInBody(body))) ?? "";
+  return (await runPaced(modelInBody(body, budget))) ?? "";
 }
 
-async function entryFor({ models }: Config, asked: Destination, body: Buffer): Promise<ModelEntry | undefined> {
+async function entryFor(
+  { models }: Config,
+  asked: Destination,
+  body: Buffer,
+  budget: Budget,
+): Promise<ModelEntry | undefined> {
   const isForAll = Object.keys(models).join() === "*";
-  return modelEntryFor(models, isForAll ? "" : await modelOf(asked, body));
+  return modelEntryFor(models, isForAll ? "" : await modelOf(asked, body, budget));
 }
 
 export const routesByModel = ({ models }: Config): boolean =>
@@ -57,9 +66,10 @@ export async function dispatch(
   arrival: Arrival,
   asked: Destination,
   body: Buffer,
+  budget: Budget,
 ): Promise<Rerouted> {
   const { config } = engine.policy;
-  const entry = dependsOnModel(config, asked) ? await entryFor(config, asked, body) : undefined;
+  const entry = dependsOnModel(config, asked) ? await entryFor(config, asked, body, budget) : undefined;
   const to = entry ? destinationByModel(config, asked, entry, providers.env) : asked;
   const step = uploadStepOf(to.path, arrival.headers);
   if (step)

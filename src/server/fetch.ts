@@ -145,7 +145,14 @@ export async function fetchThrough(
     headers: Object.fromEntries(request.headers),
   };
   const read = async (budget: Budget): Promise<Rerouted> =>
-    dispatch(engine, providers, arrival, destination, await bodyOf(request, config.limits.requestBytes, budget));
+    dispatch(
+      engine,
+      providers,
+      arrival,
+      destination,
+      await bodyOf(request, config.limits.requestBytes, budget),
+      budget,
+    );
   const outlet = new ResponseOutlet();
   const leave = (): void => outlet.leave(request.signal.reason);
   request.signal.addEventListener("abort", leave);

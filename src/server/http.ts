@@ -122,7 +122,7 @@ export async function relayHttp(
       body = await decompress(body, encoding, limits.requestBytes, budget);
       budget.draw(body.length, "the request's body");
     }
-    const routed = await dispatch(engine, providers, arrival, destination, body);
+    const routed = await dispatch(engine, providers, arrival, destination, body, budget);
     // The exchange refuses every redirect of a request that has a body.
     const keyWouldFollow = body.length === 0 && hasKeyInOwnHeader(presented, request.headers);
     return keyWouldFollow ? { ...routed, send: withoutRedirects(routed.send) } : routed;

@@ -1,4 +1,5 @@
 // What the way up decides and remembers, seen through a gateway.
+import { randomInt } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
 import { recordsOf } from "../../src/core/ledger.js";
@@ -201,6 +202,22 @@ describe("an exposed value", () => {
     expect(exposures[0].conversation).not.toBe(exposures[1].conversation);
   });
 
+  test("is told when the client goes back to a branch that sent it", async () => {
+    const [scene, value] = [await startScene(), password()];
+    const answer = json(anthropic.whole([text("Yes.")], "m"));
+    const send = (...said) => {
+      const messages = ["Go.", "On.", ...said].flatMap((content) => [
+        { role: "assistant", content: "Yes." },
+        { role: "user", content },
+      ]);
+      return scene.send(MESSAGES, { messages: messages.slice(1) }, { answer });
+    };
+    await send(`Try ${value}.`);
+    await send(`DB_PASSWORD=${value}`);
+    expect((await send(`Try ${value}.`, "And then?")).seen.text).toContain(value);
+    await vi.waitFor(() => expect(scene.eventsOf("exposed")).toHaveLength(1));
+  });
+
   test("is not one that was meant for the provider", async () => {
     const [scene, token] = [await startScene(), githubToken()];
     const talk = scene.converse(anthropic);
@@ -208,6 +225,49 @@ describe("an exposed value", () => {
     for (const said of ["Go.", `It is ${token}.`, "Again."]) await talk.turn(user(said), [text("Yes.")], { respell });
     expect(scene.eventsOf("exposed")).toEqual([]);
   });
+});
+
+describe("JSON that is read as a tree", () => {
+  const sent = async (response) => {
+    const contents = [{ role: "user", parts: [{ functionResponse: { name: "read", response } }] }];
+    return (await (await startScene()).send("/v1beta/models/m:generateContent", { contents })).seen.text;
+  };
+
+  test.each([
+    (value) => ({ env: [{ name: "DB_PASSWORD", value }] }),
+    (value) => ({ args: ["mysql", "--password", value] }),
+    (value) => ({ password: { value } }),
+    (Value) => ({ Parameter: { Name: "/prod/db/password", Type: "SecureString", Value } }),
+    (ParameterValue) => ({ list: [{ ParameterValue, ParameterKey: "DbPassword" }] }),
+  ])("names a value by what stands around it: %s", async (holding) => {
+    const value = password();
+    expect(await sent(holding(value))).not.toContain(value);
+  });
+
+  test("leaves the values of other records and flags", async () => {
+    const response = { env: [{ name: "REGION", value: password() }], args: ["--password", "--host", password()] };
+    expect(await sent(response)).toContain(JSON.stringify(response));
+  });
+});
+
+test.each([
+  ["lines that could be base64", (token) => `${"line_one\n".repeat(130)}TOKEN ${token}`],
+  ["lines that decode to control bytes", (token) => `${"AAAB_wEC\n".repeat(130)}TOKEN ${token}`],
+  ["base64 that goes on after its padding", (token) => `${btoa("a".repeat(1000))} ${token}`],
+])("text where a file belongs is scanned to its end: %s", async (_, holding) => {
+  const token = githubToken();
+  const document = { type: "document", source: { type: "base64", data: holding(token) } };
+  expect((await (await startScene()).send(MESSAGES, asking([document]))).seen.text).not.toContain(token);
+});
+
+test("a file of nothing but digits is scanned as text", async () => {
+  const scene = await startScene();
+  const digits = String(randomInt(2 ** 46, 2 ** 47));
+  const ticket = await scene.ticketFor(digits);
+  for (const file of [digits, `1\n${digits}\n`]) {
+    const { seen } = await scene.send("/upload/v1beta/files", file, { headers: { "content-type": "text/plain" } });
+    expect(seen.text).toBe(file.replace(digits, ticket));
+  }
 });
 
 test("a text stays as it was sent when its member's name comes to mark secrets", async () => {

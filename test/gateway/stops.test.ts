@@ -1,8 +1,9 @@
 // A stopped call does nothing, the person and the model both hear of it, and the provider's past only grows.
 // `turn` fails a test if that past changes. Commands are only compared as text; nothing runs them.
 import { readFileSync } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { parse } from "yaml";
+import { JsonReader } from "../../src/wire/json/reader.js";
 import { anthropic, call, chat, FORMS, gemini, model, responses, result, text, user } from "../support/apis/index.js";
 import { runCommand } from "../support/rig.js";
 import { connectSockets } from "../support/socket.js";
@@ -203,4 +204,13 @@ describe.each(FORMS)("$form", ({ api, stream }) => {
     const { seen } = await talk.turn(result("Bash", `+ ${clientSaw[0].input.command}`), [text("Done.")]);
     expect(seen.text).not.toContain(secret.slice(0, 12));
   });
+});
+
+test("a request that mentions a stop is read within its budget", async () => {
+  const scene = await startScene({ limits: { exchangeBytes: 1 << 20 } });
+  const body = { messages: [{ role: "user", content: "coatcheck: stopped a call" }], list: Array(50_000).fill([]) };
+  const read = vi.spyOn(JsonReader.prototype, "read");
+  expect((await scene.send("/v1/messages", body)).status).toBe(413);
+  expect(Math.max(...read.mock.contexts.map(({ values }) => values))).toBeLessThan(50_000);
+  read.mockRestore();
 });

@@ -117,3 +117,21 @@ test("the new parts of a request are all but the rounds that its conversation's 
       .match(/#\d/g),
   ).toEqual(["#5", "#6", "#7", "#8"]);
 });
+
+test("when another request has pinned a text first, the cache follows that pin", async () => {
+  const [scene, token] = [await startScene(), githubToken()];
+  const messages = ["a", "b", "c"].map((content, i) => ({ role: i % 2 ? "assistant" : "user", content }));
+  const send = () => scene.send("/v1/messages", { system: `Use ${token}.`, messages });
+  const { store } = scene.gateway.engine;
+  const append = store.append;
+  // The other request commits the same pins, with no edits, just before this one does.
+  vi.spyOn(store, "append").mockImplementationOnce((caller, writes) => {
+    const { record, ...log } = writes.find(({ kind }) => kind === "pins");
+    const sent = JSON.parse(record).sent.map((pin) => [pin].flat()[0]);
+    return append(caller, [{ ...log, record: JSON.stringify({ sent }) }, ...writes]);
+  });
+  await send();
+  const cached = (await send()).seen.text;
+  scene.gateway.engine.memory.memos = undefined;
+  expect(cached).toBe((await send()).seen.text);
+});

@@ -14,9 +14,9 @@ export interface Memo {
   rounds: Round[];
   /** The members beside the history. */
   members: Stretch[];
-  /** What the decisions rested on: the pins, and how many replies they held; the settings. */
+  /** What the decisions rested on: the pins, and how often they had overruled a decision; the settings. */
   pins: Pins;
-  replies: number;
+  overruled: number;
   policy: WeakRef<Policy>;
   mode: Request["mode"];
   /** The ledger, and how much it had learned, when the request was searched for exposed values. */

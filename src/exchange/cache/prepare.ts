@@ -9,7 +9,7 @@ import { includesAny } from "../../wire/search.js";
 import type { Engine } from "../engine.js";
 import type { Report } from "../record/report.js";
 import type { Request, Turn } from "../turn.js";
-import { isMultipart, readBody, refusalOf } from "../up/body.js";
+import { isMultipart, readBody, refusalOfJson } from "../up/body.js";
 import type { Job } from "../up/job.js";
 import { openingOf } from "../up/opening.js";
 import { outline } from "../up/outline.js";
@@ -43,7 +43,7 @@ export async function prepareUnless(
       if (await runPaced(includesAny(part, marks))) return undefined;
     return await (begun ? cachedPath(job, memos, begun, drawn) : plainPath(job));
   } catch (error) {
-    throw error instanceof JsonError ? refusalOf(error) : error;
+    throw error instanceof JsonError ? refusalOfJson(error) : error;
   } finally {
     // What the steps built is of no more use.
     budget.giveBack(budget.drawn - drawn);
@@ -53,18 +53,18 @@ export async function prepareUnless(
 /** Whether the plain path would decide as the memo did, about the turns up to `turn`. */
 function holds(memo: Memo, { policy, request }: Job, { pins }: Past, turn: number): boolean {
   if (memo.pins !== pins || memo.policy.deref() !== policy || memo.mode !== request.mode) return false;
-  return pins.replaced.slice(memo.replies).every((replaced) => replaced > turn);
+  return pins.replaced.slice(memo.overruled).every((replaced) => replaced > turn);
 }
 
 /** `drawn` is what the budget stood at before the request was read. */
 async function cachedPath(job: Job, memos: Memos, begun: Begun, drawn: number): Promise<Turn> {
   const { bytes, request } = job;
-  let skimmed = (await runPaced(skim(job, begun))) ?? (await runPaced(readWhole(job, drawn)));
+  let skimmed = (await runPaced(skim(job, begun))) ?? (await runPaced(readAll(job, drawn)));
   const past = await recall(job, skimmed.body, skimmed.opening);
   const { pins, logs, previous } = past;
-  const replies = pins.replaced.length;
+  const overruled = pins.replaced.length;
   if (skimmed.memo && (previous || !holds(skimmed.memo, job, past, (skimmed.rounds.at(-1) as Round).lastTurn)))
-    skimmed = await runPaced(readWhole(job, drawn));
+    skimmed = await runPaced(readAll(job, drawn));
 
   const { body, rounds } = skimmed;
   const last = rounds.at(-1);
@@ -98,7 +98,7 @@ async function cachedPath(job: Job, memos: Memos, begun: Begun, drawn: number): 
     rounds: stretches.rounds,
     members: stretches.members,
     pins,
-    replies,
+    overruled,
     policy: new WeakRef(job.policy),
     mode: request.mode,
     ledger: new WeakRef(ledger),
@@ -108,7 +108,7 @@ async function cachedPath(job: Job, memos: Memos, begun: Begun, drawn: number): 
 }
 
 /** Starts again, with the budget as it was when `drawn` had been drawn. */
-function* readWhole(job: Job, drawn: number): Steps<Skimmed> {
+function* readAll(job: Job, drawn: number): Steps<Skimmed> {
   job.budget.giveBack(job.budget.drawn - drawn);
   const body = yield* readBody(job);
   return { body, opening: yield* openingOf(job.format, body), rounds: [] };

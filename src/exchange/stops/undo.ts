@@ -1,16 +1,16 @@
 // Undoes stops in a request, before the way up reads it: our line is taken out, the call is the model's again, and its
 // result is our explanation. The provider then sees its own turn as it wrote it, and the past only grows.
 import type { CallFormat, PastCall, PastResult } from "../../dialects/dialect.js";
-import { runPaced } from "../../steps.js";
+import { runPaced, type Steps, Work } from "../../steps.js";
 import { appendTo, type Edit, joinInSteps, setString, spliceInPieces } from "../../wire/json/edits.js";
 import type { JsonNode } from "../../wire/json/node.js";
-import { tryReadJson } from "../../wire/json/reader.js";
+import { JsonError, readInSteps, tryReadJson } from "../../wire/json/reader.js";
 import { prepare, prepareUnless } from "../cache/prepare.js";
-import { jsonOf } from "../down/reading.js";
 import type { Engine } from "../engine.js";
 import { NOBODY } from "../memory.js";
 import type { Report } from "../record/report.js";
 import type { Request } from "../turn.js";
+import { afterBom } from "../up/body.js";
 import { byId, byName, readStops, type StopRecord } from "./records.js";
 import { NAME_DIGITS, STOPPED_LINE, STOPPED_NAME, type TurnAfterStops } from "./stops.js";
 
@@ -19,8 +19,6 @@ const NAME = new RegExp(`${STOPPED_NAME}\\d{${NAME_DIGITS}}`);
 const TEXT_MEMBERS = ["content", "parts", "text"];
 /** How many records one request may ask the store for. The newest calls come first. */
 const MAX_LOOKUPS = 4096;
-/** A rough cost of reading JSON, for each of its bytes. */
-const TREE_BYTES = 2;
 
 /** One turn of the model's, and the results that follow it. */
 interface Round {
@@ -29,7 +27,11 @@ interface Round {
   results: PastResult[];
   /** Whether the person has spoken since. */
   isInterrupted: boolean;
+  /** For each note that has been looked for, whether the model's turn has it. */
+  notesFound: Map<string, boolean>;
 }
+
+const newRound = (): Round => ({ entries: [], calls: [], results: [], isInterrupted: false, notesFound: new Map() });
 
 const holds = (node: JsonNode | undefined, text: string): boolean =>
   node?.bytes.subarray(node.start, node.end).includes(text) ?? false;
@@ -37,13 +39,14 @@ const holds = (node: JsonNode | undefined, text: string): boolean =>
 const nameIn = ({ name, input }: PastCall): string | undefined =>
   (NAME.exec(name?.text ?? "") ?? (holds(input, STOPPED_NAME) ? NAME.exec(input?.source ?? "") : null))?.[0];
 
-function roundsOf(entries: readonly JsonNode[], { dialect }: Request, format: CallFormat): Round[] {
-  const rounds: Round[] = [{ entries: [], calls: [], results: [], isInterrupted: false }];
+function* roundsOf(entries: readonly JsonNode[], { dialect }: Request, format: CallFormat): Steps<Round[]> {
+  const rounds = [newRound()];
+  const work = new Work();
   for (const [i, entry] of entries.entries()) {
+    if (work.isDue()) yield;
     const speaker = dialect.request.speaker(entry, entries, i);
     const { results, isInterrupted } = rounds.at(-1) as Round;
-    if (speaker === "model" && (results.length > 0 || isInterrupted))
-      rounds.push({ entries: [], calls: [], results: [], isInterrupted: false });
+    if (speaker === "model" && (results.length > 0 || isInterrupted)) rounds.push(newRound());
     const round = rounds.at(-1) as Round;
     const answers = speaker === "model" ? [] : format.resultsIn(entry);
     for (const result of answers) round.results.push(result);
@@ -60,34 +63,48 @@ interface Suspect {
   round: Round;
   call?: PastCall;
   result?: PastResult;
-  keys: string[];
+  /** What its record would be stored under. */
+  key: string;
 }
 
-function suspectsIn(rounds: readonly Round[]): Suspect[] {
-  const results = new Map(rounds.flatMap((round) => round.results.map((result) => [result.id, result] as const)));
-  const ids = new Set(rounds.flatMap(({ calls }) => calls.map(({ id }) => id)));
-  return rounds.flatMap((round) => {
+function* suspectsIn(rounds: readonly Round[]): Steps<Suspect[]> {
+  const work = new Work();
+  const results = new Map<string | undefined, PastResult>();
+  const ids = new Set<string | undefined>();
+  for (const round of rounds) {
+    for (const result of round.results) results.set(result.id, result);
+    for (const { id } of round.calls) ids.add(id);
+    if (work.isDue()) yield;
+  }
+  const suspects: Suspect[] = [];
+  for (const round of rounds) {
     const own = new Map(round.results.map((result) => [result.id, result]));
     const hasLine = round.entries.some((entry) => holds(entry, STOPPED_LINE));
-    const called = round.calls.flatMap((call, i): Suspect[] => {
+    for (const [i, call] of round.calls.entries()) {
       const name = nameIn(call);
-      const keys = [...(name ? [byName(name)] : []), ...(call.id && hasLine && !name ? [byId(call.id)] : [])];
+      const key = name ? byName(name) : call.id && hasLine ? byId(call.id) : undefined;
       const result = (call.id ? (own.get(call.id) ?? results.get(call.id)) : undefined) ?? round.results[i];
       const isItsOwn = !result?.id || !call.id || result.id === call.id;
-      return keys.length > 0 ? [{ round, call, result: isItsOwn ? result : undefined, keys }] : [];
-    });
-    const alone = round.results.flatMap((result) =>
-      result.id && !ids.has(result.id) ? [{ round, result, keys: [byId(result.id)] }] : [],
-    );
-    return [...called, ...alone];
-  });
+      if (key) suspects.push({ round, call, result: isItsOwn ? result : undefined, key });
+      if (work.isDue()) yield;
+    }
+    for (const result of round.results)
+      if (result.id && !ids.has(result.id)) suspects.push({ round, result, key: byId(result.id) });
+    if (work.isDue()) yield;
+  }
+  return suspects.slice(-MAX_LOOKUPS);
+}
+
+function hasNote({ entries, notesFound }: Round, note: string): boolean {
+  const isFound = notesFound.get(note) ?? entries.some((entry) => strip(entry, [note], []) !== "untouched");
+  notesFound.set(note, isFound);
+  return isFound;
 }
 
 /** A client may put a call of its own in a stopped one's place. A model may also just mention a stopped call's name. */
-function isOf({ round, call }: Suspect, record: StopRecord): boolean {
-  if (!call || call.name?.text === record.name) return true;
-  const hasNote = round.entries.some((entry) => strip(entry, [record.note ?? record.name], []) !== "untouched");
-  return [call.id === record.id, nameIn(call) === record.name, hasNote].filter(Boolean).length >= 2;
+function isOf({ round, call }: Suspect, { name, id, note = name }: StopRecord): boolean {
+  if (!call || call.name?.text === name) return true;
+  return [call.id === id, nameIn(call) === name, hasNote(round, note)].filter(Boolean).length >= 2;
 }
 
 function removals({ children }: JsonNode, gone: ReadonlySet<JsonNode>): Edit[] {
@@ -145,21 +162,30 @@ function withoutNotes(history: JsonNode, notes: ReadonlyMap<Round, string[]>, fo
   edits.push(...removals(history, gone));
 }
 
-async function prepareWithout(
-  engine: Engine,
-  request: Request,
-  report: Report,
-  format: CallFormat,
-): Promise<TurnAfterStops> {
-  const { dialect, account, budget } = request;
-  budget?.draw(TREE_BYTES * request.body.length, "a history with stopped calls");
-  // What cannot be read is for the way up to refuse.
-  const root = await runPaced(jsonOf(request.body)).catch(() => undefined);
-  const history = root && (dialect.request.unwrap?.(root) ?? root).get(dialect.request.history as string);
-  const rounds = history?.kind === "array" ? roundsOf(history.children, request, format) : [];
-  const suspects = suspectsIn(rounds).slice(-MAX_LOOKUPS);
-  const keys = suspects.flatMap((suspect) => suspect.keys);
-  const stored = await report.timeStore(() => readStops(engine.store, account, keys));
+/** The request's history. What cannot be read is for the way up to refuse. */
+function* historyOf({ body, dialect, budget }: Request): Steps<JsonNode | undefined> {
+  try {
+    const root = yield* readInSteps(body, afterBom(body, 0), body.length, budget);
+    const history = (dialect.request.unwrap?.(root) ?? root).get(dialect.request.history as string);
+    return history?.kind === "array" ? history : undefined;
+  } catch (error) {
+    if (error instanceof JsonError) return undefined;
+    throw error;
+  }
+}
+
+interface Undone {
+  body: Buffer;
+  stopsInARow: number;
+}
+
+async function withoutStops(engine: Engine, request: Request, report: Report, format: CallFormat): Promise<Undone> {
+  const history = await runPaced(historyOf(request));
+  if (!history) return { body: request.body, stopsInARow: 0 };
+  const rounds = await runPaced(roundsOf(history.children, request, format));
+  const suspects = await runPaced(suspectsIn(rounds));
+  const keys = suspects.map(({ key }) => key);
+  const stored = await report.timeStore(() => readStops(engine.store, request.account, keys));
 
   const edits: Edit[] = [];
   const notes = new Map<Round, string[]>();
@@ -167,27 +193,30 @@ async function prepareWithout(
   let stopsInARow = 0;
   for (const suspect of suspects) {
     const { round, result } = suspect;
-    const record = suspect.keys.flatMap((key) => stored.get(key) ?? []).find((one) => isOf(suspect, one));
+    const record = stored.get(suspect.key)?.find((one) => isOf(suspect, one));
     if (!record) continue;
+    // A short request may name one long call many times.
+    request.budget?.draw(2 * (record.input?.length ?? 0), "stopped calls");
     undo(undone.has(result) ? { ...suspect, result: undefined } : suspect, record, format, edits);
     undone.add(result);
     if (record.note) notes.set(round, [...new Set([...(notes.get(round) ?? []), record.note])]);
     if (round === rounds.at(-1) && !round.isInterrupted) stopsInARow = record.stopsInARow;
   }
-  if (history?.kind === "array") withoutNotes(history, notes, format, edits);
-  const body =
-    edits.length === 0
-      ? request.body
-      : await runPaced(joinInSteps(await runPaced(spliceInPieces(request.body, edits))));
-  budget?.giveBack(request.body.length);
-  return { ...(await prepare(engine, { ...request, body }, report)), stopsInARow };
+  withoutNotes(history, notes, format, edits);
+  if (edits.length === 0) return { body: request.body, stopsInARow };
+  return { body: await runPaced(joinInSteps(await runPaced(spliceInPieces(request.body, edits)))), stopsInARow };
 }
 
 /** The way up, for a request that may answer stopped calls. Most cannot, and finding that out takes a search or two. */
 export async function prepareTurn(engine: Engine, request: Request, report: Report): Promise<TurnAfterStops> {
-  const { dialect, account } = request;
+  const { dialect, account, budget } = request;
   const format = account.caller === NOBODY ? undefined : dialect.calls;
   if (!format) return prepare(engine, request, report);
   const turn = await prepareUnless([STOPPED_NAME, STOPPED_LINE, ...(format.keptPast ?? [])], engine, request, report);
-  return turn ?? prepareWithout(engine, request, report, format);
+  if (turn) return turn;
+  const drawn = budget?.drawn ?? 0;
+  const { body, stopsInARow } = await withoutStops(engine, request, report, format);
+  budget?.giveBack(budget.drawn - drawn);
+  if (body !== request.body) budget?.draw(body.length, "a history with stopped calls");
+  return Object.assign(await prepare(engine, { ...request, body }, report), { stopsInARow });
 }

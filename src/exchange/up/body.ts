@@ -8,7 +8,15 @@ import { CoatcheckError } from "../../errors.js";
 import { type Steps, Work } from "../../steps.js";
 import { partsOf } from "../../wire/framing/multipart.js";
 import type { JsonNode } from "../../wire/json/node.js";
-import { finishReading, JsonError, JsonReader, MAX_DEPTH, MAX_VALUES, readInSteps } from "../../wire/json/reader.js";
+import {
+  finishReading,
+  JsonError,
+  JsonReader,
+  MAX_DEPTH,
+  MAX_NAME_BYTES,
+  MAX_VALUES,
+  readInSteps,
+} from "../../wire/json/reader.js";
 
 /** A rough cost of one document beside its values. */
 const DOCUMENT_BYTES = 100;
@@ -49,9 +57,12 @@ const notText = (what: string): CoatcheckError =>
     `${what} is not UTF-8 text, so it cannot be checked for secrets. Send JSON, text or multipart, in UTF-8.`,
   );
 
-export function refusalOf(error: JsonError): CoatcheckError {
+export function refusalOfJson(error: JsonError): CoatcheckError {
   if (error.reason === "size")
-    return new CoatcheckError("too-large", `the request holds more than ${MAX_VALUES} JSON values. Send less at once.`);
+    return new CoatcheckError(
+      "too-large",
+      `the request holds more than ${MAX_VALUES} JSON values, or a member's name of more than ${MAX_NAME_BYTES} bytes. Send less at once.`,
+    );
   if (error.reason === "depth")
     return new CoatcheckError("unreadable", `the request's JSON nests deeper than ${MAX_DEPTH} levels. Flatten it.`);
   return new CoatcheckError(
@@ -85,6 +96,10 @@ export function bodyOf(format: RequestFormat, root: JsonNode): Body {
   return { kind: "history", root, request, history, entries, firstIndex: 0 };
 }
 
+/** A JSON number is not scanned, so a line that is nothing else is taken for text. */
+const documentOf = (start: number, end: number, root: JsonNode): Document =>
+  root.kind === "scalar" ? { start, end } : { start, end, root };
+
 function* jsonLines({ bytes, budget }: Source, from: number, to: number): Steps<Document[]> {
   const documents: Document[] = [];
   const work = new Work();
@@ -96,7 +111,7 @@ function* jsonLines({ bytes, budget }: Source, from: number, to: number): Steps<
       const reader = new JsonReader(bytes, start, end, budget);
       // The limit on values holds for all lines together.
       reader.values = values;
-      documents.push({ start, end, root: yield* finishReading(reader) });
+      documents.push(documentOf(start, end, yield* finishReading(reader)));
       values = reader.values;
     }
     if (work.isDue(end - start)) yield;
@@ -111,7 +126,7 @@ function* textual(source: Source, from: number, end: number, isJson: boolean): S
   const start = afterBom(bytes, from);
   const { drawn } = budget;
   try {
-    return [{ start, end, root: yield* readInSteps(bytes, start, end, budget) }];
+    return [documentOf(start, end, yield* readInSteps(bytes, start, end, budget))];
   } catch (error) {
     if (!isSyntaxError(error)) throw error;
     budget.giveBack(budget.drawn - drawn);

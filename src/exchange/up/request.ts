@@ -1,8 +1,9 @@
-// The way up, and the only place that orders its steps:
+// The way up, in the order of its steps:
 //
 //   read → recall → outline → hide → assemble → look for exposed values → save
 //
-// This is the plain path. It reads all of every request, and keeps nothing of one for the next.
+// This is the plain path. It reads all of every request, and keeps nothing of one for the next. cache/prepare.ts takes
+// the first three steps for less of the request, and then joins it at `rewrite`.
 import { setImmediate } from "node:timers/promises";
 import { Hider } from "../../core/hider.js";
 import type { Issued, LedgerRecord } from "../../core/ledger.js";
@@ -39,7 +40,7 @@ export interface Task {
   parts: readonly OutlinePart[];
   /** What has been decided about the rest of the request, if the parts are not all of it. */
   decided?: readonly Section[];
-  /** The conversation has been searched for every value that is known, unless this request adds one. */
+  /** What is decided has been searched for every value that is known, unless this request adds one. */
   isSearched?: boolean;
 }
 
@@ -77,9 +78,9 @@ export async function rewrite(job: Job, task: Task): Promise<Rewritten> {
   const { sections, path, table, clientModel, body: wire } = assembled;
 
   const searched = ledger.learned;
-  const mayHaveExposed =
-    pins.known && (mode === "hide" || mode === "block") && !(task.isSearched && searched === learned);
-  const exposed = mayHaveExposed ? await runPaced(findExposed(job, wire, past, hider)) : [];
+  const mayHaveExposed = pins.known && (mode === "hide" || mode === "block");
+  const unsearched = task.isSearched && searched === learned ? sections : undefined;
+  const exposed = mayHaveExposed ? await runPaced(findExposed(job, wire, past, hider, unsearched)) : [];
 
   const record = recordOf(assembled.pins, hider.foundShort, exposed, { id: report.row.id, turn: replyTurn });
   const isHuge = job.bytes.length > HUGE_BYTES;

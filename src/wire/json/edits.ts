@@ -134,18 +134,6 @@ export function inBytes(text: string, edits: readonly Edit[]): Edit[] {
   return moved(edits, seek);
 }
 
-/** The same edits, given in byte offsets, in the offsets of the decoded text. */
-export function inText(bytes: Buffer, edits: readonly Edit[]): Edit[] {
-  let position = 0;
-  let offset = 0;
-  const seek = (target: number): number => {
-    position += bytes.toString("utf8", offset, target).length;
-    offset = target;
-    return position;
-  };
-  return moved(edits, seek);
-}
-
 /** `by` is often -0, a float. One float in a `start` or an `end` has V8 box those of every span from then on. */
 export const shifted = (edits: readonly Edit[], by: number): Edit[] => moved(edits, (position) => (position + by) | 0);
 

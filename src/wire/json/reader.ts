@@ -1,4 +1,4 @@
-// The one JSON reader. It accepts exactly what JSON.parse accepts, up to two limits, and yields spans of the
+// The one JSON reader. It accepts exactly what JSON.parse accepts, up to three limits, and yields spans of the
 // original bytes. It does not recurse, can pause, and its errors never quote the input.
 import type { Budget } from "../../budget.js";
 import { STEP_BYTES, type Steps } from "../../steps.js";
@@ -9,6 +9,8 @@ export const MAX_DEPTH = 1024;
 /** A rough cost of one value, however short it is written. */
 const VALUE_BYTES = 200;
 export const MAX_VALUES = 1_000_000;
+/** A member's name is read without a pause. */
+export const MAX_NAME_BYTES = 4 << 20;
 
 export class JsonError extends Error {
   readonly reason: "syntax" | "depth" | "size";
@@ -203,7 +205,8 @@ export class JsonReader {
     let keyEnd = -1;
     if (parent?.kind === "object") {
       if (bytes[at] !== QUOTE) throw new JsonError("syntax", at);
-      keyEnd = skipText(bytes, at + 1, end) + 1;
+      keyEnd = skipText(bytes, at + 1, Math.min(end, at + MAX_NAME_BYTES)) + 1;
+      if (keyEnd - at > MAX_NAME_BYTES) throw new JsonError("size", at);
       at = skipSpace(bytes, keyEnd, end);
       if (at >= end || bytes[at] !== COLON) throw new JsonError("syntax", Math.min(at, end));
       at = skipSpace(bytes, at + 1, end);
