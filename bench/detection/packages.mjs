@@ -30,14 +30,20 @@ export const SETS = {
     nodemailer@10.6.1 passport-local@1.0.0 express-session@1.19.0 @slack/web-api@8.2.0 contentful@11.12.10
     discord-api-types@0.38.57 twilio-video@2.36.0 amplitude-js@8.21.10 posthog-node@5.70.0 bugsnag@2.4.3
     @elastic/transport@9.4.0 soap@1.13.0 request@2.88.2 superagent@10.4.2 ghost-ignition@4.6.3 firebase-functions@7.4.0
-    resend@6.38.0 groq-sdk@1.6.0 @pinecone-database/pinecone@9.0.0`),
+    resend@6.38.0 groq-sdk@1.6.0 @pinecone-database/pinecone@9.0.0 bind9=1:9.18.49-1~deb12u1 maven=3.8.7-1
+    memcached=1.6.18-1 mutt=2.2.12-0.1~deb12u1 openldap=2.5.13+dfsg-5 php-twig=3.5.1-1+deb12u3
+    postgresql-15=15.18-0+deb12u1 redis=5:7.0.15-1~deb12u7 subversion=1.14.2-4+deb12u1 sudo=1.9.13p3-1+deb12u4
+    wget=1.21.3-1+deb12u1 nano@11.0.7 couchbase@4.7.1 cassandra-driver@4.10.0 kafkajs@2.2.4 mqtt@5.16.1
+    openid-client@6.9.1 passport-saml@3.2.4 sequelize@6.37.8 parse@8.6.0 pubnub@12.0.3 square@46.0.0 chargebee@3.33.0
+    recurly@4.81.0 mailchimp-api-v3@1.15.0 dropbox@10.47.0 contentstack@3.27.1 node-fetch@3.3.2 got@16.1.0 grant@5.4.24
+    @octokit/auth-app@8.3.1 telegraf@4.16.3 webdav@5.11.0`),
   "held-out": list(`
-    bind9=1:9.18.49-1~deb12u1 maven=3.8.7-1 memcached=1.6.18-1 mutt=2.2.12-0.1~deb12u1 openldap=2.5.13+dfsg-5
-    php-twig=3.5.1-1+deb12u3 postgresql-15=15.18-0+deb12u1 redis=5:7.0.15-1~deb12u7 subversion=1.14.2-4+deb12u1
-    sudo=1.9.13p3-1+deb12u4 wget=1.21.3-1+deb12u1 nano@11.0.7 couchbase@4.7.1 cassandra-driver@4.10.0 kafkajs@2.2.4
-    mqtt@5.16.1 openid-client@6.9.1 passport-saml@3.2.4 sequelize@6.37.8 parse@8.6.0 pubnub@12.0.3 square@46.0.0
-    chargebee@3.33.0 recurly@4.81.0 mailchimp-api-v3@1.15.0 dropbox@10.47.0 contentstack@3.27.1 node-fetch@3.3.2
-    got@16.1.0 grant@5.4.24 @octokit/auth-app@8.3.1 telegraf@4.16.3 webdav@5.11.0`),
+    chrony=4.3-2+deb12u3 cyrus-sasl2=2.1.28+dfsg-10 isync=1.4.4-5 libnet-ldap-perl=1:0.6800+dfsg-1 libssh2=1.10.0-3
+    nagios4=4.4.6-4+deb12u1 net-snmp=5.9.3+dfsg-2+deb12u1 pam=1.5.2-6+deb12u2 ppp=2.4.9-1+1.1 rsync=3.2.7-1+deb12u6
+    rsyslog=8.2302.0-1+deb12u1 stunnel4=3:5.68-2+deb12u1 tor=0.4.9.11-0+deb12u1 wpa=2:2.10-12+deb12u3 nats@2.29.3
+    oauth@0.10.2 simple-oauth2@5.1.0 jose@6.2.19 mongoose@9.12.1 typeorm@1.1.4 tedious@20.3.9 ldapjs@3.0.7
+    socket.io-client@4.8.4 faunadb@4.8.2 influx@5.12.0 klaviyo-api@23.0.0 mailersend@3.4.0 intercom-client@7.0.3
+    asana@3.2.0 trello@0.11.0 contentful-cli@4.0.0 pm2@7.0.4 verdaccio@6.10.4 supertest@7.3.2`),
 };
 
 /** Another scanner, for the examples that it publishes with its rules. It is in Debian 13; the rest are in Debian 12. */

@@ -224,6 +224,9 @@ const HIDDEN = {
 const LEFT = {
   "stand-ins under a firm mark": [
     "DB_PASSWORD=$S3_PW2031\nDB_PASSWORD='${AUTH0_PW}'\nDB_PASSWORD=/tmp/tmp.Xk3j9Qz1/file",
+    "uint8_t const* xsecret = (uint8_t const*) input;",
+    "\tcall\t_set_encrypt_key\n\tpxor\t%xmm1,%xmm1\n",
+    "userPassword: {crypt}<<alnum13>>",
     "SSL_OP_PASSWORD=0x00000104\n-DWITH_SECRETS=[ON|OFF]",
   ],
   "a digest or an id beside a service": [

@@ -45,7 +45,7 @@ function isUnlikeId(prefix: string, body: string): boolean {
 /** URL-safe base64 starts like a prefix now and then. A SHA-256 has 43 characters, and longer data has more around it. */
 function mayBeId(text: string, at: number, token: string): boolean {
   const before = text.slice(Math.max(0, at - 24), at);
-  if ((token.length === 43 && token.includes("-")) || /sha\d+=$|(?:\bid|_id|Id)"?: ?"$/.test(before)) return true;
+  if ((token.length === 43 && token.includes("-")) || /sha\d+=$|(?:\bid|_id|Id|print)"?: ?"$/.test(before)) return true;
   // These are the likeliest to come about by chance, so they must stand alone.
   if (/^[A-Z][a-z\d]|^.[_.]/.test(token) && (/[^\s"'`=]$/.test(before) || /[_-]/.test(token.slice(13)))) return true;
   return /[\w-]{8}[+/\n]$/.test(before) && isRandom(before);

@@ -47,7 +47,7 @@ function separatorOf(heading: string): string | undefined {
   // Indented, or with a comma at its end, a list with spaces is arguments in code.
   const mark = /[|│]|[,;](?=\S)/.exec(heading)?.[0] ?? /^\w+([,;]) .*\w$/.exec(heading)?.[1];
   if (mark) return mark;
-  if (/[A-Za-z]\t\w/.test(heading)) return / \w+\t/.test(heading) ? undefined : "\t";
+  if (/[A-Za-z]\t\w/.test(heading)) return / \w+\t|^\t|\t\t/.test(heading) ? undefined : "\t";
   return /\w {2,}\w/.test(heading) ? " " : undefined;
 }
 

@@ -39,6 +39,8 @@ function isCode(value: string, { mark }: Candidate): boolean {
   if (mark === "quoted" || mark === "reserved") return false;
   const [, path, next] = EXPRESSION.exec(value) ?? [];
   if (path === undefined) return /^[([{]/.test(value) && (/\w[(.:]\w/.test(value) || !isGenerated(value));
+  // A cast, or a macro's call.
+  if (/^\([a-z_\d]+$|^[A-Z\d]+_[A-Z\d_]+\(/.test(value)) return true;
   if (/^(?:self|this)\b/.test(path) || /\(\)|\)[,;)]*$|[([]["'`]/.test(value)) return true;
   // A generated password may have a bracket in it, but seldom after a word, and seldom closed at its end.
   if (next) return /[\]>}][;,]?$|[([]$/.test(value) || (randomness(path) < 0 && !isRandom(value));

@@ -52,7 +52,8 @@ const PLAIN_KEYS = wordSet(`
   node entity document data event job task build bucket s device user row col parent child test`);
 const PLAIN_TOKENS = wordSet(`
   page next prev continuation pagination cursor sync delta resume cancel cancellation idempotency request lock change key
-  eos bos pad unk sep cls mask stop start end special max min num total input output prompt completion design public`);
+  eos bos pad unk sep cls mask stop start end special max min num total input output prompt completion design public
+  version`);
 
 /** Where one of these comes first, the name is a flag, a test or an action. */
 const VERBS = wordSet("is has no needs require requires show hide allow skip ask missing existing");

@@ -32,7 +32,7 @@ const PATH_START = /^(?:\.{1,2}|~|\$\w+|%\w+%|[A-Za-z]:)[/\\]/;
 const HASH = anyOf([
   /^(?:[\da-f]{2}:){15,31}[\da-f]{2}$/, // a fingerprint
   /^\$(?:2[abxy]?|argon2\w*|scrypt|pbkdf2[\w-]*|apr1|[1569yP])\$/,
-  /^(?:pbkdf2|scrypt|argon2)[\w:-]*[$:]|^\{(?:S?SHA\d*|MD5|CRYPT|bcrypt)\}|^(?:sha|SHA)\d+[:/-][\w+/:]{12}|^md5[\da-f]{32}$|^SCRAM-SHA-\d+\$/,
+  /^(?:pbkdf2|scrypt|argon2)[\w:-]*[$:]|^\{(?:S?SHA\d*|MD5|CRYPT|b?crypt|ARGON2|PBKDF2[\w-]*)\}|^(?:sha|SHA)\d+[:/-][\w+/:]{12}|^md5[\da-f]{32}$|^SCRAM-SHA-\d+\$/,
 ]);
 
 /** What settings and code have in a secret's place: constants, types and modes. */

@@ -29,10 +29,12 @@ export function shouldRemember(value: string, traits?: Pick<Traits, "category">)
 }
 
 function couldBeOrdinary(value: string): boolean {
-  if (isStock(value.replace(/[_-]?(?:1|12|123\d{0,6})?!?$/, "")) || /^(.)\1*$|^[\d.]{1,5}$|^\d0+$/.test(value))
+  if (isStock(value.replace(/[_-]?(?:1|12|123\d{0,6})?[!@]?$/, "")) || /^(.)\1*$|^[\d.]{1,5}$|^\d0+$/.test(value))
     return true;
   if ("01234567890 abcdefghijklmnopqrstuvwxyz qwertyuiop".includes(value.toLowerCase())) return true;
   if (value.length >= 16 && isCounting(value)) return true;
+  // A scrap of code, such as a cast or a list of operands.
+  if (/^[(%*&](?!.*\d{3})[a-z\d_%*(),]+$/.test(value) && /[(,]/.test(value)) return true;
   // Words and identifiers have no other symbols than these.
   if (!/^[\p{L}\p{M}\d_ .:/'’-]+$/u.test(value)) return false;
   if (/^[A-Z]?[a-z_]+$|^[A-Z_]+$/.test(value))
