@@ -1,5 +1,5 @@
 // The public packages that detection is measured on. The model of words is trained on the tuning set, and rules were
-// corrected on that and on the review set. Nobody reads the held-out set's errors: if you do, replace it.
+// corrected on that and on the review set. If you read the held-out set's errors, replace it or say so in the docs.
 // A Debian source package is `name=version`, and an npm package is `name@version`.
 
 const list = (text) => text.trim().split(/\s+/);

@@ -130,7 +130,16 @@ test("words, identifiers and stock defaults are not remembered", () => {
     "x1",
     ...["confirmation", "elasticsearch", "my_app", "UserService", "reset_password_token", "Base64String", "nginx"],
     ...["Contraseña", "Kata Sandi Yang Lama", "content-security-policy", "api/v1", "user42"],
-    ...["%E2%98%83", "zbx_vector_ptr", "(uint8_t", "%xmm0,%xmm0", "password@", "0123456789abcdef".repeat(2)],
+    ...[
+      "%E2%98%83",
+      "zbx_vector_ptr",
+      "libssh2",
+
+      "(uint8_t",
+      "%xmm0,%xmm0",
+      "password@",
+      "0123456789abcdef".repeat(2),
+    ],
   ]) {
     expect(shouldRemember(value), value).toBe(false);
   }

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { runNow } from "../../src/steps.js";
 import { editsInString, splice, spliceInPieces, spliceText } from "../../src/wire/json/edits.js";
 import { LongText } from "../../src/wire/json/long-text.js";
-import { JsonReader, MAX_DEPTH, readJson, tryReadJson } from "../../src/wire/json/reader.js";
+import { JsonReader, MAX_DEPTH, MAX_NAME_BYTES, readJson, tryReadJson } from "../../src/wire/json/reader.js";
 import { escapeString } from "../../src/wire/json/string.js";
 
 const SEEDED = { seed: 1, numRuns: 3000 };
@@ -149,4 +149,10 @@ test("nesting is limited", () => {
   const nested = (depth) => Buffer.from("[".repeat(depth) + "]".repeat(depth));
   expect(readJson(nested(MAX_DEPTH)).kind).toBe("array");
   expect(() => tryReadJson(nested(MAX_DEPTH + 1))).toThrow(/depth/);
+});
+
+test("a member's name is limited", () => {
+  const named = (length) => Buffer.from(`{"${"n".repeat(length)}":1}`);
+  expect(readJson(named(MAX_NAME_BYTES - 2)).kind).toBe("object");
+  expect(() => tryReadJson(named(MAX_NAME_BYTES))).toThrow(/size/);
 });

@@ -1,6 +1,6 @@
 // Runs the built-in rules: one pass for anchors, a reader for each, then the same again inside what is encoded.
 import type { Steps } from "../../steps.js";
-import { characterSet, skip, skipBack } from "../characters.js";
+import { characterSet, endOf, skip, skipBack } from "../characters.js";
 import { opensWithCells, undumped } from "../dumps.js";
 import { randomness } from "../judge/words.js";
 import type { Span } from "../types.js";
@@ -139,10 +139,14 @@ function mayBeRandom(text: string, start: number, end: number): boolean {
   }
   if (digits === 0 && humps < 4 && humps + joints > 0) return false;
   // Hex is in doubt to the model.
-  if (digits >= 6 && digits * 4 >= end - start) return true;
+  if (digits >= 6 && /[\da-f]{20}/.test(text.slice(start, end))) return true;
   // A token's name or prefix may be words, so its end is measured by itself.
   return randomness(text, Math.max(start, end - 24), end) > -8 || (digits > 0 && randomness(text, start, end) > -8);
 }
+
+/** Words that are joined by capitals or punctuation. One pattern reads most runs faster than any loop. */
+const LONG_NAME =
+  /(?:[A-Z]{2,12}|[A-Z]?[a-z]{0,14})(?:[A-Z][a-z]{2,14}|[_/-][A-Za-z][a-z]{1,14}|_[A-Z]{2,14}){1,12}(?![\w+/=~-])/y;
 
 /** The runs that are not just long names. Most in source code are, so this test is what keeps the rest cheap. */
 function randomRuns(text: string, places: number[]): Span[] {
@@ -151,6 +155,8 @@ function randomRuns(text: string, places: number[]): Span[] {
   for (const at of places) {
     if (at < end) continue;
     const start = skipBack(TOKEN, text, Math.max(end, at - MIN_RUN + 3), end);
+    end = endOf(LONG_NAME, text, start);
+    if (end > at) continue;
     end = skip(TOKEN, text, at + 2);
     if (end - start >= MIN_RUN && (end - start > 64 || mayBeRandom(text, start, end))) runs.push({ start, end });
   }

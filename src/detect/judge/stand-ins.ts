@@ -53,7 +53,7 @@ export const isDefault = (value: string): boolean => isStock(value) || KEYWORDS.
 
 /** Regular expressions, selectors and lists of validation rules. */
 const PATTERN = anyOf([
-  /\[\^?(?:a-z|A-Z|0-9|\\[dswx])|\(\?[:=!]|\\[dws][+*{]|^\^.*[\])}*+]\$$/,
+  /\[\^?(?:a-z|A-Z|0-9|\\[dswx])|\(\?[:=!]|\(\.[*+]\\*\)|\\[dws][+*{]|^\^.*[\])}*+]\$$/,
   /^[a-z_]+(?:\|[a-z_]+(?::[\w,]+)?)+$/,
   /^[a-z]*\[[a-z-]+[*^$]?=|^[#.][a-z]+(?:[-_]?[A-Z]?[a-z]+){1,4}$(?<=[a-z]{3})/,
 ]);
@@ -106,7 +106,7 @@ export function standInOf(value: string, isMadeUp: boolean): string | undefined 
   if (isMadeUp ? CLOSED_TEMPLATE.test(value) : isTemplate(value)) return "it is a template or a variable";
   if (REFERENCE.test(value) || isLike(PATH_START) || isPath(value)) return "it says where a secret is kept";
   if (HASH.test(value)) return "it is a hash";
-  if (isMadeUp ? /\[\^?(?:a-z|A-Z|0-9)/.test(value) : PATTERN.test(value)) return "it is a pattern";
+  if (isMadeUp ? /\[\^?(?:a-z|A-Z|0-9)|\(\.[*+]\\*\)/.test(value) : PATTERN.test(value)) return "it is a pattern";
   const isShown = EXAMPLE.test(value) || isLike(LIKE_EXAMPLE) || (value.length < FULL_LENGTH && isCounting(value));
   return isShown ? "it is an example" : undefined;
 }

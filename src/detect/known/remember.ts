@@ -45,5 +45,6 @@ function couldBeOrdinary(value: string): boolean {
   if (isRandom(plain) || (isPassphrase(value) && !/\d/.test(value))) return false;
   const digits = plain.replace(/\D/g, "").length;
   if (wordsOf(value).every(isCommonWord)) return digits < 3;
-  return digits < 2 && !/^[A-Za-z][a-z]{5,}\d$/.test(value);
+  // A word with a digit after it is a password, unless it is spelled as programs and libraries are.
+  return digits < 2 && !/^(?!lib|.*[^aeiouy]{3}\d)[A-Za-z][a-z]{5,}\d$/.test(value);
 }
