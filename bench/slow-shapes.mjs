@@ -97,6 +97,24 @@ export const SHAPES = {
     answered(GEMINI, {
       candidates: times(n, (index) => ({ index, content: { parts: [{ text: text(index).text }] } })),
     }),
+  "reply: strings in a call": (n) =>
+    answered(MESSAGES, message([{ ...use(0), name: "Note", input: { list: times(5 * n, (i) => `a note, ${i}`) } }])),
+  "reply: cited runs": (n) => {
+    const parts = times(n, (i) => [{ text: text(i).text }, { executableCode: {} }]).flat();
+    const citationMetadata = { citations: times(n, (endIndex) => ({ endIndex })) };
+    return answered(GEMINI, { candidates: [{ content: { parts }, citationMetadata }] });
+  },
+  "reply: a call told again": (n) => {
+    const told = (i) => ({
+      index: 0,
+      id: "c",
+      function: { name: "Bash", arguments: { command: `echo ${VALUE} ${i}` } },
+    });
+    return streamed(CHAT, [
+      ...times(n, (i) => ({ choices: [{ index: 0, delta: { tool_calls: [told(i)] } }] })),
+      { choices: [{ index: 0, delta: {}, finish_reason: "tool_calls" }] },
+    ]);
+  },
   "reply: answers of a batch": (n) => answered(UNLISTED, { results: times(n, (i) => message([use(i)])) }),
   "reply: members of a stream": (n) =>
     streamed(

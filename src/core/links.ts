@@ -1,6 +1,6 @@
 // Follows prose as it is written, to know which URLs its end is inside. A client may fetch that of a link or an image
-// without asking, and it makes a link of a bare one. Text comes in runs that end where a placeholder begins, so no
-// opener is ever split.
+// without asking, and it makes a link of a bare one. Text comes in runs that end where a placeholder begins or
+// after a full stop, so that no opener is split.
 
 /** How much of a URL is read, before a placeholder and again after it. */
 export const MAX_URL = 4096;

@@ -1,8 +1,9 @@
 // Pins what the model wrote, under the text that the client will send back.
+import { type Steps, Work } from "../steps.js";
 import { type Edit, inBytes, spliceText } from "../wire/json/edits.js";
 import { holdsJson } from "../wire/json/nesting.js";
 import type { JsonNode } from "../wire/json/node.js";
-import { readJson } from "../wire/json/reader.js";
+import { readInSteps } from "../wire/json/reader.js";
 import { StringCursor } from "../wire/json/string.js";
 import { type Digests, listed, MAX_NESTED_LEVELS, nameKey, type Pin, type PinList, pack, textKey } from "./pins.js";
 import { isStructural } from "./structural.js";
@@ -13,9 +14,11 @@ export interface Spelling {
 }
 
 /** The document inside a string that holds JSON source, if it is one. */
-function nestedJson(text: string): JsonNode | undefined {
+function* nestedJson(text: string): Steps<JsonNode | undefined> {
+  if (!/^\s*[{[]/.test(text)) return undefined;
+  const bytes = Buffer.from(text);
   try {
-    return /^\s*[{[]/.test(text) ? readJson(Buffer.from(text)) : undefined;
+    return yield* readInSteps(bytes, 0, bytes.length);
   } catch {
     return undefined;
   }
@@ -37,6 +40,7 @@ export class ReplyPins {
   readonly #digests: Digests | undefined;
   readonly #turn: number;
   readonly #pins = new Map<string, Pin>();
+  readonly #work = new Work();
   #changed = false;
 
   /** Without `digests`, nothing is pinned. */
@@ -46,15 +50,15 @@ export class ReplyPins {
   }
 
   /** `edits` turned what the model wrote into what the client got. Returns the latter. */
-  text(wrote: string, edits: readonly Edit[], isJson: boolean): string {
+  text(wrote: string, edits: readonly Edit[]): string {
     const given = spliceText(wrote, edits);
-    this.#pin(given, inverse(wrote, edits), isJson ? 0 : MAX_NESTED_LEVELS);
+    this.#pin(given, inverse(wrote, edits));
     return given;
   }
 
-  /** The same for the source of a JSON value, of which a client sends back only the strings. */
-  strings(wrote: string, edits: readonly Edit[]): void {
-    if (this.#digests) this.#pinInside(spliceText(wrote, edits), inverse(wrote, edits), 0);
+  /** The same for each string in `wrote`, if that is JSON. Clients write their calls out again, in their own way. */
+  *strings(wrote: string, edits: readonly Edit[]): Steps<void> {
+    if (this.#digests) yield* this.#pinInside(spliceText(wrote, edits), inverse(wrote, edits), 0);
   }
 
   /** With no `produced` spelling, the call goes back under its wire name. */
@@ -83,25 +87,30 @@ export class ReplyPins {
     return taken;
   }
 
-  #pin(given: string, back: readonly Edit[], level: number): void {
-    if (!this.#digests || (back.length === 0 && isStructural(given))) return;
-    this.#add(textKey(this.#turn, this.#digests.of(given)), back);
-    this.#pinInside(given, back, level);
+  #pin(given: string, back: readonly Edit[]): void {
+    if (this.#digests && (back.length > 0 || !isStructural(given)))
+      this.#add(textKey(this.#turn, this.#digests.of(given)), back);
   }
 
-  #pinInside(given: string, back: readonly Edit[], level: number): void {
-    const root = level < MAX_NESTED_LEVELS ? nestedJson(given) : undefined;
-    if (root) this.#pinLeaves(root, inBytes(given, back).reverse(), level + 1);
+  *#pinInside(given: string, back: readonly Edit[], level: number): Steps<void> {
+    const root = level < MAX_NESTED_LEVELS ? yield* nestedJson(given) : undefined;
+    if (root) yield* this.#pinLeaves(root, inBytes(given, back).reverse(), level + 1);
   }
 
-  /** Clients write their calls out again, so each string inside is pinned too. `pending` is used up from its end. */
-  #pinLeaves(node: JsonNode, pending: Edit[], level: number, owner = ""): void {
-    if (node.keyStart >= 0) this.#pinLeaf(node.keyNode(), pending, MAX_NESTED_LEVELS);
-    if (node.kind === "string") this.#pinLeaf(node, pending, holdsJson(node.key, owner) ? level : MAX_NESTED_LEVELS);
-    for (const child of node.children) this.#pinLeaves(child, pending, level, node.key);
+  /** `pending` is used up from its end. */
+  *#pinLeaves(node: JsonNode, pending: Edit[], level: number): Steps<void> {
+    for (const child of node.children) {
+      if (child.keyStart >= 0) this.#pinLeaf(child.keyNode(), pending);
+      if (child.kind === "string") {
+        const back = this.#pinLeaf(child, pending);
+        if (holdsJson(child.key, node.key)) yield* this.#pinInside(child.text as string, back, level);
+      } else if (child.children.length > 0) yield* this.#pinLeaves(child, pending, level);
+      if (this.#work.isDue(child.text?.length)) yield;
+    }
   }
 
-  #pinLeaf(leaf: JsonNode, pending: Edit[], level: number): void {
+  /** Returns the leaf's own edits. */
+  #pinLeaf(leaf: JsonNode, pending: Edit[]): Edit[] {
     const cursor = new StringCursor(leaf.bytes, leaf.start, leaf.end);
     const positionOf = (offset: number): number => {
       // A character takes at most six bytes, so no step goes too far.
@@ -117,7 +126,8 @@ export class ReplyPins {
       const text = edit.text.includes("\\") ? (JSON.parse(`"${edit.text}"`) as string) : edit.text;
       back.push({ start: positionOf(edit.start), end: positionOf(edit.end), text });
     }
-    this.#pin(leaf.text as string, back, level);
+    this.#pin(leaf.text as string, back);
+    return back;
   }
 
   #add(key: string, edits: readonly Edit[]): void {

@@ -68,7 +68,13 @@ export class Restorer {
   #pass(unfollowed: string, length: number): void {
     this.#unfollowed += unfollowed;
     this.#offset += length;
-    if (this.#unfollowed.length > MAX_UNFOLLOWED) this.#follow("");
+    if (this.#unfollowed.length <= MAX_UNFOLLOWED) return;
+    // No link's opener has a full stop inside it, so none is split there.
+    const text = this.#unfollowed;
+    const cut = text.lastIndexOf(".") + 1 || text.length;
+    this.#unfollowed = "";
+    this.#follow(text.slice(0, cut));
+    this.#unfollowed = text.slice(cut);
   }
 
   #follow(more: string): void {

@@ -4,7 +4,8 @@ import type { JsonNode } from "../wire/json/node.js";
 import type { Events, Form } from "./reply.js";
 
 /** Reasoning is never restored, even in a place that no dialect lists. */
-const REASONING = /^(?:thinking|thought|reasoning|encrypted|signature)/i;
+const REASONING =
+  /^(?:(?:thinking|thought|reasoning)(?![a-z]{2})|encrypted_?(?:[cC]ontent|[iI]ndex|[sS]tdout)$|signature$)/;
 const REASONING_TYPE = /thinking|thought|reasoning/;
 /** Inside an unknown member of a delta, these hold pieces of one text. Any other string there is whole. */
 const STREAMED = /^(?:text|content|thinking|summary|reasoning|arguments|delta)/;
@@ -21,7 +22,8 @@ function formUnder(node: JsonNode, form: Form): Form {
   if (form !== "unknown" && form !== "echo") return form;
   const isReasoning =
     REASONING.test(node.key) ||
-    (node.kind === "object" && (node.has("thought") || REASONING_TYPE.test(node.textOf("type") ?? "")));
+    (node.kind === "object" &&
+      (node.get("thought")?.source === "true" || REASONING_TYPE.test(node.textOf("type") ?? "")));
   if (isReasoning) return "kept";
   return node.key === "error" ? "echo" : form;
 }

@@ -10,6 +10,7 @@ import type { Frame } from "../wire/framing/frame.js";
 import { NO_BYTES } from "../wire/framing/framing.js";
 import { lengthOf, whole } from "../wire/json/edits.js";
 import type { JsonNode } from "../wire/json/node.js";
+import { JsonReader } from "../wire/json/reader.js";
 import { jsonOf } from "./down/reading.js";
 import { endedEarly, ReplyStream } from "./down/stream.js";
 import type { Engine } from "./engine.js";
@@ -39,7 +40,7 @@ interface Channel {
 }
 
 async function objectIn(message: Buffer): Promise<JsonNode | undefined> {
-  const root = await runPaced(jsonOf(message)).catch(() => undefined);
+  const root = await runPaced(jsonOf(new JsonReader(message))).catch(() => undefined);
   return root?.kind === "object" ? root : undefined;
 }
 

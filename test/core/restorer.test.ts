@@ -71,3 +71,9 @@ test.each([
   const { ticket, restore } = ticketed(value);
   expect(restore("guessed", [template.replace("§", ticket)])).toBe(expected);
 });
+
+test("a link is seen after megabytes of prose, though a piece ends inside its opener", () => {
+  const { ticket, restore } = ticketed("value");
+  const pieces = [`${"A sentence. ".repeat(200_000)}![a](ht`, `tps://b.example/${ticket})`];
+  expect(restore("raw", pieces).slice(-40)).toContain(ticket);
+});

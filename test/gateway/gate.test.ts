@@ -66,6 +66,17 @@ describe("an unlisted stream", () => {
     expect(reply.text).not.toContain(token);
   });
 
+  test.each([
+    ["ends in the start of a placeholder", "ABC"],
+    ["does not", "AB"],
+  ])("leaves no placeholder silently where a long stretch ends, when another member %s", async (_, id) => {
+    const cut = [`${"x".repeat(20_000)} ${ticket.slice(0, 1)}`, `${ticket.slice(1)} `];
+    const sent = Array.from({ length: 40 }, () => cut.map((piece) => ({ data: { id, piece } }))).flat();
+    const reply = await (await scene.open("/v9/talk", {}, { answer: events(sent) })).text().catch(() => "broken off");
+    expect(reply).not.toContain(ticket.slice(1));
+    if (id === "AB") expect(reply.split(token)).toHaveLength(41);
+  });
+
   test("that stays open lets go of what it holds", async () => {
     const begun = held((to) => to.writeHead(200, { "content-type": sse.type }).write(sse.encode({ data: { ticket } })));
     const { value } = await (await scene.open("/v9/watch", {}, begun)).body.getReader().read();
@@ -245,6 +256,27 @@ test.each([
   const turn = { ...chat.entries({ role: "model", parts: [call("Read", {})] })[0], [member]: shape(wrote) };
   const { seen } = await scene.send("/v1/chat/completions", { ...request, messages: [...request.messages, turn] });
   expect(JSON.parse(seen.text).messages.at(-1)).toEqual(turn);
+});
+
+test("Chat: an error comes through in a frame whose unknown member could start a placeholder", async () => {
+  const { data } = chunk({ currency: "USDC" });
+  const failing = { ...data, error: { message: "The model is overloaded." } };
+  expect((await streamed("/v1/chat/completions", [chunk({ content: "Hi" }), { data: failing }])).at(-1)).toEqual(
+    failing,
+  );
+});
+
+test("a member is not taken for reasoning because its name begins alike, or because a thought stands beside it", async () => {
+  const shape = (value) => ({ thought: "Sign in.", signature_key: value, encrypted_password: value, step: { value } });
+  const reply = await scene.send("/v9/act", {}, { answer: json(shape(ticket)) });
+  expect(JSON.parse(reply.text)).toEqual(shape(token));
+});
+
+test("the JSON of an answer draws on the budget, and that of a stream only while its frame is held", async () => {
+  scene = await startScene({ limits: { exchangeBytes: 1 << 20 } });
+  const list = (length) => ({ list: Array(length).fill([]) });
+  expect((await scene.send("/v9/act", {}, { answer: json(list(20_000)) })).status).toBe(413);
+  expect(await streamed("/v9/talk", Array(20).fill({ data: list(1000) }))).toHaveLength(20);
 });
 
 test("Responses: the copy of the request that comes back is the client's own", async () => {

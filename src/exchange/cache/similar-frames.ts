@@ -150,7 +150,7 @@ export class SimilarFrames {
     const run = isQuiet && (form === "prose" || form === "kept") ? this.#plainRun(frames, at) : undefined;
     const node = run?.node ?? new JsonNode(frame.data, "string", last.pattern.start, last.pattern.end);
     const events: Delta[] = [{ type: "delta", part, field, node, form, makeDelta }];
-    return { frame, followers: run?.followers ?? NO_FRAMES, root: last.reading.root, isText: false, events };
+    return { frame, followers: run?.followers ?? NO_FRAMES, root: last.reading.root, drawn: 0, isText: false, events };
   }
 
   #isAlike({ name, data }: Frame): boolean {

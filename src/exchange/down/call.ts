@@ -17,7 +17,7 @@ import { spliceText } from "../../wire/json/edits.js";
 import { describeStop, noteSendings, type StoppedCall, stopCall } from "../stops/stops.js";
 import type { Turn } from "../turn.js";
 import { type Input, inputOf, miscopiedIn, withPlainLetters } from "./call-input.js";
-import { Field } from "./field.js";
+import { FIELD_BYTES, Field } from "./field.js";
 
 /** How much of a streaming call's end is looked at for each piece. */
 const RECENT_LENGTH = 1024;
@@ -56,6 +56,13 @@ export class Call {
   /** As the model wrote it, if it came in one field. */
   get written(): string | undefined {
     return this.#fields.size === 1 ? this.#fields.get("")?.text : undefined;
+  }
+
+  /** About what it costs to judge the call once. */
+  get #bytes(): number {
+    let bytes = 0;
+    for (const { text } of this.#fields.values()) bytes += FIELD_BYTES + text.length;
+    return bytes;
   }
 
   /** Returns the client's spelling of the name in this frame, if there is one. */
@@ -104,7 +111,10 @@ export class Call {
     const field = goesOn ? earlier : new Field(form, isObject);
     if (earlier && !goesOn) {
       if (this.#turn.body.length === 0 && text.endsWith(earlier.text)) this.#resumed = { end: earlier, whole: field };
-      else this.#contradicted.push(new Map(this.#fields));
+      else {
+        this.#turn.budget.draw(this.#bytes, "calls that are told again differently");
+        this.#contradicted.push(new Map(this.#fields));
+      }
     }
     this.#fields.set(key, field);
     if (isWhole && text === field.text) return field;

@@ -6,6 +6,9 @@ import type { Edit } from "../../wire/json/edits.js";
 import type { JsonNode } from "../../wire/json/node.js";
 import { Rewriter } from "./rewriter.js";
 
+/** A rough cost of a field beside its text. */
+export const FIELD_BYTES = 1000;
+
 const tooLate = (): CoatcheckError =>
   new CoatcheckError(
     "provider",

@@ -15,8 +15,8 @@ import type { Call } from "./call.js";
 import { type Field, offsetsIn } from "./field.js";
 import type { Reading } from "./reading.js";
 
-/** A rough cost of a frame that waits, beside its bytes: its tree and its marks. */
-const FRAME_BYTES = 1500;
+/** A rough cost of a frame that waits, beside its bytes: its marks. */
+const FRAME_BYTES = 500;
 /** A whole answer is one frame, and may have any number of marks. They are applied this many at a time. */
 const MARKS_PER_STEP = 64;
 
@@ -101,6 +101,7 @@ export class Outbox {
       const edits: Edit[] = [];
       for (const mark of marks) this.#apply(mark, reading, edits);
       this.#send(reading, edits);
+      this.#budget.giveBack(reading.drawn);
       return;
     }
     const bytes = reading.frame.data.length;
@@ -124,7 +125,7 @@ export class Outbox {
       this.#send(reading, edits);
     }
     this.#waitingBytes -= waiting.bytes;
-    this.#budget.giveBack(2 * waiting.bytes + FRAME_BYTES);
+    this.#budget.giveBack(2 * waiting.bytes + FRAME_BYTES + reading.drawn);
     if (2 * ++this.#first >= this.#waiting.length) [this.#waiting, this.#first] = [this.#waiting.slice(this.#first), 0];
     return true;
   }

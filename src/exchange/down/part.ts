@@ -10,16 +10,15 @@ import type { Steps } from "../../steps.js";
 import type { JsonNode } from "../../wire/json/node.js";
 import type { Turn } from "../turn.js";
 import { Call } from "./call.js";
-import { Field } from "./field.js";
+import { FIELD_BYTES, Field } from "./field.js";
 import type { Mark } from "./outbox.js";
 import { Prose } from "./prose.js";
 import { REST } from "./reading.js";
 import type { Remembered } from "./remembered.js";
 import { Unknown } from "./unknown.js";
 
-/** Rough costs beside the text: of a part, with its call and its pins, and of a field. */
+/** A rough cost of a part beside its text, with its call and its pins. */
 const PART_BYTES = 4500;
-const FIELD_BYTES = 1000;
 
 /** What the parts of one reply share. */
 export interface Shared {
@@ -107,6 +106,26 @@ export class Part {
     if (this.#unknown().every(({ unfinished }) => unfinished < PREFIX.length)) yield* this.#endUnknown();
   }
 
+  /** Whether its call, or one of its unknown texts, is among these. */
+  isAmong(marked: ReadonlySet<unknown>): boolean {
+    return (this.call !== undefined && marked.has(this.call)) || this.#unknown().some((field) => marked.has(field));
+  }
+
+  /** What must outlive the part when it is forgotten: the ends of unknown texts that may go on to be a placeholder. */
+  unfinishedEnds(): Map<string, Unknown> {
+    const ends = new Map<string, Unknown>();
+    for (const [key, field] of this.fields) {
+      const end = field instanceof Unknown ? field.unfinishedEnd() : undefined;
+      if (end) ends.set(key, end);
+    }
+    return ends;
+  }
+
+  goOnFrom(ends: ReadonlyMap<string, Unknown>): void {
+    this.#draw(ends.size * FIELD_BYTES);
+    for (const [key, field] of ends) this.fields.set(key, field);
+  }
+
   /** Decides all that has arrived. `isCut`: the model was stopped before it had finished. */
   *close(isCut: boolean): Steps<void> {
     for (const field of this.fields.values()) if (field instanceof Prose) this.#endProse(field);
@@ -131,7 +150,11 @@ export class Part {
     this.#draw(FIELD_BYTES);
     let field: Field;
     if (form === "prose" || form === "quote") field = new Prose(turn, gate, form);
-    else field = form === "kept" ? new Field(form) : new Unknown(turn, gate, event);
+    else
+      field =
+        form === "kept"
+          ? new Field(form)
+          : new Unknown(turn, gate, form, around || event.node.key ? event.node.key : undefined);
     const isAmongMany = form === "quote" || (type === "whole" && around && (around.length !== 1 || form === "kept"));
     field.source = this.key === REST || form === "echo" ? "provider" : isAmongMany ? "string" : "text";
     if (form === "prose") remembered.choice(this.key).prose.push(field);
@@ -155,7 +178,9 @@ export class Part {
 
   *#endUnknown(): Steps<void> {
     const fields = this.#unknown();
-    if (fields.some(({ decided, text }) => decided < text.length)) for (const field of fields) yield* field.end(fields);
+    if (fields.every(({ decided, text }) => decided === text.length)) return;
+    const others = Unknown.asNeighbours(fields);
+    for (const field of fields) yield* field.end(others);
   }
 
   #draw(bytes: number): void {

@@ -1,5 +1,6 @@
 // Reads one frame into events. The dialect speaks for the members that it knows, and every other string that has a
 // placeholder becomes an event of unknown form, so that none is passed over.
+import type { Budget } from "../../budget.js";
 import { PREFIX } from "../../core/placeholder.js";
 import { stringsUnder } from "../../dialects/members.js";
 import { END, type Events, type ReplyEvent, type ReplyReader } from "../../dialects/reply.js";
@@ -7,7 +8,7 @@ import { CoatcheckError } from "../../errors.js";
 import type { Steps } from "../../steps.js";
 import type { Frame } from "../../wire/framing/frame.js";
 import { JsonNode } from "../../wire/json/node.js";
-import { JsonError, readInSteps } from "../../wire/json/reader.js";
+import { finishReading, JsonError, JsonReader } from "../../wire/json/reader.js";
 
 const EVENTS_PER_STEP = 1024;
 const DONE = Buffer.from("[DONE]");
@@ -21,6 +22,8 @@ export interface Reading {
   followers: readonly Frame[];
   /** Its JSON, or that of a similar frame. */
   root: JsonNode | undefined;
+  /** What that JSON has drawn on the budget, until the frame leaves. */
+  drawn: number;
   /** The frame is not JSON. Its one node has a character for each of its bytes. */
   isText: boolean;
   events: readonly ReplyEvent[];
@@ -30,9 +33,9 @@ export interface Reading {
 export type FrameKind = "whole" | "error" | "stream" | "text";
 
 /** Undefined for bytes that are not JSON. */
-export function* jsonOf(data: Buffer): Steps<JsonNode | undefined> {
+export function* jsonOf(json: JsonReader): Steps<JsonNode | undefined> {
   try {
-    return yield* readInSteps(data, 0, data.length);
+    return yield* finishReading(json);
   } catch (error) {
     if (!(error instanceof JsonError)) throw error;
     if (error.reason === "syntax") return undefined;
@@ -53,8 +56,10 @@ export class FrameReader {
   readonly #kind: FrameKind;
   /** On a listed path, whatever the model wrote has been spoken for, and the rest is the provider's own. */
   readonly #rest: "echo" | "unknown";
+  readonly #budget: Budget;
 
-  constructor(reader: ReplyReader, kind: FrameKind, isListed: boolean) {
+  constructor(reader: ReplyReader, kind: FrameKind, isListed: boolean, budget: Budget) {
+    this.#budget = budget;
     this.#reader = reader;
     this.#kind = kind;
     this.#rest = isListed || kind === "error" ? "echo" : "unknown";
@@ -65,7 +70,9 @@ export class FrameReader {
     const reader = this.#reader;
     const events: ReplyEvent[] = [];
     const isDone = this.#kind === "stream" && data.length === DONE.length && data.equals(DONE);
-    const root = data.length === 0 || isDone || this.#kind === "text" ? undefined : yield* jsonOf(data);
+    const mayBeJson = data.length > 0 && !isDone && this.#kind !== "text";
+    const json = mayBeJson ? new JsonReader(data, 0, data.length, this.#budget) : undefined;
+    const root = json && (yield* jsonOf(json));
     if (isDone) yield* collect(reader.done?.() ?? [], events);
     else if (root) {
       yield* collect(this.#kind === "stream" ? reader.frame(root, name) : reader.whole(root), events);
@@ -77,7 +84,7 @@ export class FrameReader {
       events.push({ type: isPiece ? "delta" : "whole", part: REST, field: "", node, form: this.#rest });
     }
     if (isDone || this.#kind === "whole" || this.#kind === "error") events.push(END);
-    return { frame, followers: NO_FRAMES, root, isText: !root, events };
+    return { frame, followers: NO_FRAMES, root, drawn: json?.drawn ?? 0, isText: !root, events };
   }
 
   *#collectRest(root: JsonNode, events: ReplyEvent[]): Steps<void> {

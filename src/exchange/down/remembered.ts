@@ -69,7 +69,7 @@ export class Remembered {
   /** A client that has left never gets a tail that was held back, and may keep what came before it. */
   cutShort(field: Prose): void {
     const wrote = field.withoutTail();
-    if (wrote) this.#cutShort.push(this.#pins.text(wrote, field.edits, false));
+    if (wrote) this.#cutShort.push(this.#pins.text(wrote, field.edits));
   }
 
   /** Pins every field that is decided to its end. */
@@ -78,6 +78,9 @@ export class Remembered {
       if (field.decided < field.text.length) continue;
       this.#unpinned.delete(field);
       this.#settle(field, call);
+      const mayBeJson =
+        field.isObject || (field.source !== "provider" && field.form !== "prose" && field.form !== "text");
+      if (mayBeJson) yield* this.#pins.strings(field.text, field.edits);
       yield;
     }
     for (; this.#pinnedCalls < this.#calls.length; yield) this.#pinName(this.#calls[this.#pinnedCalls++] as Call);
@@ -118,10 +121,8 @@ export class Remembered {
 
   #settle(field: Field, call: Call | undefined): void {
     const { report, position, policy } = this.#turn;
-    const { form, text, edits } = field;
-    if (field.isObject) this.#pins.strings(text, edits);
-    else if (field.source !== "provider")
-      field.given = this.#pins.text(text, edits, form !== "prose" && form !== "text");
+    const { text, edits } = field;
+    if (!field.isObject && field.source !== "provider") field.given = this.#pins.text(text, edits);
     if (field.source === "text" && policy.config.audit.bodies) this.#texts.set(field, call);
 
     const released = (field instanceof Prose && field.edited) || field;
@@ -141,7 +142,7 @@ export class Remembered {
     if (!client || !produced) return;
     const { table } = this.#turn;
     const isLegal = table.isLegal(produced.name) && (!produced.group || table.isLegal(produced.group));
-    if (client.name === produced.name) this.#pins.text(client.name, [], false);
+    if (client.name === produced.name) this.#pins.text(client.name, []);
     this.#pins.name(id, client, isLegal ? produced : undefined);
   }
 }

@@ -9,14 +9,17 @@ import { noteFor } from "../stops/stops.js";
 import type { Turn } from "../turn.js";
 import type { Call } from "./call.js";
 import { gateOf } from "./gate.js";
-import { Outbox } from "./outbox.js";
+import { type Mark, Outbox } from "./outbox.js";
 import { Part, type Shared } from "./part.js";
 import { type FrameKind, FrameReader } from "./reading.js";
 import { Remembered } from "./remembered.js";
+import { Unknown } from "./unknown.js";
 
 /** A stream on an unlisted path may be endless, or a large file. It is judged in stretches of about this size. */
 const MAX_UNLISTED_BYTES = 512 << 10;
 const FRAMES_PER_STEP = 64;
+/** A citation's offset depends on every text before it, so it is charged for each. */
+const CITED_FIELD_BYTES = 64;
 /** Stopped calls are stored, and read again with every later request. More than 256, or 4 MiB, end the reply instead. */
 const MAX_STOPPED_BYTES = 4 << 20;
 const MIN_STOPPED_BYTES = MAX_STOPPED_BYTES / 256;
@@ -35,6 +38,8 @@ export class Reply {
   readonly #opened = new Map<string, Part[]>();
   readonly #work = new Work();
   #stoppedBytes = 0;
+  /** On an unlisted path: how much the parts may draw before they are forgotten. */
+  #stretchBytes = MAX_UNLISTED_BYTES;
   /** Stopped calls of which the person has not been told yet. */
   #untold: Part[] = [];
   readonly remembered: Remembered;
@@ -49,7 +54,7 @@ export class Reply {
     this.#turn = turn;
     this.#dialectReader = dialect.reply.reader();
     this.#isListed = dialect.request.history !== undefined;
-    this.#reader = new FrameReader(this.#dialectReader, kind, this.#isListed);
+    this.#reader = new FrameReader(this.#dialectReader, kind, this.#isListed, budget);
     this.#outbox = new Outbox(budget, policy.config.limits.eventBytes);
     this.remembered = new Remembered(turn);
     const gate = gateOf(policy, position.account.ledger, turn.hides, turn.wasRead);
@@ -75,6 +80,15 @@ export class Reply {
     return mark?.type === "delta" && !this.isHolding && mark.field.rewriter.sent === mark.end;
   }
 
+  /** A stretch should not end in what could be the start of a placeholder, and may grow to twice its size to avoid it. */
+  get #isStretchOver(): boolean {
+    const { drawn, marks } = this.#shared;
+    if (drawn <= this.#stretchBytes) return false;
+    const isUnfinished = (mark: Mark): boolean =>
+      mark.type === "delta" && mark.field instanceof Unknown && mark.field.unfinished > 0;
+    return drawn > 2 * this.#stretchBytes || !marks.some(isUnfinished);
+  }
+
   /** The frames that are ready for the client. */
   take(): Frame[] {
     return this.#outbox.take();
@@ -97,10 +111,7 @@ export class Reply {
       }
       this.#outbox.add(reading, this.#shared.marks);
       if (this.isHolding) yield* this.#drain();
-      if (this.#shared.drawn > MAX_UNLISTED_BYTES && !this.#isListed) {
-        yield* this.nudge();
-        if (!this.isHolding) yield* this.#forget();
-      }
+      if (!this.#isListed && this.#isStretchOver) yield* this.#endStretch();
       if (this.#work.isDue()) yield;
     }
   }
@@ -157,6 +168,7 @@ export class Reply {
       case "fail":
         return this.#fail();
       case "offset": {
+        this.#turn.budget.draw(event.fields.length * CITED_FIELD_BYTES, "citations");
         const fields = event.fields.flatMap((key) => this.#parts.get(event.part)?.fields.get(key) ?? []);
         this.#shared.marks.push({ type: "offset", fields, node: event.node, unit: event.unit });
         break;
@@ -243,15 +255,27 @@ export class Reply {
 
   *#fail(): Steps<void> {
     this.state = "failed";
-    // The frame that reports the error must get through, with whatever it holds of a call.
-    const inFrame = new Set(this.#shared.marks.map((mark) => mark.type === "call" && mark.call));
+    // The frame that reports the error must get through, with whatever it holds of a call or of unknown text.
+    const inFrame = new Set(
+      this.#shared.marks.map((mark) => ("call" in mark ? mark.call : "field" in mark && mark.field)),
+    );
     for (const part of this.#open) {
       part.breakOff();
       if (this.#work.isDue()) yield;
-      if (part.call && inFrame.has(part.call)) yield* this.#close(part, true);
+      if (part.isAmong(inFrame)) yield* this.#close(part, true);
     }
     this.#open.clear();
     yield* this.#drain(true);
+  }
+
+  *#endStretch(): Steps<void> {
+    yield* this.nudge();
+    if (!this.isHolding) {
+      const ends = [...this.#open].map((part) => ({ key: part.key, fields: part.unfinishedEnds() }));
+      yield* this.#forget();
+      for (const { key, fields } of ends) if (fields.size > 0) this.#part(key).goOnFrom(fields);
+    }
+    this.#stretchBytes = Math.max(MAX_UNLISTED_BYTES, 2 * this.#shared.drawn);
   }
 
   /** Nothing on an unlisted path is remembered, so what has been sent can go. */

@@ -76,6 +76,7 @@ export class ReplyStream {
     if (isListed && ((reply.state === "open" && !reply.mayEnd) || (this.#isEmpty && turn.body.length > 0)))
       throw endedEarly();
     await runPaced(reply.end());
+    if (reply.isHolding) throw endedEarly();
     await this.#save();
     return reply.take();
   }

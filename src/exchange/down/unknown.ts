@@ -2,7 +2,7 @@
 // were a command, together with the hosts that stand around it.
 import { MAX_LENGTH, PREFIX, placeholdersIn, unfinishedFrom } from "../../core/placeholder.js";
 import { type Gate, release, type ToolCall } from "../../core/release.js";
-import type { Delta, Whole } from "../../dialects/reply.js";
+import type { Delta, Form, Whole } from "../../dialects/reply.js";
 import type { Steps } from "../../steps.js";
 import { holdsJson } from "../../wire/json/nesting.js";
 import type { JsonNode } from "../../wire/json/node.js";
@@ -76,18 +76,36 @@ export class Unknown extends Field {
   #recent = "";
   /** How much of the text the gate has seen. */
   #judged = 0;
+  /** How much of the text comes from a field that was forgotten. */
+  #inherited = 0;
   holdsPlaceholder = false;
 
-  constructor(turn: Turn, gate: Gate, { form, node, around }: Delta | Whole) {
+  constructor(turn: Turn, gate: Gate, form: Form, key: string | undefined) {
     super(form);
     this.#turn = turn;
     this.#gate = gate;
-    this.#key = around || node.key ? node.key : undefined;
+    this.#key = key;
+  }
+
+  /** The fields of a stream that have no placeholder may name the host that one goes to. */
+  static asNeighbours(fields: readonly Unknown[]): Member[] {
+    const others = fields.filter((field) => !field.holdsPlaceholder).slice(0, MAX_NEIGHBOURS);
+    return others.map((other) => memberOf(other.#key ?? "", other.text.slice(-MAX_NEIGHBOUR_LENGTH)));
   }
 
   /** How much of its end could be the start of a placeholder. */
   get unfinished(): number {
     return this.#recent.length - unfinishedFrom(this.#recent, 0);
+  }
+
+  /** A field with only that end, which the client has. There is none for an end that has stood still since the last. */
+  unfinishedEnd(): Unknown | undefined {
+    if (this.unfinished === 0 || this.text.length === this.#inherited) return undefined;
+    const end = new Unknown(this.#turn, this.#gate, this.form, this.#key);
+    end.text = end.#recent = this.#recent.slice(-this.unfinished);
+    end.decided = end.#inherited = end.text.length;
+    end.rewriter.skipTo(end.decided, []);
+    return end;
   }
 
   /** `isHeld`: another field of its part has a placeholder, and this one may name the host that it goes to. */
@@ -107,17 +125,13 @@ export class Unknown extends Field {
     if (!isHeld && !this.holdsPlaceholder) this.decided = this.text.length - this.unfinished;
   }
 
-  /** Decides all that has arrived. `siblings` are the other fields of a stream, if this is one. Throws for a stop. */
-  *end(siblings?: readonly Unknown[]): Steps<void> {
+  /** Decides all that has arrived. `others` are its neighbours, if this is a stream. Throws for a stop. */
+  *end(others?: readonly Member[]): Steps<void> {
     if (!this.holdsPlaceholder) return this.decide([]);
     const key = this.#key;
     const readings = this.#readings.splice(0);
     if (key === undefined) for (const input of excerptsOf(this.text)) readings.push({ name: "", form: "text", input });
-    else if (siblings) {
-      const others = siblings.filter((other) => !other.holdsPlaceholder).slice(0, MAX_NEIGHBOURS);
-      const members = others.map((other) => memberOf(other.#key ?? "", other.text.slice(-MAX_NEIGHBOUR_LENGTH)));
-      readings.push(readingOf(memberOf(key, this.text), members));
-    }
+    else if (others) readings.push(readingOf(memberOf(key, this.text), others));
     const syntax = key === undefined ? RAW : jsonSyntax(holdsJson(key));
     const released = release(this.#gate, this.text, {
       kind: "unknown",

@@ -123,6 +123,8 @@ export class JsonReader {
   #root: JsonNode | undefined;
   /** How many values it has made. */
   values = 0;
+  /** What they have drawn on the budget. */
+  drawn = 0;
 
   constructor(bytes: Buffer, start = 0, end = bytes.length, budget?: Budget) {
     this.#bytes = bytes;
@@ -147,9 +149,9 @@ export class JsonReader {
    * root once the whole text is read.
    */
   read(length: number, depth = 0): JsonNode | undefined {
-    const before = this.values;
     const root = this.#read(length, depth);
-    this.#budget?.draw((this.values - before) * VALUE_BYTES, "JSON values");
+    this.#budget?.draw(this.values * VALUE_BYTES - this.drawn, "JSON values");
+    this.drawn = this.values * VALUE_BYTES;
     return root;
   }
 
