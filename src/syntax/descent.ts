@@ -6,6 +6,7 @@ import { type Allowance, TOKEN_COST } from "./allowance.js";
 import { Offsets } from "./offsets.js";
 import { type Content, decode, type Piece, type Place, type Quotes, type Reading, type Run, UNKNOWN } from "./piece.js";
 import { read } from "./readers.js";
+import { type Line, lineAround } from "./wrappers.js";
 
 /** A placeholder in a text. */
 export interface Mark extends Span {
@@ -14,7 +15,7 @@ export interface Mark extends Span {
   /** The places that it stands in so far, outermost first. */
   places: Place[];
   /** The innermost file that it is written to: how many places lie outside that, and its line there. */
-  file?: { depth: number; line: string; isOldLine: boolean };
+  file?: { depth: number; line: string; around: Line; isOldLine: boolean };
 }
 
 /** What stands in the innermost place, and any spellings that the places around it keep, from the inside out. */
@@ -32,7 +33,8 @@ export interface Change extends Edit, Filling {
 
 export interface Descent {
   allowance: Allowance;
-  fill(mark: Mark, isProse: boolean): Filling;
+  /** `text` is the innermost text, in which the mark stands. */
+  fill(mark: Mark, text: string, isProse: boolean): Filling;
 }
 
 /** A place cannot hold a value. The message is a clause that says why, and quotes nothing. */
@@ -52,7 +54,8 @@ function inFile(text: string, mark: Mark, oldLines: ReadonlySet<string> | undefi
   const before = text.slice(Math.max(0, mark.start - MAX_HALF_LINE), mark.start);
   const after = text.slice(mark.start, mark.end + MAX_HALF_LINE);
   const line = (before.slice(before.lastIndexOf("\n") + 1) + after.split("\n", 1)[0]).trim();
-  return { ...mark, file: { depth: mark.places.length, line, isOldLine: oldLines?.has(line) ?? false } };
+  const around = lineAround(text, mark, true);
+  return { ...mark, file: { depth: mark.places.length, line, around, isOldLine: oldLines?.has(line) ?? false } };
 }
 
 function spell(change: Change, place: Place, text: string): string | undefined {
@@ -127,8 +130,8 @@ function landInPiece(source: string, piece: Piece, offsets: Offsets, marks: Mark
 
 function landInRest(text: string, rest: Reading["rest"], mark: Mark, descent: Descent): Change {
   const { id, start, end } = mark;
-  if (typeof rest === "string") return { id, start, end, ...descent.fill(mark, rest === "prose") };
-  const change = { id, start, end, ...descent.fill({ ...mark, places: [...mark.places, rest] }, false) };
+  if (typeof rest === "string") return { id, start, end, ...descent.fill(mark, text, rest === "prose") };
+  const change = { id, start, end, ...descent.fill({ ...mark, places: [...mark.places, rest] }, text, false) };
   const spelling = spell(change, rest, text);
   if (spelling === undefined) throw new CannotLand(id, rest.refusal);
   return outward(change, spelling);

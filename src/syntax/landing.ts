@@ -2,14 +2,15 @@
 // cannot see, so the value is written for the innermost place, and the result for each place around that.
 import { PREFIX, placeholdersIn } from "../core/placeholder.js";
 import { byStart, type Edit } from "../wire/json/edits.js";
+import type { OpenString } from "../wire/json/nesting.js";
 import { Allowance, TOKEN_COST, Unreadable } from "./allowance.js";
 import { callReading } from "./arguments.js";
 import type { Call } from "./call.js";
-import { CannotLand, type Change, type Descent, descend, landIn, type Mark } from "./descent.js";
+import { CannotLand, type Change, type Descent, landIn, type Mark } from "./descent.js";
 import { isInert, type Spelled } from "./origin.js";
-import { STRING } from "./piece.js";
 import { JSON_STRING, VERBATIM } from "./places/common.js";
 import { fillingOf } from "./spelling.js";
+import { urlReading } from "./url.js";
 
 export interface LandingEdit extends Edit {
   /** Missing in an edit that only adds or changes quotes. */
@@ -77,7 +78,7 @@ export function landCall(
 
   const allowance = new Allowance();
   const asked = askingOnce(wasRead);
-  const fill: Descent["fill"] = (mark, isProse) => fillingOf(heldOf(mark.id), mark, isProse, asked);
+  const fill: Descent["fill"] = (mark, text, isProse) => fillingOf(heldOf(mark.id), mark, text, isProse, asked);
   let changes: Change[];
   try {
     allowance.spend(8 * TOKEN_COST * marks.length);
@@ -108,17 +109,15 @@ export function unsettledLength(tail: string): number {
   return at < 0 ? 0 : line.length - at;
 }
 
-/** As much of a string as tells whether its end is in a URL. */
-const ANSWER_WINDOW = 512;
-
-/** A value as the inside of a JSON string in a structured answer. `before` is that string so far, decoded. */
-export function spellInAnswer(held: Spelled, before: string): string {
+/** A value as the inside of a JSON string in a structured answer. */
+export function spellInAnswer(held: Spelled, { before, depth }: OpenString): string {
   if (isInert(held.value)) return held.value;
-  const word = /[^\s"']*$/.exec(before.slice(-ANSWER_WINDOW))?.[0] ?? "";
   // The rest of the string has not come yet, but after `scheme://user:` it is a host.
-  const text = `${word}${PREFIX}${/:\/\/[^/@]*:$/.test(word) ? "@host" : ""}`;
-  const mark = { id: 0, start: word.length, end: word.length + PREFIX.length, places: [VERBATIM, JSON_STRING] };
-  const fill: Descent["fill"] = (inner) => fillingOf(held, inner, false, () => false);
-  const [change] = descend(text, STRING, [mark], { allowance: new Allowance(), fill });
-  return change?.kept[0] ?? (JSON_STRING.write(change?.text ?? held.value, "", "") as string);
+  const text = `${before}${PREFIX}${/:\/\/[^\s"'/@]*:$/.test(before) ? "@host" : ""}`;
+  const strings = Array<typeof JSON_STRING>(depth).fill(JSON_STRING);
+  const mark = { id: 0, start: before.length, end: before.length + PREFIX.length, places: [VERBATIM, ...strings] };
+  const allowance = new Allowance();
+  const fill: Descent["fill"] = (inner, around) => fillingOf(held, inner, around, false, () => false);
+  const [change] = landIn(text, urlReading(text, allowance), [mark], { allowance, fill }) as [Change];
+  return strings.reduce((inner, place, i) => change.kept[i] ?? (place.write(inner, "", "") as string), change.text);
 }

@@ -9,6 +9,7 @@ import * as code from "./places/code.js";
 import { DOUBLE, JSON_STRING, SINGLE, VERBATIM } from "./places/common.js";
 import * as data from "./places/data.js";
 import * as shell from "./places/shell.js";
+import { insideWrappers, type Line, lastQuoteIn, lineAround, MAX_WRAPPERS, WRAPPER } from "./wrappers.js";
 
 /** A hidden value. */
 export interface Spelled {
@@ -20,9 +21,6 @@ export interface Spelled {
 
 /** The origin of a value that is spelled as it is meant. */
 export const PLAIN = "plain";
-
-/** The JSON string in which a client hands over a tool's output. It is no part of the file that was read. */
-export const WRAPPER: Place = { ...JSON_STRING, name: "wrapper" };
 
 const isPlace = (value: unknown): value is Place => typeof value === "object" && value !== null && "write" in value;
 const NAMED = [WRAPPER, JSON_STRING, DOUBLE, SINGLE, ...[DOUBLE, SINGLE, code.DOUBLED_DOUBLE].map(code.formatted)];
@@ -43,31 +41,29 @@ const originOf = (places: readonly Place[]): string =>
     .filter((name) => !/^(?:verbatim|line|unsure|comment)$/.test(name))
     .join(">") || PLAIN;
 
+/** The value as it was read, and after each place of its origin has been taken off. The last is its meaning. */
+export function spellingsOf(value: string, origin: readonly Place[]): string[] {
+  const spellings = [value];
+  for (const place of origin) spellings.push(decode(place, spellings.at(-1) as string));
+  return spellings;
+}
+
 export const meaningOf = ({ value, origin }: Spelled): string =>
   placesOf(origin).reduce((spelling, place) => decode(place, spelling), value);
 
 /** Whether a value is spelled the same in every place. Nearly all tokens are. */
 export const isInert = (value: string): boolean => /^\w[\w.-]*$/.test(value) && !data.YAML_TYPED.test(value);
 
-/** How much of a line is read on each side of a value. */
-const WINDOW = 512;
-const MAX_WRAPPERS = 3;
 /** What a reading tool, `grep -n` or a diff puts in front of a line. */
 const LINE_PREFIX = /^\s*(?:[\w./-]+:)?\d+(?:\t|→|[:|] ?)|^[+-](?=[\w"<]| {2})/;
-const OUTPUT_MEMBER = /"(?:output|stdout|stderr|aggregated_output)": ?"/g;
-const STRING_BODY = /^(?:[^"\\]|\\.)*/;
+/** The last tag, or the last name with the quote that opens its value. */
+const LAST_NAME = /<[\w:][^<>]*>[^<>"']*$|\b[\w.-]{1,64} ?[=:] ?[a-z]{0,2}(?:"[^"]*|'[^']*)$/;
 
-/** The line of a tool's output that a JSON string holds on this line, if the value stands in one. */
-function unwrapped(before: string, after: string): [before: string, after: string] | undefined {
-  const member = [...before.matchAll(OUTPUT_MEMBER)].at(-1);
-  const lastQuote = [...before.matchAll(/\\.|"/g)].findLast(([found]) => found === '"')?.index ?? -1;
-  const body = before.slice(lastQuote + 1);
-  const rest = STRING_BODY.exec(after)?.[0] ?? "";
-  const isJson = lastQuote < 0 ? before.length >= WINDOW - 1 : /(?:":|^\s*[[,]?)\s*$/.test(before.slice(0, lastQuote));
-  const isOutput = member !== undefined && member.index + member[0].length === lastQuote + 1;
-  const [lines, more] = [decode(WRAPPER, body).split("\n"), decode(WRAPPER, rest).split("\n")];
-  if (!isOutput && !(isJson && lines.length + more.length > 2)) return undefined;
-  return [lines.at(-1) as string, more[0] as string];
+/** Quotes cannot be paired from the middle of a line, so a line that was cut is read from the name next to the value. */
+function fromLastName(before: string): string {
+  const quote = lastQuoteIn(before);
+  if (quote > 0 && /"\s?[:,]\s?\[?$/.test(before.slice(0, quote))) return `{"":${before.slice(quote)}`;
+  return LAST_NAME.exec(before)?.[0] ?? before;
 }
 
 /** A tag or a sentence may stand in front of a file's first line: `<file>password: '`, `I have DB_PASSWORD="`. */
@@ -86,10 +82,13 @@ function guess(before: string, value: string, after: string): Content {
   });
   if (STARTS_LIKE_JSON.test(before) || /"\s*:\s*"/.test(before)) return inLanguage("json");
   if (/^\s*export \w+=[^"'\s]*$/.test(before) && value.includes("\\")) return { syntax: "shell" };
+  if (/^\w+\.[\w.-]+=$/.test(before) && value.includes("\\\\")) return { syntax: "lines", kind: "properties" };
   if (/^\s*(?:export )?[\w.-]+=(?:"[^"]*|'[^']*|\S*)$/.test(before)) return { syntax: "env" };
   if (/^\s*\$[\w:]+ ?= ?["']/.test(before))
     return { syntax: "code", language: before.includes("$env:") ? "powershell" : "php" };
-  if (/^\s*\w+: ["'`]/.test(before) && /["'`],\s*$/.test(after)) return inLanguage("javascript");
+  // A comma tells JavaScript from YAML. Where the line is not finished yet, only the value's escapes do.
+  const isMember = after === "" ? /\\['\\]/.test(value) && !value.includes("''") : /["'`],\s*$/.test(after);
+  if (/^\s*\w+: ["'`]/.test(before) && isMember) return inLanguage("javascript");
   if (/^\s*(?:- )?[\w.-]+: |^\s*- /.test(before)) return { syntax: "yaml" };
   if (/^\s*<[\w:]/.test(before)) return { syntax: "xml" };
   if (STARTS_LIKE_SQL.test(before)) return inLanguage("sql");
@@ -119,32 +118,27 @@ function placesOnLine(before: string, after: string, content: Content): Place[] 
   return found;
 }
 
-/** `file` is the name or path of the file that the text is, if that is known. */
-export function originAt(text: string, start: number, end: number, file = ""): string {
-  let value = text.slice(start, end);
-  if (isInert(value)) return PLAIN;
-  let before = text
-    .slice(Math.max(0, start - WINDOW), start)
-    .split("\n")
-    .at(-1) as string;
-  let after = text.slice(end, end + WINDOW).split(/\r?\n/, 1)[0] as string;
-  const wrappers: Place[] = [];
-  while (wrappers.length < MAX_WRAPPERS && isPortable(WRAPPER, value)) {
-    const inner = unwrapped(before, after);
-    if (!inner) break;
-    [before, after] = inner;
-    value = decode(WRAPPER, value);
-    wrappers.push(WRAPPER);
-  }
-  before = withoutLead(before.replace(LINE_PREFIX, ""));
-
-  const named = contentOfFile({ path: file }, "");
-  const places = placesOnLine(before, after, named === PROSE ? guess(before, value, after) : named);
+/** The places of a value on a line that has no wrapper. `named` is the syntax that the name of the file gives. */
+export function placesAround(line: Line, value: string, named = PROSE): Place[] {
+  const before = line.isCut ? fromLastName(line.before) : withoutLead(line.before.replace(LINE_PREFIX, ""));
+  const places = placesOnLine(before, line.after, named === PROSE ? guess(before, value, line.after) : named);
   // A guess is dropped if the value could not have stood there.
   const [outermost = VERBATIM] = places;
   const isWrong =
     named === PROSE &&
     (!isValidIn(outermost, value) ||
       (outermost === data.YAML_PLAIN && !outermost.write(value, / $/.test(before) ? "" : "x", "x")));
-  return originOf([...wrappers, ...(isWrong ? [] : places)]);
+  return isWrong ? [] : places;
+}
+
+/** `file` is the name or path of the file that the text is, if that is known. */
+export function originAt(text: string, start: number, end: number, file = ""): string {
+  const value = text.slice(start, end);
+  if (isInert(value)) return PLAIN;
+  // A value with a bare quote stands in no JSON string, whatever its line looks like.
+  const spellings = spellingsOf(value, Array(MAX_WRAPPERS).fill(WRAPPER));
+  const most = spellings.findIndex((spelling, i) => i === MAX_WRAPPERS || !isPortable(WRAPPER, spelling));
+  const { depth, line } = insideWrappers(lineAround(text, { start, end }), most);
+  const places = placesAround(line, spellings[depth] as string, contentOfFile({ path: file }, ""));
+  return originOf([...Array<Place>(depth).fill(WRAPPER), ...places]);
 }

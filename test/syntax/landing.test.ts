@@ -216,6 +216,30 @@ describe("origins", () => {
     expect(landArguments("Edit", { file_path: ".env", old_string: 'A="§"' }, held).old_string).toBe('A="a\\$b"');
   });
 
+  test("old text keeps as many wrappers as the model has written", () => {
+    const line = (value) => `{"password":"${value}"}`;
+    const wrap = (output) => JSON.stringify({ output });
+    const held = readFrom(wrap(wrap(line('«a\\"b»'))));
+    const part = (text) => text.slice(text.indexOf("password"));
+    for (const form of [line, (value) => wrap(line(value)), (value) => wrap(wrap(line(value)))])
+      expect(landArguments("Edit", { file_path: "a", old_string: part(form("§")) }, held).old_string).toBe(
+        part(form('a\\"b')),
+      );
+  });
+
+  test("a wrapper that the model has changed keeps the quoting of its line, and no other line gets it", () => {
+    const held = readFrom(JSON.stringify({ output: 'A="«a\\$b»"' }));
+    const written = (output) => JSON.parse(file("a.json", JSON.stringify({ output }), held)).output;
+    expect(['B="§"', "B='§'", "It is §."].map(written)).toEqual(['B="a\\$b"', "B='a$b'", "It is a$b."]);
+  });
+
+  test("a line is read from the value's name, wherever it was cut", () => {
+    for (let length = 470; length < 530; length++) {
+      const json = JSON.stringify({ a: '"', note: "x".repeat(length), password: '«a"\\b»' });
+      for (const text of [json, JSON.stringify({ result: json })]) expect(meaningOf(readFrom(text))).toBe('a"\\b');
+    }
+  });
+
   test("a line that was read is written back as it was, unless it would mean something else there", () => {
     const wasRead = (line) => [`A=${P}`, `A='${P}'`].includes(line);
     expect(file(".env", "A=§\nB=§", "a$b", { wasRead })).toBe("A=a$b\nB='a$b'");
@@ -239,7 +263,10 @@ describe("origins", () => {
 
   test("a structured answer gets the meaning, or the spelling of a URL", () => {
     const held = readFrom("x://u:«a%22b»@h");
-    expect([spellInAnswer(held, ""), spellInAnswer(held, "Use mysql://v:")]).toEqual(['a\\"b', "a%22b"]);
+    expect(["", "Use mysql://v:"].map((before) => spellInAnswer(held, { before, depth: 1 }))).toEqual([
+      'a\\"b',
+      "a%22b",
+    ]);
   });
 });
 

@@ -11,7 +11,6 @@ const MAX_LEVELS = 32;
 const MAX_OPEN = 1024;
 const MAX_WORD = 64;
 const MAX_BEFORE = 512;
-const VALID_BODY = /^(?:[^"\\\p{Cc}]|[\u007f-\u009f]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})*$/u;
 const SCALAR = /^(?:true|false|null|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
 const UNESCAPED: Record<string, string> = {
   b: "\b",
@@ -28,6 +27,14 @@ interface OpenValue {
   isObject: boolean;
   /** The name of the member being read. */
   member: string;
+}
+
+/** The innermost string at the end of a text. */
+export interface OpenString {
+  /** Its end so far, decoded. */
+  before: string;
+  /** How many strings a value must be escaped for: this one, and those around it. */
+  depth: number;
 }
 
 type Expecting = "start" | "value" | "name" | "colon" | "comma" | "nothing";
@@ -64,17 +71,12 @@ export class Nesting {
     }
   }
 
-  /**
-   * `value` as it must be written here. In a text that only may be JSON, `spell` writes it into the innermost string,
-   * given the end of that string so far.
-   */
-  escape(
-    value: string,
-    spell = (_before: string): string => (VALID_BODY.test(value) ? value : escapeString(value)),
-  ): string {
+  /** `value` as it must be written here. In a text that only may be JSON, `spell` writes it. */
+  escape(value: string, spell: (string: OpenString) => string, depth = 1): string {
     if (!this.isInString) return value;
-    if (this.#inner?.isInString) return escapeString(this.#inner.escape(value, spell));
-    return this.#strict ? escapeString(value) : spell(this.#before);
+    const inner = this.#inner?.isInString ? this.#inner : undefined;
+    if (this.#strict) return escapeString(inner ? inner.escape(value, spell) : value);
+    return inner ? inner.escape(value, spell, depth + 1) : spell({ before: this.#before, depth });
   }
 
   get isInString(): boolean {
@@ -146,7 +148,7 @@ export class Nesting {
       this.#inString = true;
       this.#isName = expected === "name";
       if (!this.#isName && this.#level < MAX_LEVELS)
-        this.#inner = new Nesting(holdsJson(top.member, this.open.at(-2)?.member), this.#level + 1);
+        this.#inner = new Nesting(this.#strict && holdsJson(top.member, this.open.at(-2)?.member), this.#level + 1);
       if (expected !== "name" && expected !== "value") this.#doubt();
     } else if (character === ":") {
       this.#expecting = "value";
