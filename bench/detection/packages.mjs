@@ -36,14 +36,22 @@ export const SETS = {
     wget=1.21.3-1+deb12u1 nano@11.0.7 couchbase@4.7.1 cassandra-driver@4.10.0 kafkajs@2.2.4 mqtt@5.16.1
     openid-client@6.9.1 passport-saml@3.2.4 sequelize@6.37.8 parse@8.6.0 pubnub@12.0.3 square@46.0.0 chargebee@3.33.0
     recurly@4.81.0 mailchimp-api-v3@1.15.0 dropbox@10.47.0 contentstack@3.27.1 node-fetch@3.3.2 got@16.1.0 grant@5.4.24
-    @octokit/auth-app@8.3.1 telegraf@4.16.3 webdav@5.11.0`),
+    @octokit/auth-app@8.3.1 telegraf@4.16.3 webdav@5.11.0 chrony=4.3-2+deb12u3 cyrus-sasl2=2.1.28+dfsg-10 isync=1.4.4-5
+    libnet-ldap-perl=1:0.6800+dfsg-1 libssh2=1.10.0-3 nagios4=4.4.6-4+deb12u1 net-snmp=5.9.3+dfsg-2+deb12u1
+    pam=1.5.2-6+deb12u2 ppp=2.4.9-1+1.1 rsync=3.2.7-1+deb12u6 rsyslog=8.2302.0-1+deb12u1 stunnel4=3:5.68-2+deb12u1
+    tor=0.4.9.11-0+deb12u1 wpa=2:2.10-12+deb12u3 nats@2.29.3 oauth@0.10.2 simple-oauth2@5.1.0 jose@6.2.19
+    mongoose@9.12.1 typeorm@1.1.4 tedious@20.3.9 ldapjs@3.0.7 socket.io-client@4.8.4 faunadb@4.8.2 influx@5.12.0
+    klaviyo-api@23.0.0 mailersend@3.4.0 intercom-client@7.0.3 asana@3.2.0 trello@0.11.0 contentful-cli@4.0.0 pm2@7.0.4
+    verdaccio@6.10.4 supertest@7.3.2`),
   "held-out": list(`
-    chrony=4.3-2+deb12u3 cyrus-sasl2=2.1.28+dfsg-10 isync=1.4.4-5 libnet-ldap-perl=1:0.6800+dfsg-1 libssh2=1.10.0-3
-    nagios4=4.4.6-4+deb12u1 net-snmp=5.9.3+dfsg-2+deb12u1 pam=1.5.2-6+deb12u2 ppp=2.4.9-1+1.1 rsync=3.2.7-1+deb12u6
-    rsyslog=8.2302.0-1+deb12u1 stunnel4=3:5.68-2+deb12u1 tor=0.4.9.11-0+deb12u1 wpa=2:2.10-12+deb12u3 nats@2.29.3
-    oauth@0.10.2 simple-oauth2@5.1.0 jose@6.2.19 mongoose@9.12.1 typeorm@1.1.4 tedious@20.3.9 ldapjs@3.0.7
-    socket.io-client@4.8.4 faunadb@4.8.2 influx@5.12.0 klaviyo-api@23.0.0 mailersend@3.4.0 intercom-client@7.0.3
-    asana@3.2.0 trello@0.11.0 contentful-cli@4.0.0 pm2@7.0.4 verdaccio@6.10.4 supertest@7.3.2`),
+    golang-github-xenolf-lego=4.9.1-1 restic=0.14.0-1 r-cran-httr=1.4.5+dfsg-1 weechat=3.8-1 exim4=4.96-15+deb12u10
+    proftpd-dfsg=1.3.8+dfsg-4+deb12u5 ruby3.1=3.1.2-7+deb12u1 lighttpd=1.4.69-1 php8.2=8.2.32-1~deb12u1
+    @clerk/localizations@4.18.0 @mistralai/mistralai@2.7.0 @mollie/api-client@4.6.0 @node-red/editor-client@5.0.7
+    @okta/okta-auth-js@8.0.1 @strapi/plugin-users-permissions@5.54.0 @supabase/auth-js@2.119.0 ali-oss@6.23.0
+    auth0@7.1.0 better-auth@1.7.29 box-node-sdk@10.12.0 mercadopago@3.6.1 messagebird@4.0.1 neo4j-driver@6.3.0
+    node-appwrite@27.1.0 pocketbase@0.28.1 stripe@23.2.0 weaviate-client@3.14.0 generator-jhipster@9.4.0
+    react-native-auth0@5.11.1 node-gyp@13.1.0 @react-native-firebase/auth@26.4.0 react-native-app-auth@8.4.1
+    next-auth@4.24.15 @directus/sdk@26.0.0 @vonage/server-sdk@3.30.1`),
 };
 
 /** Another scanner, for the examples that it publishes with its rules. It is in Debian 13; the rest are in Debian 12. */
