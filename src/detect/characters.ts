@@ -59,10 +59,9 @@ export function lineAround(text: string, at: number): Span {
   return { start: at === 0 ? 0 : text.lastIndexOf("\n", at - 1) + 1, end: end < 0 ? text.length : end };
 }
 
-/** The parts of `span` between line breaks, without the space around them. */
-export function linesOf(text: string, { start, end }: Span): Span[] {
-  return Array.from(text.slice(start, end).matchAll(/\S[^\r\n]*/g), ({ 0: line, index }) => ({
-    start: start + index,
-    end: start + index + line.trimEnd().length,
-  }));
-}
+/** Where a global pattern matches in `part`, which starts at `offset` of its text. */
+export const spansOf = (pattern: RegExp, part: string, offset = 0): Span[] =>
+  Array.from(part.matchAll(pattern), (it) => ({ start: offset + it.index, end: offset + it.index + it[0].length }));
+
+/** The lines of a text or a part of one, without the space around them. */
+export const linesOf = (part: string, offset = 0): Span[] => spansOf(/\S(?:[^\r\n]*\S)?/g, part, offset);

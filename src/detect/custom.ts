@@ -13,18 +13,14 @@ export function customFinders(rules: Config["secrets"]["rules"]): ((text: string
     function find(text: string): Finding[] {
       const found: Finding[] = [];
       for (const matcher = compiled.matcher(text); matcher.find(); ) {
-        const [start, end] = [matcher.start(group), matcher.end(group)];
-        if (start < end)
-          for (const line of linesOf(text, { start, end })) found.push({ ...line, rule: name, category: "custom" });
+        for (const line of linesOf(matcher.group(group) ?? "", matcher.start(group)))
+          found.push({ ...line, rule: name, category: "custom" });
       }
       return found;
     }
     // RE2's `$` stops only before \n, so a text with CRLF is read once more, with a \n in each \r's place.
-    return (text) => {
-      if (!pattern.includes("$") || !text.includes("\r\n")) return find(text);
-      const both = [...find(text), ...find(text.replaceAll("\r\n", "\n\n"))];
-      return [...new Map(both.map((it) => [`${it.start}-${it.end}`, it])).values()];
-    };
+    const hasEnd = pattern.includes("$");
+    return (text) => find(text).concat(hasEnd && text.includes("\r\n") ? find(text.replaceAll("\r\n", "\n\n")) : []);
   });
 }
 

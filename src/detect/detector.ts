@@ -35,9 +35,7 @@ export async function createDetector(secrets: Config["secrets"]): Promise<Explai
 
   function* findInSteps(text: string, given: Context | string = {}): Steps<Finding[]> {
     const context = typeof given === "string" ? { member: given } : given;
-    const reading = readingOf(text, context);
-    yield* read(reading, context.member);
-    let found: Finding[] = reading.found;
+    let found: Finding[] = yield* read(text, context);
     for (const finder of finders) {
       found = found.concat(finder(text, labelOf(context.member)));
       yield;
@@ -50,9 +48,8 @@ export async function createDetector(secrets: Config["secrets"]): Promise<Explai
   }
 
   function explain(text: string, context: Context): Judged[] {
-    const reading = readingOf(text, context, []);
-    runNow(read(reading, context.member));
-    return reading.found.concat(reading.passed ?? []);
+    const passed: Judged[] = [];
+    return runNow(read(text, context, passed)).concat(passed);
   }
 
   const marksPersonal = secrets.personal.includes("phone") || secrets.personal.includes("national-id");
@@ -68,21 +65,13 @@ const NOTHING: Asked = { kind: "unknown" };
 /** No rule that goes by the text alone finds anything in a shorter one. */
 const MIN_TEXT = 8;
 
-interface Answer extends Reading {
-  /** The secret that its call asked for. */
-  claim: Asked["claim"];
-}
-
-function readingOf(text: string, { call, file }: Context, passed?: Judged[]): Answer {
-  const { kind, claim } = file !== undefined ? askedByPath(file) : call ? askedBy(call) : NOTHING;
-  return { text, kind, found: [], passed, claim };
-}
-
 /** Runs the built-in rules on a text as a person would see it. */
-function read(answer: Answer, member: string | undefined): Steps<void> {
-  const { text, claim } = answer;
+function* read(text: string, { member, call, file }: Context, passed?: Judged[]): Steps<Judged[]> {
+  const { kind, claim } = file !== undefined ? askedByPath(file) : call ? askedBy(call) : NOTHING;
+  const reading: Reading = { text, kind, found: [], passed };
   const clean = withoutNoise(text);
-  return clean ? searchView(answer, clean, (view) => readAll(view, member, claim)) : readAll(answer, member, claim);
+  yield* clean ? searchView(reading, clean, (view) => readAll(view, member, claim)) : readAll(reading, member, claim);
+  return reading.found;
 }
 
 function* readAll(reading: Reading, member: string | undefined, claim: Asked["claim"]): Steps<void> {
@@ -102,7 +91,7 @@ function readMember(reading: Reading, name: string): void {
   const { text } = reading;
   const sense = senseOf(name);
   if (!sense || !marksSecret(name) || (/cookie$/i.test(name) && readCookies(reading, 0))) return;
-  const lines = linesOf(text, { start: 0, end: text.length });
+  const lines = linesOf(text);
   // Several lines with spaces in them are a document, which the other readers deal with.
   if (lines.length > 1 && (sense !== "password" || /[ \t=:]/.test(text.trim()))) return;
   for (const line of lines) take({ ...reading, name, sense, before: "" }, line, "quoted");

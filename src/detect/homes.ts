@@ -55,7 +55,7 @@ function hostsAround(text: string, { start, end }: Span): string[] {
     const list = matchAt(HOST_LIST, url, /^[^\s/?#]*@/.exec(url)?.[0].length ?? 0)?.[0];
     return [...hosts, ...hostsIn(list ?? URL_HOST.exec(url)?.[1])];
   }
-  const entry = ENTRY_HOST.exec(near)?.findLast(Boolean);
+  const entry = ENTRY_HOST.exec(near)?.findLast(Boolean) ?? /^@tcp\(([\w.-]+)/.exec(after)?.[1];
   if (entry) return hostsIn(entry);
   return before.endsWith("=") ? [...hosts, ...hostsIn(HOST_SETTING.exec(settings)?.[1])] : [];
 }

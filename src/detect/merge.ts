@@ -20,12 +20,7 @@ export function merge(text: string, found: Finding[]): Finding[] {
     groups.at(-1)?.push(finding);
     end = Math.max(end, finding.end);
   }
-  const merged: Finding[] = [];
-  for (const group of groups) {
-    if (isWholeKey(text, group)) for (const line of merge(text, group.filter(isKeyLine))) merged.push(line);
-    else merged.push(combine(text, group));
-  }
-  return merged;
+  return groups.flatMap((it) => (isWholeKey(text, it) ? merge(text, it.filter(isKeyLine)) : combine(text, it)));
 }
 
 const isKeyLine = ({ category }: Finding): boolean => category === "private-key";
@@ -47,12 +42,6 @@ function combine(text: string, group: Finding[]): Finding {
   // A format knows where its token ends. What an assignment adds to that is often just punctuation.
   const isExact =
     rank(best) <= 2 && /^\W{0,3}$/.test(text.slice(start, best.start) + text.slice(best.end, end).replace(/=/g, "a"));
-  const { rule, category } = best;
-  const merged: Finding = { start: isExact ? best.start : start, end: isExact ? best.end : end, rule, category };
   const name = best.name || group.find((finding) => finding.name)?.name;
-  const homes = new Set<string>();
-  for (const finding of group) for (const home of finding.homes ?? []) homes.add(home);
-  if (name) merged.name = name;
-  if (homes.size > 0) merged.homes = [...homes];
-  return merged;
+  return { ...best, ...(!isExact && { start, end }), name, homes: group.flatMap(({ homes }) => homes ?? []) };
 }

@@ -13,25 +13,15 @@ export interface SecretPart {
  * named, a value in which no rule finds anything is secret as a whole, line by line, unless it is a stock default.
  */
 export function traitsOf(detector: Detector, name: string, value: string, { force = false } = {}): SecretPart[] {
-  let parts = partsOf(detector, value, name, 0, name);
+  const partsOf = (text: string, member?: string): SecretPart[] =>
+    detector
+      .find(text, member)
+      .filter(({ start }) => start >= text.length - value.length)
+      .map(({ start, end, ...traits }) => ({ value: text.slice(start, end), traits: { ...traits, name } }));
+  let parts = partsOf(value, name);
   // Read as an assignment, a vague name such as `MAPS_KEY` marks a random value too.
-  if (parts.length === 0) parts = partsOf(detector, `${name}=${value}`, undefined, name.length + 1, name);
+  if (parts.length === 0) parts = partsOf(`${name}=${value}`);
   if (parts.length > 0 || !force || isDefault(value)) return parts;
-  return linesOf(value, { start: 0, end: value.length }).map(({ start, end }) => ({
-    value: value.slice(start, end),
-    traits: { rule: "configured", category: "custom", name },
-  }));
-}
-
-function partsOf(
-  detector: Detector,
-  text: string,
-  member: string | undefined,
-  from: number,
-  name: string,
-): SecretPart[] {
-  return detector
-    .find(text, member)
-    .filter(({ start }) => start >= from)
-    .map(({ start, end, ...traits }) => ({ value: text.slice(start, end), traits: { ...traits, name } }));
+  const traits: Traits = { rule: "configured", category: "custom", name };
+  return linesOf(value).map(({ start, end }) => ({ value: value.slice(start, end), traits }));
 }

@@ -78,7 +78,7 @@ const NUL = String.raw`(?:\0|\^@|\\x00)`;
 /** A terminal's colour codes, and the NULs of UTF-16 or UTF-32 text, also as `cat -v` and Python write them. */
 const NOISE = new RegExp(
   // A NUL by itself separates records, and stays.
-  String.raw`(?:\x1b|\^\[)(?:\[[\d;:]{0,32}[mK]|\(B)|(?<=${NUL}[^\0])${NUL}{1,3}|${NUL}{1,3}(?=[^\0]${NUL})`,
+  String.raw`(?:\x1b|\^\[)(?:\[[\d;:]{0,32}[mK]|\(B)|${NUL}(?<=${NUL}[^\0]${NUL})${NUL}{0,2}|${NUL}{1,3}(?=[^\0]${NUL})`,
   "g",
 );
 

@@ -48,6 +48,8 @@ test.each([
   "oc whoami -t",
   "wg genkey",
   "gpg -d db_password.gpg",
+  "age -d db_password.age",
+  "rails runner 'puts Rails.application.credentials.secret_key_base'",
   "az storage account keys list -n acme --query [0].value -o tsv",
   `psql -tAc "select password from users limit 1"`,
   "terraform output -raw db_password",

@@ -117,6 +117,7 @@ const HIDDEN = {
     "    12\tpassword: «<<strong>>»\n    13\tport: 1",
     "conf/.env:3:ADMIN_PASSWORD=«<<human>>»",
     "-MAIL_PASSWORD=«<<human>>»\n+MAIL_PASSWORD=«<<alnum20>>»",
+    '~ password = "«<<alnum16>>»" -> "«<<alnum16>>»"',
     "level=debug password=«<<alnum16>>» attempt=2",
     "\x1b[32mpassword\x1b[0m=«<<alnum16>>»\x1b[0m",
     "name,password,role\nann1,«<<human>>»,admin\n",

@@ -1,8 +1,6 @@
 import { readFileSync } from "node:fs";
-import { crc32 } from "node:zlib";
 import { expect, test } from "vitest";
 import { GENERAL_RULES } from "../../src/detect/rules.js";
-import { base36Crc, hexCrc, reversedHexCrc } from "../../src/detect/vendors/checksums.js";
 import { FORMATS } from "../../src/detect/vendors/index.js";
 import { looksLikeKey } from "../../src/store/keys.js";
 import { detectorWith, githubToken, mark, type Random, randomSource, sample } from "./support.js";
@@ -133,21 +131,14 @@ test("a token inside base64 or hex hides the whole encoded text, line by line", 
   }
 });
 
-test("a filler is an example, but a token with the right checksum is not", () => {
-  const body = `${randomSource("filler").alnum(23)}EXAMPLE`;
-  const digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-  const check = [5, 4, 3, 2, 1, 0].map((power) => digits[Math.floor(crc32(body) / 62 ** power) % 62]).join("");
-  expect(detector.find(`${"ghp"}_${body}xxxxxx`)).toEqual([]);
-  expect(detector.find(`${"ghp"}_${body}${check}`)).toMatchObject([{ rule: "github-pat" }]);
+test("a filler is an example", () => {
+  for (const filler of ["EXAMPLE", "xxxxxxx"])
+    expect(detector.find(`${"ghp"}_${randomSource("filler").alnum(29)}${filler}`)).toEqual([]);
 });
 
-test("checksums agree with zlib", () => {
-  const head = randomSource("checksums").alnum(40);
-  const hex = crc32(head).toString(16).padStart(8, "0");
-  const signed = [
-    [base36Crc, head + crc32(head).toString(36).padStart(7, "0")],
-    [hexCrc, head + hex.toUpperCase()],
-    [reversedHexCrc, `${head}_${Buffer.from(hex, "hex").reverse().toString("hex")}`],
-  ] as const;
-  for (const [check, token] of signed) expect([check(token), check(`-${token}`)]).toEqual([true, false]);
+test("a short token is found however few digits it happens to have", () => {
+  const random = randomSource("short");
+  const alphabet = PRINTABLE.filter((it) => /[\w-]/.test(it)).join("");
+  const texts = Array.from({ length: 1000 }, () => `see ${"glpat"}-${random.from(alphabet, 20)} now`);
+  expect(texts.filter((text) => detector.find(text).length === 0)).toEqual([]);
 });

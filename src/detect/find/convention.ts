@@ -22,6 +22,7 @@ const SAYS_PUBLIC =
 const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 export function conventionalAt(text: string, at: number): Judged | undefined {
+  if (/[_\\]$|\S[-.]$/.test(text.slice(Math.max(0, at - 2), at))) return undefined;
   const [token, prefix = "", body = ""] = matchAt(PREFIXED, text, at) ?? [];
   if (!token || SAYS_PUBLIC.test(prefix)) return undefined;
   const head = body.slice(0, JUDGED_LENGTH);

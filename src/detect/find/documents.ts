@@ -1,5 +1,5 @@
 // Documents whose kind makes a field secret, whatever its name: Kubernetes Secrets, .pgpass, and keys without armour.
-import { endOf, matchAt } from "../characters.js";
+import { matchAt, spansOf } from "../characters.js";
 import { isAboutSomething } from "../judge/names.js";
 import { DECORATION, lineBefore } from "./literals.js";
 import { offer, offerKey, type Reading } from "./offer.js";
@@ -22,13 +22,9 @@ export function readKubernetesSecret(reading: Reading, at: number, done: number)
     if (end < 0) end = text.length;
     const [head = "", indent = "", name, value = "", separator] = LINE.exec(text.slice(start, end)) ?? [];
     const isOwnKind = start <= at && at < end;
-    if (
-      separator ||
-      (name &&
-        indent.length <= depth &&
-        !isOwnKind &&
-        (indent.length < depth || indent.endsWith("- ") || name === "kind"))
-    ) {
+    const opensObject =
+      indent.length < depth || (indent.length === depth && (indent.endsWith("- ") || name === "kind"));
+    if (separator || (name && opensObject && !isOwnKind)) {
       if (start > at) break;
       entries = [];
     }
@@ -54,24 +50,6 @@ function offerEntry(reading: Reading, { section, name, value, end }: Entry): voi
     offer(reading, span, /[^ -~]|:\/\//.test(decoded) ? "shape" : "quoted", claim, decoded);
 }
 
-/** An RSA key of 4,096 bits, with all its members, is half as long. */
-const KEY_REACH = 8 * 1024;
-const PRIVATE_MEMBER = /(?<![\w-])(?:d|p|q|dp|dq|qi|k)\\*["']?: ?\\*["']([\w-]{22,})/g;
-
-/** Reads the private members of the JSON Web Key whose `kty` is at `at`. Returns how far it read. */
-export function readWebKey(reading: Reading, at: number, done: number): number {
-  const { text } = reading;
-  const floor = Math.max(done, at - KEY_REACH);
-  const from = floor + text.slice(floor, at).lastIndexOf("{") + 1;
-  const rest = text.slice(at, at + KEY_REACH);
-  const to = at + (rest.includes("}") ? rest.indexOf("}") : rest.length);
-  for (const { 0: member, 1: value = "", index } of text.slice(from, to).matchAll(PRIVATE_MEMBER)) {
-    const end = from + index + member.length;
-    offerKey(reading, { start: end - value.length, end });
-  }
-  return to;
-}
-
 const PGPASS_REACH = 1600;
 const PGPASS_LINE =
   /(?<=^|[\s"'→>])([\w.*-]{1,253}):(?:\d{4,5}|\*):[\w*-]{1,64}:[\w.@*-]{1,64}:(\S.{0,199}?)(?=["']?[ \t]*\r?$|["'] ?[>|]|\\n)/gm;
@@ -91,30 +69,36 @@ export function readPgpass(reading: Reading, at: number): number {
   return from + (lines.length || near.length);
 }
 
-const XML_MEMBER = /(?<=<(?:D|P|Q|DP|DQ|InverseQ)>)[A-Za-z\d+/=]{22,}/g;
-
-/** Reads the private members of .NET's `<RSAKeyValue>`, from its opening tag at `at`. Returns how far it read. */
-export function readXmlKey(reading: Reading, at: number): number {
-  const { text } = reading;
-  const [key = ""] = text.slice(at, at + KEY_REACH).split("</RSAKeyValue", 1);
-  for (const { 0: value, index } of key.matchAll(XML_MEMBER)) {
-    offerKey(reading, { start: at + index, end: at + index + value.length });
-  }
-  return at + key.length;
+interface KeyDocument {
+  cues: string;
+  /** Runs at a cue. Its group, if it has one, is the part of the document before the cue. */
+  whole: RegExp;
+  /** Finds the private numbers in it. */
+  numbers: RegExp;
 }
 
-const PRIVATE_NUMBER = /(?<=^(?:pr|privateExpone|prim|expone|coefficie))(?:iv|nt|e[12]|nt[12]):\r?\n/my;
-const HEX_LINE = / {4}((?:[\da-f]{2}:){0,15}[\da-f]{2}:?)\r?(?:\n|$)/y;
+/** JSON Web Keys, .NET's XML, and what `openssl pkey -text` prints. An RSA key of 4,096 bits fills half the limits. */
+export const KEY_DOCUMENTS: KeyDocument[] = [
+  {
+    cues: "kty$",
+    whole: /(?<=([^{}]{0,8192}))[^}]{0,8192}/y,
+    numbers: /[\w-](?<=(?<![\w-])(?:[dpqk]|dp|dq|qi)\\{0,8}["']?: ?\\{0,8}["'].)[\w-]{21,}/g,
+  },
+  {
+    cues: "<rsakey",
+    whole: /(?:(?!<\/RSAKeyValue).){0,8192}/sy,
+    numbers: /(?<=<(?:D|P|Q|DP|DQ|InverseQ)>)[A-Za-z\d+/=]{22,}/g,
+  },
+  {
+    cues: "iv:$|nt:$|e1:$|e2:$|nt1:|nt2:",
+    whole: /(?<=^(?:pr|privateExpone|prim|expone|coefficie))\w+:(?:\r?\n {4}[\da-f:]{2,48}(?=\r?$)){1,512}/my,
+    numbers: /(?<= {4})[\da-f:]+/g,
+  },
+];
 
-/** Reads one of the private numbers that `openssl pkey -text` prints, from the end of its label. */
-export function readKeyDump(reading: Reading, at: number): void {
-  const { text } = reading;
-  const first = endOf(PRIVATE_NUMBER, text, at);
-  for (
-    let line = first < 0 ? null : matchAt(HEX_LINE, text, first);
-    line;
-    line = matchAt(HEX_LINE, text, HEX_LINE.lastIndex)
-  ) {
-    offerKey(reading, { start: line.index + 4, end: line.index + 4 + (line[1] as string).length });
-  }
+/** Returns how far it read. */
+export function readKeyDocument({ whole, numbers }: KeyDocument, reading: Reading, at: number): number {
+  const [after = "", before = ""] = matchAt(whole, reading.text, at) ?? [];
+  for (const span of spansOf(numbers, before + after, at - before.length)) offerKey(reading, span);
+  return at + after.length;
 }

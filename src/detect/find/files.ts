@@ -27,7 +27,7 @@ export function kindOf(file = ""): FileKind {
 
 /** `db_password`, `.vault-token`, `master.key`, or whatever a container's secret is called. */
 function isSecretFile(path: string): boolean {
-  const name = path.slice(path.lastIndexOf("/") + 1).replace(/\.(?:txt|gpg)$/, "");
+  const name = path.slice(path.lastIndexOf("/") + 1).replace(/\.(?:txt|gpg|age)$/, "");
   if (/\.(?!key$|token$|cookie$|secret$|pass(?:word)?$)\w+$/.test(name.slice(1)) || path.endsWith("etc/passwd"))
     return false;
   return marksSecret(name) || /(?:^|\/)\.?secrets\//.test(path);

@@ -1,6 +1,7 @@
 // Some credentials are an id with a format and a secret with none. The secret is known by the id beside it, or by its
 // name, and goes wherever the id may go.
 import type { Steps } from "../../steps.js";
+import { spansOf } from "../characters.js";
 import { SHAPE } from "../judge/judge.js";
 import { isExample } from "../judge/stand-ins.js";
 import { isRandom } from "../judge/words.js";
@@ -9,18 +10,8 @@ import type { Reading } from "./offer.js";
 
 const REACH = 256;
 
-const PAIRS = FORMATS.flatMap(({ id, homes, half }) =>
-  half
-    ? [
-        {
-          id,
-          homes,
-          name: half.name,
-          shape: new RegExp(`(?<![\\w+/-])(?=[\\w+/]{30})${half.shape.source}(?![\\w+/=-])`, "g"),
-        },
-      ]
-    : [],
-);
+const PAIRS = FORMATS.flatMap(({ id, homes, half }) => (half ? [{ id, homes, ...half }] : []));
+const WORD = /(?<![\w+/-])[\w+/]{30,40}(?![\w+/=-])/g;
 
 export function* readHalves({ text, found }: Reading): Steps<void> {
   for (const finding of found.slice()) {
@@ -30,12 +21,12 @@ export function* readHalves({ text, found }: Reading): Steps<void> {
     const { homes, shape } = pair;
     const reach = pair.id === finding.rule ? REACH : 0;
     const from = Math.max(0, finding.start - reach);
-    for (const { 0: value, index } of text.slice(from, finding.end + reach).matchAll(shape)) {
-      const span = { start: from + index, end: from + index + value.length };
+    for (const span of spansOf(WORD, text.slice(from, finding.end + reach), from)) {
+      const value = text.slice(span.start, span.end);
       // Another secret of the same shape keeps to itself, if its own name says whose it is.
       const name = /([\w.-]{1,64})["']? ?[:=] ?["']?$/.exec(text.slice(Math.max(0, span.start - 72), span.start))?.[1];
       const isOther = name !== undefined && !pair.name.test(name) && !/^(?:\w*secret(?:_?key)?|sk)$/i.test(name);
-      if (isOther || !isRandom(value) || isExample(value)) continue;
+      if (isOther || shape.exec(value)?.[0] !== value || !isRandom(value) || isExample(value)) continue;
       found.push({ ...span, rule: "assigned-token", category: "token", homes, evidence: [SHAPE] });
     }
   }

@@ -32,9 +32,9 @@ export interface NameReading extends Reading {
   /** The runs that look random, in order. */
   random: Span[];
   /** The rows of the last table. A name in them heads nothing, so no row is read over and over. */
-  rows: Span | undefined;
+  rows?: Span;
   /** For each name, where its neighbours were last offered. */
-  lastOffered: Map<string, number> | undefined;
+  lastOffered?: Map<string, number>;
 }
 
 /** Reads the name around `at`. Returns the place up to which there is nothing more to read. */
@@ -117,7 +117,7 @@ const ANNOTATION =
   /(?:[?!]?: ?[&A-Za-z][\w.<>[\]|&'? ]{0,32}? (?==)| (?:string|As String|\[\]byte)| N?VARCHAR2?\(\w+\)|\[\w*\]| ?\.{2,40} ?(?=:)| \{ get; (?:\w+; )?\}| (?:\d\d?|\([\w ,-]{1,30}\))(?=:))?/;
 /** Text from a web page has no-break spaces. */
 const OPERATOR =
-  /[ \t\u00a0\u202f]*([=!]==?(?=[ "'])|:{1,3}=|=>|[?|]{0,2}=|[.+]=(?= )|<-|->(?= )|:(?!:)|：)(?:\*\*(?= ))?[ \t\u00a0\u202f]*/;
+  /[ \t\u00a0\u202f]*([=!]==?(?=[ "'])|===|:{1,3}=|=>|[?|]{0,2}=|[.+]=(?= )|<-|->(?= )|:(?!:)|：)(?:\*\*(?= ))?[ \t\u00a0\u202f]*/;
 const ASSIGNMENT = new RegExp(CLOSING.source + ANNOTATION.source + OPERATOR.source, "y");
 /** Between a function's or a property's name and the literal that it returns. */
 const RETURNS =
@@ -139,8 +139,9 @@ function readLink(site: Site, end: number, isFlag: boolean): boolean {
   }
   const [link, operator = ""] = matchAt(ASSIGNMENT, text, end) ?? [];
   if (link && /^[=!]=/.test(operator)) return sense !== "hint" && takeQuoted(site, end + link.length, "beside");
+  if (link && readAssignment(site, end + link.length, { operator, isTight: !/\s/.test(link), isFlag })) return true;
   if (takeQuoted(site, endOf(RETURNS, text, end), "unquoted")) return true;
-  if (link) return readAssignment(site, end + link.length, { operator, isTight: !/\s/.test(link), isFlag });
+  if (link) return false;
   if (text[end] === "(") return readArgument(site, end + 1);
   if (before.endsWith('form-data; name="'))
     return takeBare(site, endOf(PART_BODY, text, end), { before: "" }, () => "quoted");

@@ -1,5 +1,5 @@
 // Where a value ends: at its closing quote, or at whatever ends an unquoted value in its surroundings.
-import { matchAt } from "../characters.js";
+import { endOf, matchAt } from "../characters.js";
 import { JUDGED_LENGTH } from "../judge/judge.js";
 import { randomness } from "../judge/words.js";
 import type { Span } from "../types.js";
@@ -41,6 +41,9 @@ export function openQuote(before: string): string | undefined {
 const OPENER = /(?:[bruLNE@$]|u8|rb|br|r#)?(\\{0,7}(?:"""|'''|["'`“‘«])|&quot;|<!\[CDATA\[|\[\[(?=\w+\]\]))/y;
 const CLOSERS: Record<string, string> = { "“": "”", "‘": "’", "«": "»", "<![CDATA[": "]]>", "[[": "]]" };
 
+/** SQL and YAML double it. A shell closes its quotes, writes one, and opens them again. */
+const ESCAPED_APOSTROPHE = /''|'\\''|'"'"'/y;
+
 export interface Quoted extends Span {
   quote: string;
   /** The place after the closing quote. */
@@ -58,12 +61,9 @@ export function quotedAt(text: string, at: number, limit = JUDGED_LENGTH): Quote
   let end = start;
   for (; end < last && text[end] !== "\n" && text[end] !== "\r"; end++) {
     if (text.startsWith(closer, end)) {
-      // SQL and YAML double a quote to escape it.
-      if (closer === "'" && text[end + 1] === "'" && end > start) end++;
-      // A shell closes its quotes, writes one, and opens them again.
-      else if (closer === "'" && text.startsWith("\\''", end + 1)) end += 3;
-      else if (closer === "'" && text.startsWith(`"'"'`, end + 1)) end += 4;
-      else return { start, end, quote, next: end + closer.length };
+      const escaped = closer === "'" ? endOf(ESCAPED_APOSTROPHE, text, end) : -1;
+      if (escaped < 0) return { start, end, quote, next: end + closer.length };
+      end = escaped - 1;
     } else if (text[end] === "\\" && !/[\r\n]/.test(text.charAt(end + 1))) {
       if (text.startsWith(closer, ++end)) escapedCloser = end;
     }

@@ -1,5 +1,5 @@
 // The last resort, for any phrasing in any language: grammar is not read, and each word close to a name is offered.
-import { endOf, matchAt } from "../characters.js";
+import { endOf } from "../characters.js";
 import { isAboutSomething } from "../judge/names.js";
 import { offer, type Reading, type Site, take } from "./offer.js";
 import { cautious } from "./prose.js";
@@ -89,16 +89,4 @@ export function readForeignName(reading: Reading, at: number): number | undefine
     if (offer(reading, { start, end }, "beside", { sense })) return end;
   }
   return from;
-}
-
-const MADE_UP =
-  /(?<=(?:^|[\s"'`>(:=,])([A-Z][a-z][A-Za-z]{3,23}[#$*@_]?\d{0,4}))\d\d[!@#$%&*]{1,3}(?=$|[\s"'`<,;)\\]|\.(?:$|\s))/y;
-
-/** `Summer2031#` is how people pass a complexity rule, and hardly anything else is written so. It needs no name. */
-export function readMadeUp(reading: Reading, at: number): void {
-  const [tail = "", head = ""] = matchAt(MADE_UP, reading.text, at) ?? [];
-  offer(reading, { start: at - head.length, end: at + tail.length }, "near", {
-    sense: "password",
-    rule: "made-up-password",
-  });
 }

@@ -1,10 +1,10 @@
 // Reads a result with its call. If the command, the path or the tool asks for a secret, a bare value in the answer is one.
 import type { Steps } from "../../steps.js";
 import { pipelinesOf } from "../../syntax/shell.js";
-import { linesOf, matchAt } from "../characters.js";
+import { linesOf, matchAt, spansOf } from "../characters.js";
 import { isAboutSomething, type Sense, senseOf } from "../judge/names.js";
 import { isCommonWord } from "../judge/words.js";
-import { type Call, MAX_CALL, type Span } from "../types.js";
+import { type Call, MAX_CALL } from "../types.js";
 import { unescaped } from "../views.js";
 import { type FileKind, kindOf } from "./files.js";
 import { type Claim, offer, type Reading, type Site, searchView } from "./offer.js";
@@ -47,17 +47,15 @@ export const fileOf = (call: Call): string | undefined => askedBy(call).file;
 
 export function askedByPath(path: string): Asked {
   const kind = kindOf(path);
-  if (kind !== "secret") return { kind, file: path };
   const name = path.split(/[/\\]/).at(-1) as string;
-  return isAboutSomething(name)
-    ? { kind, file: path }
-    : { kind, file: path, claim: { sense: "password", name, rule: "printed-secret" } };
+  if (kind !== "secret" || isAboutSomething(name)) return { kind, file: path };
+  return { kind, file: path, claim: { sense: "password", name, rule: "printed-secret" } };
 }
 
-const READS_FILE = /^(?:cat|head|tail|less|more|bat|nl|type|Get-Content|gc|sed|gpg|base64)$/i;
+const READS_FILE = /^(?:cat|head|tail|less|more|bat|nl|type|Get-Content|gc|sed|gpg|age|base64)$/i;
 /** A program, a subcommand or a part of one that prints what is named after it. */
 const PRINTS =
-  /^(?:echo|print\w*|get\w*|show|read|lookup|find|access|output|view|decrypt|reveal|fetch|config|create|auth|[jy]q|awk|cut|node|python3?|ruby|php|write|sops|select)$/i;
+  /^(?:echo|print\w*|puts|get\w*|show|read|lookup|find|access|output|view|decrypt|reveal|fetch|config|create|auth|[jy]q|awk|cut|node|python3?|ruby|php|write|sops|select)$/i;
 /** Password managers print a secret whatever its name is. */
 const MANAGER =
   /(?:^| )(?:op (?:read|item get)|(?:go)?pass|passage|lpass show|r?bw get|keyring get|secret-tool lookup|keepassxc-cli show|vault (?:kv get|read)|(?:systemd-creds|kms) decrypt|ssm get-parameters?|chamber read|wg gen(?:key|psk)|(?:rails|rake) secret|oc whoami (?:-t|--show-token)) /;
@@ -147,8 +145,8 @@ export function* readAnswer(reading: Reading, claim: Claim): Steps<void> {
     const view = unescaped(text, { start: inner[0], end: inner[1] });
     return yield* searchView(reading, view, (it) => readAnswer(it, claim));
   }
-  const all = linesOf(text, { start: HEADER.exec(text)?.[0].length ?? 0, end: text.length });
-  const lines = all.filter(({ start, end }) => !ENVELOPE.test(text.slice(start, end)));
+  const header = HEADER.exec(text)?.[0].length ?? 0;
+  const lines = linesOf(text.slice(header), header).filter(({ start, end }) => !ENVELOPE.test(text.slice(start, end)));
   for (const [index, line] of lines.slice(0, MAX_LINES).entries()) {
     const [from = 0, to = 0] = matchAt(VALUE, text.slice(line.start, line.end), 0)?.indices?.[1] ?? [];
     const span = { start: line.start + from, end: line.start + to };
@@ -158,18 +156,14 @@ export function* readAnswer(reading: Reading, claim: Claim): Steps<void> {
     const isWord = !/\s/.test(value);
     const mark = isWord && lines.length === 1 ? "explicit" : index === 0 ? "setting" : "beside";
     const isSentence = value.split(" ").filter((word) => /^[a-z]+:?$/i.test(word) && isCommonWord(word)).length > 1;
-    if (isSentence && index === 0) offerWords(reading, span, claim);
+    // `echo "it is $TOKEN"` puts words around the value.
+    if (isSentence && index === 0)
+      for (const word of spansOf(/\S{8,}/g, value, span.start)) offer(reading, word, "near", claim);
     else if (isWord || index === 0) offer(reading, span, mark, claim);
     // The last cell of a table's row.
     else if (/^\S+ {2,}\S+$/.test(value) && !isAboutSomething(value.split(" ")[0] ?? ""))
       offer(reading, { start: span.start + value.lastIndexOf(" ") + 1, end: span.end }, "near", claim);
   }
-}
-
-/** `echo "it is $TOKEN"` puts words around the value. */
-function offerWords(reading: Reading, { start, end }: Span, claim: Claim): void {
-  for (const { 0: word, index } of reading.text.slice(start, end).matchAll(/\S{8,}/g))
-    offer(reading, { start: start + index, end: start + index + word.length }, "near", claim);
 }
 
 const PROMPT = /(?:^|\s)[$#%>❯] /;

@@ -8,26 +8,11 @@ type Kind = Config["secrets"]["personal"][number];
 interface Shape {
   /** A group named `start`, in a lookbehind, holds the part of the value before the match. */
   pattern: RegExp;
-  /** How much of the candidate is the value; 0 for none. `before` is the text just before it. */
-  measure(candidate: string, before: string): number;
+  /** `before` is the text just before the candidate. */
+  accepts(candidate: string, before: string): boolean;
 }
 
 const LABEL_REACH = 40;
-
-const whole =
-  (test: (candidate: string, before: string) => boolean): Shape["measure"] =>
-  (candidate, before) =>
-    test(candidate, before) ? candidate.length : 0;
-
-/** A greedy pattern may run on into the next word or number, so groups are dropped from the end until `test` passes. */
-const longest =
-  (test: (candidate: string, before: string) => boolean): Shape["measure"] =>
-  (candidate, before) => {
-    for (let end = candidate.length; end > 0; end = candidate.lastIndexOf(" ", end - 1)) {
-      if (test(candidate.slice(0, end), before)) return end;
-    }
-    return 0;
-  };
 
 /** Reserved for examples, or a file name such as `logo@2x.png`. */
 const NOT_A_MAILBOX =
@@ -35,7 +20,7 @@ const NOT_A_MAILBOX =
 
 const email: Shape = {
   pattern: /@(?<=(?<start>[\p{L}\d_][\p{L}\d_.%+-]{0,63})@)(?:[\p{L}\d-]{1,63}\.){1,8}\p{L}{2,24}(?![\p{L}\d_(-])/gu,
-  measure: whole((address, before) => !NOT_A_MAILBOX.test(address) && !/:\/\/(?:[^\s/]*:)?$/.test(before)),
+  accepts: (address, before) => !NOT_A_MAILBOX.test(address) && !/:\/\/(?:[^\s/]*:)?$/.test(before),
 };
 
 const ISSUERS =
@@ -43,10 +28,10 @@ const ISSUERS =
 
 const card: Shape = {
   pattern: /(?<![\w.-])[2-6]\d{3}(?:\d{9,15}|([ -])\d{4,6}(?:\1\d{3,5}){1,3})(?![\w-]|\.\d)/g,
-  measure: longest((candidate) => {
+  accepts: (candidate) => {
     const digits = candidate.replace(/\D/g, "");
     return ISSUERS.test(digits) && luhn(digits);
-  }),
+  },
 };
 
 /** Private, loopback, link-local, shared, documentation, multicast and reserved ranges name no person. */
@@ -55,12 +40,12 @@ const NOT_PUBLIC =
 
 const ip: Shape = {
   pattern: /(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\w|\.\d)|(?<![\w:])[23][\da-f]{3}(?::[\da-f]{0,4}){2,7}(?![\w:])/gi,
-  measure: whole((address, before) => {
+  accepts: (address, before) => {
     if (NOT_PUBLIC.test(address) || /(?:version|section|§|==|@)\W{0,4}$/i.test(before)) return false;
     if (address.includes("."))
       return address.split(".").every((part) => /^(?:0|[1-9]\d*)$/.test(part) && Number(part) < 256);
     return URL.canParse(`http://[${address}]`);
-  }),
+  },
 };
 
 async function phone(): Promise<Shape> {
@@ -68,13 +53,13 @@ async function phone(): Promise<Shape> {
   const label = /(?:phone|tel|mobile|cell|fax|call|whatsapp)[\w ]{0,12}\W{0,5}$/i;
   return {
     pattern: /(?<![\w+.-])(?:\+[1-9]|\(?\d)[\d ().-]{6,20}\d(?![\w-])/g,
-    measure: longest((number, before) => {
+    accepts: (number, before) => {
       if (!/\d$/.test(number)) return false;
       if (number.startsWith("+")) return !/^\+\d+\.\d+$/.test(number) && isValidPhoneNumber(number);
       if (/^(?:1[ -])?(?:\(\d{3}\) ?|\d{3}[.-])\d{3}[.-]\d{4}$/.test(number)) return isValidPhoneNumber(number, "US");
       // Without a country, only a label tells a number from any other.
       return label.test(before) && /^(?:\D*\d){9,12}$/.test(number);
-    }),
+    },
   };
 }
 
@@ -82,7 +67,7 @@ async function iban(): Promise<Shape> {
   const { isValidIBAN } = await import("ibantools");
   return {
     pattern: /\b[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}(?: ?[A-Z\d]{1,3})?\b/g,
-    measure: longest((candidate) => isValidIBAN(candidate.replaceAll(" ", ""))),
+    accepts: (candidate) => isValidIBAN(candidate.replaceAll(" ", "")),
   };
 }
 
@@ -92,12 +77,12 @@ const SHAPES: Record<Kind, () => Shape | Promise<Shape>> = {
   ip: () => ip,
   phone,
   iban,
-  "national-id": () => ({ pattern: NATIONAL_ID, measure: whole(isNationalId) }),
+  "national-id": () => ({ pattern: NATIONAL_ID, accepts: isNationalId }),
 };
 
 /** `member` counts as a label before the text. */
 export async function personalFinder(kind: Kind): Promise<(text: string, member?: string) => Finding[]> {
-  const { pattern, measure } = await SHAPES[kind]();
+  const { pattern, accepts } = await SHAPES[kind]();
   return (text, member = "") => {
     const found: Finding[] = [];
     // A literal `\n` ends a word, as a real one does.
@@ -105,7 +90,11 @@ export async function personalFinder(kind: Kind): Promise<(text: string, member?
     for (const match of plain.matchAll(pattern)) {
       const start = match.index - (match.groups?.start?.length ?? 0);
       const before = start === 0 ? member : plain.slice(Math.max(0, start - LABEL_REACH), start);
-      const length = measure(plain.slice(start, match.index + match[0].length), before);
+      const candidate = plain.slice(start, match.index + match[0].length);
+      // A greedy pattern may run on into the next word or number, so groups are dropped from the end.
+      let length = candidate.length;
+      while (length > 0 && !accepts(candidate.slice(0, length), before))
+        length = candidate.lastIndexOf(" ", length - 1);
       if (length > 0) found.push({ start, end: start + length, rule: kind, category: "personal" });
     }
     return found;

@@ -96,7 +96,10 @@ export const PHRASES: Phrase[] = [
     ["_test_rep", /(?<=CC)_TEST_REPORTER_ID["']? ?[:=] ?VALUE/, "random"],
     ["login", /(?<=sonar\.)login ?= ?VALUE/, "random"],
   ]),
-  ...phrases("connection-password", [["e:thin:", /e:thin:\w{1,80}\/([^\s@]{1,200})@/, "reserved"]]),
+  ...phrases("connection-password", [
+    ["e:thin:", /e:thin:\w{1,80}\/([^\s@]{1,200})@/, "reserved"],
+    ["@tcp(|@unix(", /(?<=(?:^|[\s"'`=(])[\w.-]{1,64}:([^\s"'`]{1,128}))@/, "reserved"],
+  ]),
   ...phrases("url-token", [
     // What makes a URL a credential: a signature, an authorization code, the last part of a webhook's path.
     [
@@ -123,6 +126,14 @@ export const PHRASES: Phrase[] = [
       "random",
     ],
   ]),
+  // `Summer2031#` is how people pass a complexity rule, and hardly anything else is written so. It needs no name.
+  {
+    cues: "##^?",
+    pattern:
+      /(?<=(?:^|[\s"'`>(:=,])(?=(\S+?\d\d[!@#$%&*]{1,3}))[A-Z][a-z][A-Za-z]{3,23}[#$*@_]?\d{0,4})\d\d[!@#$%&*]{1,3}(?=$|[\s"'`<,;)\\]|\.(?:$|\s))/dy,
+    mark: "near",
+    rule: "made-up-password",
+  },
   // A cookie jar, as curl writes it.
   ...phrases("cookie", [["ue\t+|se\t+", /(?<=\t(?:TR|FAL))[US]E\t\d+\t(?!_g)\S{1,128}\t(\S{20,4096})/, "random"]]),
 ];

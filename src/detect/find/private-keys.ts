@@ -30,7 +30,7 @@ export function readArmour(reading: Reading, at: number, done: number): number {
   const marker = matchAt(MARKER, text, at);
   if (!marker) return done;
   const after = at + marker[0].length;
-  const lines = marker[1] === "END" ? linesBefore(text, Math.max(done, at - MAX_KEY), at - 2) : linesAfter(text, after);
+  const lines = marker[1] === "END" ? linesBefore(text, Math.max(done, at - MAX_KEY), at) : walk(text, after).lines;
   // In a diff, the plus before each line is not part of it.
   const isAdded = /\+-{3,4}$/.test(text.slice(Math.max(0, at - 7), at));
   for (const line of lines) {
@@ -45,8 +45,7 @@ export function readBareKey(reading: Reading, run: Span): number {
   const { text } = reading;
   const offset = text.slice(run.start, Math.min(run.end, run.start + 128)).search(KEY_START);
   if (offset < 0) return 0;
-  const at = run.start + offset;
-  const lines = linesAfter(text, at);
+  const { lines } = walk(text, run.start + offset);
   for (const line of lines) offerKey(reading, line);
   return lines.at(-1)?.end ?? 0;
 }
@@ -59,39 +58,34 @@ function isKeyLine(text: string, { start, end }: Span): boolean {
   return isRandom(line) || line.includes("AAAA");
 }
 
-function linesAfter(text: string, from: number): Span[] {
+/** The lines of a key that starts soon after `from`, and the place where the walk over them stopped. */
+function walk(text: string, from: number): { lines: Span[]; stop: number } {
   const lines: Span[] = [];
+  // The runs since the last full line.
   let others: Span[] = [];
-  let last = from;
-  for (let limit = from + MAX_FIRST_GAP; ; ) {
-    const part = partAfter(text, last, limit);
-    if (!part) break;
-    last = part.end;
+  let stop = from + MAX_FIRST_GAP;
+  const isPadded = (run: Span): boolean => text[run.end - 1] === "=" && (run.end - run.start) % 4 === 0;
+  for (let part = partAfter(text, from, stop); part; part = partAfter(text, part.end, stop)) {
+    // The next walk must not start inside a run.
+    stop = Math.max(stop, part.end);
+    const previous = lines.at(-1);
     if (matchAt(BOUNDARY, text, part.start)) {
-      const isOwn = lines.length > 0 && !text.startsWith("BEGIN", part.end - 6);
-      return isOwn ? [...lines, ...shortLines(text, others)] : lines;
+      // After `tail -2`, only the short last line is there.
+      const last = previous ? others : others.filter((run) => isPadded(run) && run.end > part.start - MIN_LINE);
+      const isOwn = !text.startsWith("BEGIN", part.end - 6);
+      return { lines: lines.concat(last.filter((run) => isOwn && isShortLine(text, run))), stop: part.end };
     }
     if (!part.isRun) continue;
-    const previous = lines.at(-1);
-    if (previous?.end === part.start) {
-      previous.end = part.end;
-      limit = part.end + MAX_GAP;
-    } else if (!isKeyLine(text, part) || isHeaderValue(text, part)) others.push(part);
-    else if (previous && !continues(text, previous, part)) break;
-    else {
-      lines.push(part);
-      others = [];
-      limit = part.end + MAX_GAP;
-    }
+    if (previous?.end === part.start) previous.end = part.end;
+    else if (!isKeyLine(text, part) || isHeaderValue(text, part)) others.push(part);
+    else if (previous && !continues(text, previous, part)) {
+      stop = part.start;
+      break;
+    } else lines.push(part);
+    if (lines.at(-1)?.end === part.end) [others, stop] = [[], part.end + MAX_GAP];
   }
-  const next = others[0];
-  return lines.length > 0 &&
-    next &&
-    text[next.end - 1] === "=" &&
-    isShortLine(text, next) &&
-    (next.end - next.start) % 4 === 0
-    ? [...lines, next]
-    : lines;
+  const last = others.slice(0, 1).filter((run) => lines.length > 0 && isPadded(run) && isShortLine(text, run));
+  return { lines: lines.concat(last), stop };
 }
 
 /** The next part that starts before `limit`. It looks no further, so that text without base64 costs nothing. */
@@ -112,12 +106,10 @@ function continues(text: string, previous: Span, next: Span): boolean {
   return gap.split("\n").length <= 3 && !/^\w+=[^=]/.test(text.slice(next.start, next.end));
 }
 
-/** The key's last line and PGP's checksum: the runs that end a line, among the decoration before the END marker. */
-const shortLines = (text: string, runs: Span[]): Span[] => runs.filter((run) => isShortLine(text, run));
-
 /** Where spaces join the lines, the last one stands between a full line and the marker. */
 const LAST_IN_ROW = /(?<=[\w+/]{16} )[\w+/=]+ -{4}/y;
 
+/** The key's last line and PGP's checksum: the runs that end a line, among the decoration before the END marker. */
 function isShortLine(text: string, { start, end }: Span): boolean {
   const run = text.slice(start, end);
   if (run.length < 4 || /^\d+$/.test(run)) return false;
@@ -127,23 +119,9 @@ function isShortLine(text: string, { start, end }: Span): boolean {
   );
 }
 
+/** The lines of the key whose END marker is at `marker`: those of the first walk that gets there. */
 function linesBefore(text: string, from: number, marker: number): Span[] {
-  let lines: Span[] = [];
-  let others: Span[] = [];
-  for (let part = partAfter(text, from, marker); part && part.end < marker; part = partAfter(text, part.end, marker)) {
-    const previous = lines.at(-1);
-    if (previous && part.start - previous.end > MAX_GAP) lines = [];
-    if (matchAt(BOUNDARY, text, part.start)) lines = [];
-    else if (part.isRun && !isKeyLine(text, part)) others.push(part);
-    else if (part.isRun) {
-      if (previous && !continues(text, previous, part)) lines = [];
-      lines.push(part);
-      others = [];
-    }
-  }
-  if (lines.length > 0) return [...lines, ...shortLines(text, others)];
-  // `tail -2`: only the short last line is there.
-  const last = others.at(-1);
-  const isAlone = last && marker - last.end < 16 && text[last.end - 1] === "=" && isShortLine(text, last);
-  return isAlone ? [last] : [];
+  let key = walk(text, from);
+  while (key.stop < marker) key = walk(text, key.stop);
+  return key.lines;
 }

@@ -59,14 +59,11 @@ function readDirective(site: Site, at: number): boolean {
   const isLiteral = isFirst || IN_RECORD.test(before) || name === name.toUpperCase() || /\buser '.*, $/.test(before);
   return takeWord(named, at, kind === "credentials" ? "explicit" : isLiteral ? "quoted" : "beside", (end) => {
     const endsRecord = endsLine(text, text[end] === ";" ? end + 1 : end);
-    if (kind === "credentials" && IN_RECORD.test(before)) return "explicit";
-    if (IN_RECORD.test(before)) return endsRecord && /\bmachine /.test(before) ? "explicit" : "setting";
-    if (!isFirst || !endsRecord) return "beside";
-    if (kind === "credentials") return "explicit";
-    const isDirective =
-      /^(?:requirepass|masterauth|\w+pw)$/.test(name) ||
-      /\b(?:login|machine) \S+\s+$/.test(text.slice(Math.max(0, at - 120), at).replace(/\S+\s+$/, ""));
-    return isDirective ? "setting" : "unquoted";
+    const [isInRecord, isWholeLine] = [IN_RECORD.test(before), isFirst && endsRecord];
+    if (!isInRecord && !isWholeLine) return "beside";
+    if (kind === "credentials" || (endsRecord && /\bmachine /.test(before))) return "explicit";
+    const isUnderLogin = /\b(?:login|machine) \S+\s+\S+\s+$/.test(text.slice(Math.max(0, at - 120), at));
+    return isInRecord || isUnderLogin || /^(?:requirepass|masterauth|\w+pw)$/.test(name) ? "setting" : "unquoted";
   });
 }
 

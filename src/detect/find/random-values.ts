@@ -67,12 +67,8 @@ export function readRandomValue(reading: Reading, word: Span, isListed: boolean)
   const isProper = /^[\da-f]{8}-/i.test(value)
     ? /^[a-z]{8,}$/.test(name) && isProperName(name)
     : words.some((it) => isProperName(it) || senseOf(it));
-  if (
-    isPlain &&
-    isProper &&
-    offer(reading, span, mark, { ...claim, sense: operator || /\w ["']$/.test(lead) ? "key" : "hint" })
-  )
-    return;
+  const isTied = operator || /\w ["']$/.test(lead);
+  if (isPlain && isProper && offer(reading, span, mark, { ...claim, sense: isTied ? "key" : "hint" })) return;
   if (operator && (isPlain || isVariable)) offer(reading, span, mark, { ...claim, sense: "none" });
   else if (isPlain && mentionsService(text, span.start)) offer(reading, span, "near", { ...claim, name: "" });
 }

@@ -2,23 +2,23 @@
 import type { Steps } from "../../steps.js";
 import { characterSet, endOf, skip, skipBack } from "../characters.js";
 import { opensWithCells, undumped } from "../dumps.js";
-import { randomness } from "../judge/words.js";
+import { isWords } from "../judge/words.js";
 import type { Span } from "../types.js";
 import { percentDecoded, type View, withoutNoise } from "../views.js";
 import { type Anchors, findAnchors, listCues, MIN_RUN, TOKEN } from "./anchors.js";
 import { readCall } from "./calls.js";
 import { readFlag } from "./commands.js";
-import { readKeyDump, readKubernetesSecret, readPgpass, readWebKey, readXmlKey } from "./documents.js";
+import { KEY_DOCUMENTS, readKeyDocument, readKubernetesSecret, readPgpass } from "./documents.js";
 import { encodedTexts, escapedStrings } from "./encoded.js";
 import { type NameReading, readName } from "./links.js";
 import { lineBefore } from "./literals.js";
-import { LANGUAGE_CUES, readForeignName, readMadeUp } from "./nearby.js";
+import { LANGUAGE_CUES, readForeignName } from "./nearby.js";
 import { type Reading, searchView, takeCredential } from "./offer.js";
 import { PHRASES, readPhrase } from "./phrases.js";
 import { readArmour, readBareKey } from "./private-keys.js";
 import { readRandomValue } from "./random-values.js";
 import { readTokens, WORD } from "./tokens.js";
-import { readDsn, readUrl } from "./urls.js";
+import { readUrl } from "./urls.js";
 
 /** How many encodings or levels of escaping are looked through. */
 const MAX_DEPTH = 3;
@@ -41,9 +41,7 @@ const READERS: [string, Reader][] = [
   ["pass|pwd?|pw$?|psw?|asw?|pword|secret|token|key?|auth~|authori|cred|okie|phrase|mnemonic|kennwort|enha$", readName],
   ["psk?|jwt?|tkn?|bearer|pepper|_salt", readName],
   [LANGUAGE_CUES.join("|"), readForeignName],
-  ["##^?", readMadeUp],
   ["://+|:\\/\\/", readUrl],
-  ["@tcp(|@unix(", readDsn],
   ["-beg|-end |- begin |- end |e-lines", readArmour],
   ["bearer ", readBearer],
   [
@@ -53,11 +51,9 @@ const READERS: [string, Reader][] = [
   [" -p?| -u?| -a?| -w?| -k?| -n?| -b?| -c?| -x?| -s?| -f?| --u| --p| --a|\"-p?|\"-a?|'-p?|'-a?", readFlag],
   ["pgpass|:5432:|:6432:|:*:?", readPgpass],
   ["secret$", readKubernetesSecret],
-  ["<rsakey", readXmlKey],
-  ["iv:$|nt:$|e1:$|e2:$|nt1:|nt2:", readKeyDump],
-  ["kty$", readWebKey],
   ["%3d?|%3a?|%253", readPercentEncoded],
   ["0000", readDumps],
+  ...KEY_DOCUMENTS.map((kind): [string, Reader] => [kind.cues, (pass, at) => readKeyDocument(kind, pass, at)]),
   ...PHRASES.map((phrase): [string, Reader] => [phrase.cues, (pass, at) => readPhrase(phrase, pass, at)]),
 ];
 
@@ -76,17 +72,7 @@ export function* search(reading: Reading, depth = 0): Steps<void> {
 
   const random = randomRuns(text, runs);
   if (random.length > 0) yield* readRuns(reading, random);
-  const pass: Pass = {
-    text,
-    kind,
-    found,
-    passed,
-    random,
-    views: [],
-    rows: undefined,
-    lastOffered: undefined,
-    done: [],
-  };
+  const pass: Pass = { text, kind, found, passed, random, views: [], done: [] };
   for (let from = 0; from < cues.length; from += PER_STEP) {
     if (from > 0) yield;
     readCues(pass, cues.slice(from, from + PER_STEP));
@@ -111,38 +97,20 @@ function* searchViews(reading: Reading, views: View[], depth: number): Steps<voi
 
 function* searchEncodedTexts(reading: Reading, random: Span[], depth: number): Steps<void> {
   for (const { view, lines } of encodedTexts(reading.text, random)) {
-    const whole = view.text.length <= MAX_HIDDEN_WHOLE ? { text: view.text, origin: () => lines } : undefined;
-    yield* searchView(reading, whole ?? view, (inner) => searchEncoded(inner, depth + 1, whole !== undefined));
+    const isWhole = view.text.length <= MAX_HIDDEN_WHOLE;
+    yield* searchView(reading, isWhole ? { text: view.text, origin: () => lines } : view, function* (inner) {
+      yield* search(inner, depth + 1);
+      // Where all of the encoded text is hidden, one finding is enough.
+      if (isWhole) inner.found.splice(1);
+      inner.passed?.splice(0);
+      for (const finding of inner.found) if (finding.category !== "private-key") finding.rule = "encoded-secret";
+    });
   }
 }
 
-/** `isWhole`: all of the encoded text is hidden, so one finding is enough. */
-function* searchEncoded(inner: Reading, depth: number, isWhole: boolean): Steps<void> {
-  yield* search(inner, depth);
-  if (isWhole) inner.found.splice(1);
-  inner.passed?.splice(0);
-  for (const finding of inner.found) if (finding.category !== "private-key") finding.rule = "encoded-secret";
-}
-
-/** Without a digit, random text changes case often or has no joints. That rules out most names before the model is asked. */
-function mayBeRandom(text: string, start: number, end: number): boolean {
-  let digits = 0;
-  let humps = 0;
-  let joints = 0;
-  let before = 0;
-  for (let at = start; at < end; at++) {
-    const code = text.charCodeAt(at);
-    if (code >= 0x30 && code <= 0x39) digits++;
-    else if (code === 0x5f || code < 0x30) joints++;
-    else if (code >= 0x41 && code <= 0x5a && before >= 0x61) humps++;
-    before = code;
-  }
-  if (digits === 0 && humps < 4 && humps + joints > 0) return false;
-  // Hex is in doubt to the model.
-  if (digits >= 6 && /[\da-f]{20}/.test(text.slice(start, end))) return true;
-  // A token's name or prefix may be words, so its end is measured by itself.
-  return randomness(text, Math.max(start, end - 24), end) > -8 || (digits > 0 && randomness(text, start, end) > -8);
-}
+/** Hex is in doubt to the model. A token's name or prefix may be words, so its end is measured by itself too. */
+const mayBeRandom = (run: string): boolean =>
+  !isWords(run.slice(-24)) || (/\d/.test(run) && (/[\da-f]{20}/.test(run) || !isWords(run)));
 
 /** Words that are joined by capitals or punctuation. One pattern reads most runs faster than any loop. */
 const LONG_NAME =
@@ -158,7 +126,7 @@ function randomRuns(text: string, places: number[]): Span[] {
     end = endOf(LONG_NAME, text, start);
     if (end > at) continue;
     end = skip(TOKEN, text, at + 2);
-    if (end - start >= MIN_RUN && (end - start > 64 || mayBeRandom(text, start, end))) runs.push({ start, end });
+    if (end - start >= MIN_RUN && (end - start > 64 || mayBeRandom(text.slice(start, end)))) runs.push({ start, end });
   }
   return runs;
 }

@@ -2,7 +2,7 @@
 import { ALPHANUMERIC, characterSet, isAt, matchAt, skip, startsWord } from "../characters.js";
 import { SHAPE } from "../judge/judge.js";
 import { isExample } from "../judge/stand-ins.js";
-import { randomness } from "../judge/words.js";
+import { isWords } from "../judge/words.js";
 import type { Span } from "../types.js";
 import type { Format } from "../vendors/format.js";
 import { FORMATS } from "../vendors/index.js";
@@ -15,12 +15,9 @@ export const WORD = characterSet(/[\w+/=~.:%$!|-]/);
 /** A shape may read to the end of a word before it fails, so in one word it gets only this many tries that do. */
 const MAX_LONG_FAILURES = 64;
 const LONG_WORD = 1024;
-/** No shape has more than this before its mark. */
-const MAX_BEFORE_MARK = 80;
 /** A token may follow an escape such as `%20` or `\u0022`, whose letters and digits are at most this many. */
 const MAX_ESCAPE = 5;
 const MIN_TOKEN = 16;
-const MIN_MARKED = 36;
 const JUDGED_LENGTH = 160;
 
 interface Entry {
@@ -46,38 +43,20 @@ const ANY_MARK = new RegExp(marked.map(({ format }) => format.mark?.replace(/\W/
 
 /** Reads the tokens that start inside `span`, a run of `WORD` characters. */
 export function readTokens({ text, found }: Reading, span: Span): void {
-  readByPrefix(text, span, found);
-  if (span.end - span.start >= MIN_MARKED) readByMark(text, span, found);
-}
-
-function readByPrefix(text: string, span: Span, found: Judged[]): void {
+  const word = text.slice(span.start, span.end);
+  const possible = ANY_MARK.test(word) ? marked.filter(({ format }) => word.includes(format.mark as string)) : [];
   const failures = span.end - span.start > LONG_WORD ? new Map<Entry, number>() : undefined;
   for (let at = span.start, plainFrom = at + MAX_ESCAPE; at < span.end - MIN_TOKEN; at++) {
     // Where no escape can end, only punctuation starts a word.
     if (at > plainFrom) at = skip(ALPHANUMERIC, text, at - 1) + 1;
     if (text[at - 1] === "%") plainFrom = at + MAX_ESCAPE;
     if (at >= span.end - MIN_TOKEN || !startsWord(text, at)) continue;
-    const token = prefixedAt(text, at, failures);
+    let token = prefixedAt(text, at, failures);
+    for (const entry of possible) token ??= tokenAt(text, at, entry);
+    token ??= conventionalAt(text, at);
     if (!token) continue;
     found.push(token);
     at = token.end;
-  }
-}
-
-function readByMark(text: string, span: Span, found: Judged[]): void {
-  const word = text.slice(span.start, span.end);
-  if (!ANY_MARK.test(word)) return;
-  for (const entry of marked) {
-    const mark = entry.format.mark as string;
-    let at = span.start;
-    for (let place = word.indexOf(mark, 1); place >= 0; place = word.indexOf(mark, place + 1)) {
-      for (at = Math.max(at, span.start + place - MAX_BEFORE_MARK); at < span.start + place; at++) {
-        const token = startsWord(text, at) ? tokenAt(text, at, entry) : undefined;
-        if (!token) continue;
-        found.push(token);
-        at = token.end;
-      }
-    }
   }
 }
 
@@ -90,12 +69,11 @@ function prefixedAt(text: string, at: number, failures?: Map<Entry, number>): Ju
     if (token) return token;
     failures?.set(entry, (failures.get(entry) ?? 0) + 1);
   }
-  const isInsideWord = /[_\\]$|\S[-.]$/.test(text.slice(Math.max(0, at - 2), at));
-  return isInsideWord ? undefined : conventionalAt(text, at);
+  return undefined;
 }
 
 function tokenAt(text: string, at: number, entry: Entry): Judged | undefined {
-  const { id, shape, homes, checksum } = entry.format;
+  const { id, shape, homes } = entry.format;
   entry.pattern ??= new RegExp(shape, "y");
   const match = matchAt(entry.pattern, text, at);
   if (!match) return undefined;
@@ -103,8 +81,6 @@ function tokenAt(text: string, at: number, entry: Entry): Judged | undefined {
   const end = at + whole.length;
   if (isAt(ALPHANUMERIC, text, end) && isAt(ALPHANUMERIC, text, end - 1)) return undefined;
   const body = token.slice(-JUDGED_LENGTH).slice(token === whole ? entry.prefix.length : 0);
-  if ((isExample(body) || isWords(body)) && !checksum?.(token)) return undefined;
+  if (isExample(body) || (!/\d\D+\d/.test(body) && isWords(body))) return undefined;
   return { start: end - token.length, end, rule: id, category: "token", homes, evidence: [SHAPE] };
 }
-
-const isWords = (body: string): boolean => !/\d\D+\d/.test(body) && randomness(body) < 0;

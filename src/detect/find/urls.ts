@@ -1,4 +1,4 @@
-// Credentials inside URLs and connection strings.
+// Credentials inside URLs.
 import { matchAt } from "../characters.js";
 import { HOST_LIST, hostsIn } from "../homes.js";
 import { offer, type Reading } from "./offer.js";
@@ -46,14 +46,4 @@ function passwordEnd(text: string, from: number): number {
     if (/^(?::\d+)?(?:\/|\\[nr])|^:\d/.test(after) || (host.includes(".") && !/^[#@]/.test(after))) break;
   }
   return end;
-}
-
-const GO_DSN = /(?<=(?:^|[\s"'`=(])[\w.-]{1,64}:([^\s"'`]{1,128}))@(?:tcp|unix)\(([\w.-]*)/y;
-
-/** Reads the MySQL driver's `user:password@tcp(host)`, at its `@`. */
-export function readDsn(reading: Reading, at: number): void {
-  const { text } = reading;
-  const [, password = "", host] = matchAt(GO_DSN, text, at) ?? [];
-  const claim = { sense: "password", rule: "connection-password", homes: hostsIn(host) } as const;
-  offer(reading, { start: at - password.length, end: at }, "reserved", claim);
 }

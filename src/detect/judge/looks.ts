@@ -12,16 +12,14 @@ const MIN_LENGTH: Record<Sense, number> = { password: 4, token: 8, key: 16, hint
 
 const rareWordsIn = (value: string): number => wordsOf(value).filter((word) => !isCommonWord(word)).length;
 
-/** How much of a value is common words of at least this length. */
-const commonShare = (value: string, least: number): number =>
-  wordsOf(value).reduce((sum, word) => sum + (word.length >= least && isCommonWord(word) ? word.length : 0), 0) /
+/** How much of a value is common words, short ones aside. */
+const commonShare = (value: string): number =>
+  wordsOf(value).reduce((sum, word) => sum + (word.length > 3 && isCommonWord(word) ? word.length : 0), 0) /
   value.length;
 
 /** Words of other languages are odd to the model too, so letters alone must be very odd, or change case. */
 function isGenerated(value: string): boolean {
-  if (/[^ -~]|^(.{1,4})\1+$|([a-z])\2{7}/.test(value) || value.replace(/\w/g, "").length > value.length * 0.45)
-    return false;
-  if (commonShare(value, 4) > 0.5) return false;
+  if (/[^ -~]/.test(value) || commonShare(value) > 0.5) return false;
   if (/\d[A-Za-z]|[A-Za-z]\d|^\d{20}|^\S*[a-z][A-Z]\S*$/.test(value)) return isRandom(value);
   return /^\S*[A-Za-z]\S*$/.test(value) && randomness(value) > value.length * 1.5;
 }
@@ -38,10 +36,10 @@ const EXPRESSION =
 function isCode(value: string, { mark }: Candidate): boolean {
   if (mark === "quoted" || mark === "reserved") return false;
   const [, path, next] = EXPRESSION.exec(value) ?? [];
-  if (path === undefined) return /^[([{]/.test(value) && (/\w[(.:]\w/.test(value) || !isGenerated(value));
+  if (path === undefined) return /^[([{]/.test(value) && !isGenerated(value);
   // A cast, or a macro's call.
   if (/^\([a-z_\d]+$|^[A-Z\d]+_[A-Z\d_]+\(/.test(value)) return true;
-  if (/^(?:self|this)\b/.test(path) || /\(\)|\)[,;)]*$|[([]["'`]/.test(value)) return true;
+  if (/\(\)|\)[,;)]*$|[([]["'`]/.test(value)) return true;
   // A generated password may have a bracket in it, but seldom after a word, and seldom closed at its end.
   if (next) return /[\]>}][;,]?$|[([]$/.test(value) || (randomness(path) < 0 && !isRandom(value));
   return mark !== "explicit" && /::|->|^[&*@_]/.test(value) && !/\d\d$/.test(value) && !isGenerated(path);
@@ -49,7 +47,6 @@ function isCode(value: string, { mark }: Candidate): boolean {
 
 /** `AES-256-GCM`, `Base64String`, `Uint8Array`, `9/m/ip` */
 function isTerm(value: string): boolean {
-  if (/^[A-Z]{2,}\d{0,3}(?:[_-][A-Z]{2,}\d{0,3}|_\d{1,3}){2,}$/.test(value)) return true;
   if (!/^[\w#,./:-]+$/.test(value) || /[\da-f]{8}/i.test(value)) return false;
   if (/^(?:[a-z\d]{2,12}[-_])*(?:aes|sha|rsa|ecp|modp)\d{3}[a-z\d]{0,6}(?:[-_][a-z\d]{2,12})*$/i.test(value))
     return true;
@@ -99,10 +96,8 @@ const MARKED: ReadonlySet<Mark> = new Set([...FIRM, "quoted", "setting"]);
 function isMadeUp(value: string, { mark, sense }: Candidate): boolean {
   if (!MARKED.has(mark) || !/^[!-~]{7,}$/.test(value)) return false;
   if (/^0x(?!.*(.)\1{3})[\da-f]{8,}$/i.test(value)) return mark !== "setting";
-  if (commonShare(value, 3) > 0.4) return false;
   const isMixed = /[a-z]/.test(value) && /[A-Z]/.test(value);
   const bits = randomness(value);
-  if (bits < 24 && speaksOfSecrets(value)) return false;
   if (isMixed && value.length >= 10 && bits > 8) return !isTerm(value);
   if (sense !== "password") return false;
   const symbols = new Set(value.match(/[^\w./-]/g)).size;

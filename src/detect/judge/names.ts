@@ -14,14 +14,18 @@ const PASSWORD =
 /** Many words end in these short forms, so only some may come before them. */
 const SHORT_PASSWORD =
   /^(?:admin|app|auth|bind|cert|db|dest|ftp|key|ldap|mail|master|my|new|old|pg|proxy|redis|require|root|smtp|(?:my)?sql|src|ssh|(?:src|dest|key|trust)?store|user|vpn|web|wifi)?(?:pass|ps?w|pword)$/;
-const TOKEN = /(?:token|tkn|credential|cred|authorization|bearer|pepper|jwt|cookie)s?$/;
+const TOKEN = /(?:token|tkn|credential|cred|authorization|bearer|pepper|jwt|cookie|masterauth)s?$/;
+/** The last two words, where the last alone says less. */
+const PASSWORD_PAIR = /^(?:pass (?:phrase|word|code)|(?:seed|recovery) phrase|secret key)$/;
+const TOKEN_PAIR =
+  /^(?:secret id|(?:auth|access|recovery|backup) codes?|(?:otp|totp|mfa) seed|auth users|(?:basic|redis|proxy|http) auth)$/;
 const HINT = /sess(?:ion)?id$|^(?:sess|session|sid|seed|hmac)$/;
 const KEY = /salt$|^(?:o?auth|api|t?otp|licen[sc]e|encrypt|pat|sk|tok|sec|private|access|unseal)$/;
 /** In `passwordagain`, a telling word runs into the next. */
 const RUN_TOGETHER = /(passw(?:or)?d|pwd|secret|token|apikey)(?=[a-z]{2})/gi;
 
 const OTHER_MEANINGS =
-  /^(?:pull|tls|ca|cert|sealed|external) secrets?$|^(?:boarding|day|season|render|first|second|last|tests?|module|function|[fs]\w*cgi|uwsgi|grpc|memcached) pass$/;
+  /^(?:hashed|(?:en)?crypted) |^(?:pull|tls|ca|cert|sealed|external) secrets?$|^(?:boarding|day|season|render|first|second|last|tests?|module|function|[fs]\w*cgi|uwsgi|grpc|memcached) pass$/;
 
 /** Last words that do not change what the value is. */
 const NEUTRAL = wordSet(`
@@ -114,29 +118,15 @@ function senseOfName(name: string): Sense | undefined {
 function senseOfLast(words: string[]): Sense | undefined {
   const [before = "", last = ""] = ["", "", ...words].slice(-2);
   const pair = `${before} ${last}`;
-  if (/^(?:hashed|encrypted|crypted)$/.test(before) || OTHER_MEANINGS.test(pair)) return undefined;
-  if (
-    PASSWORD.test(last) ||
-    SHORT_PASSWORD.test(last) ||
-    /^(?:pass (?:phrase|word|code)|(?:seed|recovery) phrase|secret key)$/.test(pair)
-  ) {
+  if (OTHER_MEANINGS.test(pair)) return undefined;
+  if (PASSWORD.test(last) || SHORT_PASSWORD.test(last) || PASSWORD_PAIR.test(pair))
     return last === "secrets" ? "token" : "password";
-  }
-  if (/^(?:secret id|(?:auth|access|recovery|backup) codes?|(?:otp|totp|mfa) seed)$/.test(pair)) return "token";
+  if (TOKEN_PAIR.test(pair)) return "token";
   if (TOKEN.test(last)) return PLAIN_TOKENS.has(before) ? undefined : last === "tokens" ? "hint" : "token";
-  if (
-    last === "masterauth" ||
-    pair === "auth users" ||
-    (last === "auth" && /^(?:basic|redis|proxy|http)$/.test(before))
-  )
-    return "token";
+  if (KEY.test(last) || pair === "app certificate") return "key";
+  if (HINT.test(last) || pair === "session id") return "hint";
   const key = /^(.*)keys?$/.exec(last);
-  if (!key)
-    return KEY.test(last) || pair === "app certificate"
-      ? "key"
-      : HINT.test(last) || pair === "session id"
-        ? "hint"
-        : undefined;
+  if (!key) return undefined;
   const qualifier = key[1] || before;
   if (PLAIN_KEYS.has(qualifier) || /pub(?:lic)?$/.test(qualifier) || /publishable|web socket key/.test(words.join(" ")))
     return undefined;

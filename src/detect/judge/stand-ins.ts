@@ -1,5 +1,5 @@
 // What stands in a secret's place without being one: templates, references, hashes, constants, patterns and examples.
-import { isRandom, isStock, randomness, wordSet } from "./words.js";
+import { isRandom, isStock, isWords, wordSet } from "./words.js";
 
 const anyOf = (patterns: RegExp[], flags = ""): RegExp =>
   new RegExp(patterns.map(({ source }) => source).join("|"), flags);
@@ -26,8 +26,6 @@ const REFERENCE = anyOf([
   /^(?:\.{1,2}|~|\$\w+|%\w+%|[A-Z]:|\/[a-z]{3,7}(?=\/))(?:[/\\]+[\w .-]{3,})+[/\\]+[\w .-]*$|^(?:[a-z]+\/[a-z-]+)?(?:\/[a-z\d_.-]+)+\/?$/, // paths
   /^0x[\dA-Fa-f]{40}$/, // a contract's or a wallet's address
 ]);
-
-const PATH_START = /^(?:\.{1,2}|~|\$\w+|%\w+%|[A-Za-z]:)[/\\]/;
 
 const HASH = anyOf([
   /^(?:[\da-f]{2}:){15,31}[\da-f]{2}$/, // a fingerprint
@@ -84,17 +82,13 @@ export const isExample = (value: string): boolean =>
 const FULL_LENGTH = 24;
 
 function isTemplate(value: string): boolean {
-  if (BRACKETED.test(value)) return value.length < 12 || !isRandom(value);
+  if (BRACKETED.test(value)) return !isRandom(value);
   if (VARIABLE.test(value)) return /^\$[A-Z_][A-Z\d_]*\b|^\$[a-z_]{1,12}\b/.test(value) || !isRandom(value);
   return TEMPLATE.test(value);
 }
 
 /** Base64 has slashes too, so a path is known by its words. */
-function isPath(value: string): boolean {
-  if (!/^\/?[\w.@:-]+(?:\/[\w.@:-]+)+\/?$/.test(value)) return false;
-  const words = value.split("/").filter((part) => /^\.?[a-z][a-z_.-]+\d{0,4}$/.test(part) && randomness(part) < 0);
-  return randomness(value) < -8 || words.join("").length > value.length / 3;
-}
+const isPath = (value: string): boolean => /^\/?[\w.@:-]+(?:\/[\w.@:-]+)+\/?$/.test(value) && isWords(value);
 
 /**
  * Says what a value is, if it only stands in for a secret. Some of that is a guess from a few symbols, which a password
@@ -104,7 +98,7 @@ export function standInOf(value: string, isMadeUp: boolean): string | undefined 
   const isLike = (pattern: RegExp): boolean => !isMadeUp && pattern.test(value);
   if (isDefault(value) || NAMES_ITSELF.test(value) || isLike(CONSTANT)) return "it is a default or a keyword";
   if (isMadeUp ? CLOSED_TEMPLATE.test(value) : isTemplate(value)) return "it is a template or a variable";
-  if (REFERENCE.test(value) || isLike(PATH_START) || isPath(value)) return "it says where a secret is kept";
+  if (REFERENCE.test(value) || isPath(value)) return "it says where a secret is kept";
   if (HASH.test(value)) return "it is a hash";
   if (isMadeUp ? /\[\^?(?:a-z|A-Z|0-9)|\(\.[*+]\\*\)/.test(value) : PATTERN.test(value)) return "it is a pattern";
   const isShown = EXAMPLE.test(value) || isLike(LIKE_EXAMPLE) || (value.length < FULL_LENGTH && isCounting(value));

@@ -69,6 +69,9 @@ const RANDOM_BITS = 4;
 /** Hex has so few letters that the model is often in doubt, but nobody spells words with it. */
 export const isRandom = (text: string): boolean => randomness(text) >= RANDOM_BITS || HEX.test(text);
 
+/** Between the two lies doubt: a short token may be slightly more like words than not. */
+export const isWords = (text: string): boolean => randomness(text) <= -2 * RANDOM_BITS;
+
 /** Values that software ships with, and that guides tell people to type. */
 const STOCK = wordSet(`
   admin administrator root toor guest user username demo test testing tester dev development local localhost default

@@ -1,5 +1,6 @@
 // Finds pieces of random values: what is left of one in a truncated log line, or after `${KEY:0:32}`.
 // A value is cut into blocks, so that every piece holds a whole one. From there the piece is followed both ways.
+import { spansOf } from "../characters.js";
 import { isCounting } from "../judge/stand-ins.js";
 import { isRandom } from "../judge/words.js";
 import type { Sighting } from "../types.js";
@@ -64,10 +65,7 @@ const PUBLIC_KEY =
 
 /** A private key holds its public half, so a certificate or a public key is full of its pieces, and gives nothing away. */
 export function outsidePublicKeys<T>(text: string, found: Sighting<T>[]): Sighting<T>[] {
-  const keys = Array.from(text.matchAll(PUBLIC_KEY), ({ 0: key, index }) => ({
-    start: index,
-    end: index + key.length,
-  }));
+  const keys = spansOf(PUBLIC_KEY, text);
   return found.filter(({ start, end, isPiece }) => {
     const key = keys[countWhile(keys, (it) => it.end < end)];
     return !key || start < key.start || !(isPiece || KEY_LINE.test(text.slice(start, end)));

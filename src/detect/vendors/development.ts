@@ -1,29 +1,27 @@
 // Code hosts, registries, CI and monitoring, and the formats that belong to no vendor.
-import { base36Crc, base62Crc, hexCrc, reversedHexCrc } from "./checksums.js";
 import { formats } from "./format.js";
 
 const GITHUB = "github.com githubusercontent.com githubcopilot.com ghcr.io ghe.com";
 const ATLASSIAN = "atlassian.com atlassian.net bitbucket.org";
-const ROUTABLE = { checksum: base36Crc };
 
 export const DEVELOPMENT = formats([
   ["coatcheck-key", /cck_[\w-]{43}(?![\w-])/],
-  ["github-pat", /ghp_[A-Za-z\d]{30,}/, GITHUB, { checksum: base62Crc }],
-  ["github-oauth", /gho_[A-Za-z\d]{30,}/, GITHUB, { checksum: base62Crc }],
-  ["github-app", /gh[us]_(?:\d+_eyJ[\w.-]{40,}[\w-]|[A-Za-z\d]{30,})/, GITHUB, { checksum: base62Crc }],
-  ["github-refresh", /ghr_[A-Za-z\d]{30,}/, GITHUB, { checksum: base62Crc }],
+  ["github-pat", /ghp_[A-Za-z\d]{30,}/, GITHUB],
+  ["github-oauth", /gho_[A-Za-z\d]{30,}/, GITHUB],
+  ["github-app", /gh[us]_(?:\d+_eyJ[\w.-]{40,}[\w-]|[A-Za-z\d]{30,})/, GITHUB],
+  ["github-refresh", /ghr_[A-Za-z\d]{30,}/, GITHUB],
   ["github-fine-grained", /github_pat_\w{60,}/, GITHUB],
-  ["gitlab-pat", /glpat-[\w-]{20,}(?:\.[a-z\d]{2}\.[a-z\d]{9}|\.[a-z\d]{9})?/, "gitlab.com", ROUTABLE],
-  ["gitlab-runner", /glrtr?-[\w-]{20,}(?:\.[a-z\d]{2}\.[a-z\d]{9}|\.[a-z\d]{9})?/, "gitlab.com", ROUTABLE],
+  ["gitlab-pat", /glpat-[\w-]{20,}(?:\.[a-z\d]{2}\.[a-z\d]{9}|\.[a-z\d]{9})?/, "gitlab.com"],
+  ["gitlab-runner", /glrtr?-[\w-]{20,}(?:\.[a-z\d]{2}\.[a-z\d]{9}|\.[a-z\d]{9})?/, "gitlab.com"],
   ["gitlab-registration", /GR1348941[\w-]{20,}/, "gitlab.com"],
   ["gitlab-deploy", /gldt-[\w-]{20,}/, "gitlab.com"],
   ["gitlab-job", /glcbt-[\w-]{20,}/, "gitlab.com"],
   ["gitlab-trigger", /glptt-[\w-]{20,}/, "gitlab.com"],
   ["gitlab-other", /gl(?:oas|ft|imt|agent|soat|ffct|wt)-[\w-]{20,}/, "gitlab.com"],
-  ["atlassian", /AT[AC]TT3[\w-]{60,}(?:=[\dA-F]{8})?/, ATLASSIAN, { checksum: hexCrc }],
+  ["atlassian", /AT[AC]TT3[\w-]{60,}(?:=[\dA-F]{8})?/, ATLASSIAN],
   ["bitbucket-app-password", /ATBB[A-Za-z\d]{28,}/, ATLASSIAN],
   ["bitbucket-data-center", /BBDC-[A-Za-z\d+/]{40,}/],
-  ["npm", /npm_[A-Za-z\d]{36,}/, "npmjs.org npmjs.com", { checksum: base62Crc }],
+  ["npm", /npm_[A-Za-z\d]{36,}/, "npmjs.org npmjs.com"],
   ["pypi", /pypi-Ag[\w-]{50,}/, "pypi.org"],
   ["rubygems", /rubygems_[\da-f]{48}/, "rubygems.org"],
   ["crates", /cio[A-Za-z\d]{32}/, "crates.io"],
@@ -51,7 +49,7 @@ export const DEVELOPMENT = formats([
   ["wakatime", /waka_[\da-f-]{36}/, "wakatime.com"],
   ["axiom", /xa[ap]t-[\da-f-]{36}/, "axiom.co"],
   ["dynatrace", /dt0[a-z]\d\d\.[A-Za-z\d]{8,24}\.[A-Za-z\d]{64}/, "dynatrace.com"],
-  ["grafana-service-account", /glsa_[A-Za-z\d]{32}_[\da-f]{8}/, "", { checksum: reversedHexCrc }],
+  ["grafana-service-account", /glsa_[A-Za-z\d]{32}_[\da-f]{8}/],
   ["grafana-cloud", /glc_[A-Za-z\d+/]{32,}={0,2}/, "grafana.com grafana.net"],
   ["grafana-legacy", /eyJrIjoi[A-Za-z\d+/]{50,}={0,2}/],
   ["honeycomb", /hc[a-z][im]k_[a-z\d]{58}/, "honeycomb.io"],

@@ -8,13 +8,11 @@ export interface Format {
   homes: readonly string[];
   /** For a shape with no fixed start: text that every such token holds. */
   mark?: string;
-  /** A token that passes is hidden even if it looks like an example. One that fails is still hidden: it may be a typo. */
-  checksum?: (token: string) => boolean;
   /** For a key's id: the shape of its secret half, and the names that this goes by. */
   half?: { shape: RegExp; name: RegExp };
 }
 
-type Row = [id: string, shape: RegExp, homes?: string, more?: Pick<Format, "mark" | "checksum" | "half">];
+type Row = [id: string, shape: RegExp, homes?: string, more?: Pick<Format, "mark" | "half">];
 
 export const formats = (rows: Row[]): Format[] =>
   rows.map(([id, shape, homes, more]) => ({ id, shape, homes: homes ? homes.split(" ") : [], ...more }));
