@@ -47,7 +47,7 @@ export const fileOf = (call: Call): string | undefined => askedBy(call).file;
 
 export function askedByPath(path: string): Asked {
   const kind = kindOf(path);
-  const name = path.split(/[/\\]/).at(-1) as string;
+  const name = path.replace(/^.*[/\\]|\.age$/g, "");
   if (kind !== "secret" || isAboutSomething(name)) return { kind, file: path };
   return { kind, file: path, claim: { sense: "password", name, rule: "printed-secret" } };
 }
@@ -116,8 +116,7 @@ function printedBy(words: string[], fed: Claim | undefined, isCut: boolean): Cla
   if (MANAGER.test(`${words.join(" ")} `)) return claimOf(words, { sense: "password", rule: "printed-secret" });
   // What `echo` prints is a secret only if it comes from a variable.
   if (/^(?:echo|printf|Write-\w+|\$env:.*)$/i.test(program)) return claimOf(words.join(" ").match(/\$[\w{:]+/g) ?? []);
-  const prints =
-    isCut || words.slice(0, 8).some((word) => PRINTS.test(word.split(/[-: ]/).find((it) => PRINTS.test(it)) ?? ""));
+  const prints = isCut || words.slice(0, 8).some((word) => word.split(/[-: ]/).some((it) => PRINTS.test(it)));
   // A script's path says nothing about what it prints.
   return prints
     ? claimOf(words.filter((word) => !/\/.*\.\w{2,3}$|^[\w-]+\.(?:[cm]?[jt]s|py|rb|php|sh)$/.test(word)))
