@@ -1,8 +1,9 @@
 // Reads the right side of an assignment: a literal, a list, a block, or the literal inside a simple expression.
 import { endOf, matchAt } from "../characters.js";
 import type { Mark } from "../judge/judge.js";
-import { DECORATION, endsLine, openQuote, opensLine, quotedAt } from "./literals.js";
+import { DECORATION, endsLine, openQuote, opensLine } from "./literals.js";
 import { SCHEME, type Site, take, takeBare, takeCredential, takeQuoted } from "./offer.js";
+import { quotedAt } from "./quoted.js";
 import { readSibling } from "./records.js";
 
 export interface Link {

@@ -1,8 +1,8 @@
 // Secrets passed by position: `login("ann", "…")`, `auth=("ann", "…")`, `jwt.sign(claims, "…")`.
 import { characterSet, endOf, skip, skipBack } from "../characters.js";
 import type { Span } from "../types.js";
-import { quotedAt } from "./literals.js";
 import { offer, type Reading } from "./offer.js";
+import { quotedAt } from "./quoted.js";
 
 const CALLEE = characterSet(/[\w.]/);
 const MAX_CALLEE = 64;

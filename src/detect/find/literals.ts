@@ -1,8 +1,9 @@
-// Where a value ends: at its closing quote, or at whatever ends an unquoted value in its surroundings.
-import { endOf, matchAt } from "../characters.js";
+// Where an unquoted value ends, which depends on what stands around it.
+import { matchAt } from "../characters.js";
 import { JUDGED_LENGTH } from "../judge/judge.js";
 import { randomness } from "../judge/words.js";
 import type { Span } from "../types.js";
+import { quotedAt } from "./quoted.js";
 
 /** How much of a line before a name is looked at. */
 const CONTEXT = 200;
@@ -36,41 +37,6 @@ export function openQuote(before: string): string | undefined {
       open = mark;
   }
   return open;
-}
-
-const OPENER = /(?:[bruLNE@$]|u8|rb|br|r#)?(\\{0,7}(?:"""|'''|["'`“‘«])|&quot;|<!\[CDATA\[|\[\[(?=\w+\]\]))/y;
-const CLOSERS: Record<string, string> = { "“": "”", "‘": "’", "«": "»", "<![CDATA[": "]]>", "[[": "]]" };
-
-/** SQL and YAML double it. A shell closes its quotes, writes one, and opens them again. */
-const ESCAPED_APOSTROPHE = /''|'\\''|'"'"'/y;
-
-export interface Quoted extends Span {
-  quote: string;
-  /** The place after the closing quote. */
-  next: number;
-}
-
-/** The inside of the string literal at `at`. A literal longer than `limit`, or never closed, is cut short. */
-export function quotedAt(text: string, at: number, limit = JUDGED_LENGTH): Quoted | undefined {
-  const [opener, quote] = matchAt(OPENER, text, at) ?? [];
-  if (!opener || !quote) return undefined;
-  const closer = CLOSERS[quote] ?? quote;
-  const start = at + opener.length;
-  const last = Math.min(text.length, start + limit);
-  let escapedCloser = -1;
-  let end = start;
-  for (; end < last && text[end] !== "\n" && text[end] !== "\r"; end++) {
-    if (text.startsWith(closer, end)) {
-      const escaped = closer === "'" ? endOf(ESCAPED_APOSTROPHE, text, end) : -1;
-      if (escaped < 0) return { start, end, quote, next: end + closer.length };
-      end = escaped - 1;
-    } else if (text[end] === "\\" && !/[\r\n]/.test(text.charAt(end + 1))) {
-      if (text.startsWith(closer, ++end)) escapedCloser = end;
-    }
-  }
-  // In a shell's single quotes, a backslash escapes nothing.
-  if (escapedCloser >= 0 && end < start + limit) return { start, end: escapedCloser, quote, next: escapedCloser + 1 };
-  return { start, end: Math.min(end, last), quote, next: Math.min(end, last) };
 }
 
 /** What stands around an unquoted value. */

@@ -8,7 +8,8 @@ import { GENERAL_RULES, type GeneralRule } from "../rules.js";
 import type { Finding, Span } from "../types.js";
 import type { View } from "../views.js";
 import type { FileKind } from "./files.js";
-import { bareAt, quotedAt, type Surroundings } from "./literals.js";
+import { bareAt, type Surroundings } from "./literals.js";
+import { quotedAt } from "./quoted.js";
 
 export interface Judged extends Finding {
   evidence: Evidence[];

@@ -1,8 +1,9 @@
 // Values that only a space or a few words set apart from their name: options, directives and sentences.
 import { endOf, matchAt } from "../characters.js";
 import type { Mark } from "../judge/judge.js";
-import { endsLine, opensLine, quotedAt } from "./literals.js";
+import { endsLine, opensLine } from "./literals.js";
 import { type Site, take, takeBare, takeQuoted } from "./offer.js";
+import { quotedAt } from "./quoted.js";
 
 /** Also a router's `password 0 …`, a flag that brings the value, and the bar in a table of settings. */
 const SPACE =

@@ -2,8 +2,9 @@
 // the members of a group such as `secrets:`.
 import { endOf, matchAt } from "../characters.js";
 import { isAboutSomething } from "../judge/names.js";
-import { DECORATION, endsLine, lineBefore, quotedAt } from "./literals.js";
+import { DECORATION, endsLine, lineBefore } from "./literals.js";
 import { type Site, take, takeBare, takeQuoted } from "./offer.js";
+import { quotedAt } from "./quoted.js";
 
 const ELEMENT_TEXT = /[^<\s](?:[^<\r\n]{0,4096}[^<\s])?(?=\s{0,80}<\/)/y;
 

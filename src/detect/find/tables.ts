@@ -2,8 +2,8 @@
 import { endOf, matchAt } from "../characters.js";
 import { marksSecret, senseOf } from "../judge/names.js";
 import type { Span } from "../types.js";
-import { quotedAt } from "./literals.js";
 import { type Claim, type Site, take } from "./offer.js";
+import { quotedAt } from "./quoted.js";
 
 type Column = Claim | undefined;
 
