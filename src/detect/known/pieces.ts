@@ -3,7 +3,7 @@
 import { spansOf } from "../characters.js";
 import { isCounting } from "../judge/stand-ins.js";
 import { isRandom } from "../judge/words.js";
-import type { Sighting } from "../types.js";
+import type { Sighting, Span } from "../types.js";
 import { countWhile } from "../views.js";
 import { hashAt } from "./filter.js";
 
@@ -65,9 +65,11 @@ const PUBLIC_KEY =
 
 /** A private key holds its public half, so a certificate or a public key is full of its pieces, and gives nothing away. */
 export function outsidePublicKeys<T>(text: string, found: Sighting<T>[]): Sighting<T>[] {
-  const keys = spansOf(PUBLIC_KEY, text);
+  let keys: Span[] | undefined;
   return found.filter(({ start, end, isPiece }) => {
+    if (!isPiece && !KEY_LINE.test(text.slice(start, end))) return true;
+    keys ??= spansOf(PUBLIC_KEY, text);
     const key = keys[countWhile(keys, (it) => it.end < end)];
-    return !key || start < key.start || !(isPiece || KEY_LINE.test(text.slice(start, end)));
+    return !key || start < key.start;
   });
 }
