@@ -35,8 +35,10 @@ export async function loadBallast(replica, key) {
       messages[0].content = `${BALLAST} ${randomUUID()}`;
       for (let turn = 0; turn < 2; turn++) await send(replica, key, { messages });
 
-      const converted = { model: "as-anthropic", messages: [{ role: "user", content: messages[0].content + FILLER }] };
-      converted.messages.push(await send(replica, key, converted), messages[2]);
+      // The converter remembers all but the last three entries.
+      const opening = { role: "user", content: messages[0].content + FILLER };
+      const converted = { model: "as-anthropic", messages: [opening, messages[1], messages[2]] };
+      converted.messages.push(await send(replica, key, converted), messages[4]);
       await send(replica, key, converted);
     }
   }

@@ -105,12 +105,15 @@ function isMadeUp(value: string, { mark, sense }: Candidate): boolean {
   return symbols >= 3 || (symbols > 0 && bits > 0 && /[A-Z\d]/.test(value)) || /[a-z]{3}[\W_]*\d\d/.test(value);
 }
 
+/** The last of several may be cut off. */
+const ESCAPED_LETTER = /\\u(?!00[0-7])[\da-fA-F]{4}(?:\\u\w{0,3}$)?/g;
+
 const look = (weight: number, says: string): Evidence[] => [{ says, weight }];
 
 export function lookOf(candidate: Candidate): Evidence[] {
   const { sense } = candidate;
   // An escaped letter of another script is a letter, and not four random digits.
-  const value = candidate.value.replace(/\\u(?!00[0-7])(?:[\da-fA-F]{4}|\w{0,3}$)/g, "é");
+  const value = candidate.value.replace(ESCAPED_LETTER, "é");
   if (value.length < MIN_LENGTH[sense]) return look(NEVER, "it is too short");
   // Most candidates in code and prose end here.
   if (!MARKED.has(candidate.mark) && isCommonWord(value.toLowerCase())) return look(1, "it is a common word");

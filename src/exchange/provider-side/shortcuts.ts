@@ -14,6 +14,7 @@ import type { Turn } from "../turn.js";
 import { type Read, readBody } from "./reading.js";
 
 const CACHE_BYTES = 48 << 20;
+const EMPTY_BYTES = 2048;
 const IDLE_MS = 15 * 60_000;
 /** A shorter stretch of history is converted quickly enough, and a larger request would push all others out. */
 const [LEAST_BYTES, MOST_BYTES] = [32 << 10, 8 << 20];
@@ -74,7 +75,7 @@ export class Memo {
   #hasGrown = false;
   /** How many of the current request's bytes were read. */
   #readBytes = 0;
-  size = 1;
+  size = EMPTY_BYTES;
 
   constructor(
     readonly log: string,
