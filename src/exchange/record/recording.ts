@@ -6,7 +6,6 @@ import type { Engine } from "../engine.js";
 import type { Account } from "../memory.js";
 import type { Route } from "../transport.js";
 import type { Turn } from "../turn.js";
-import { cleanLabels } from "./clean-labels.js";
 import { credentialsOf, textWithout } from "./credentials.js";
 import { keptBodies, type Streamed } from "./kept-bodies.js";
 import { Report } from "./report.js";
@@ -25,7 +24,7 @@ export function newReport(engine: Engine, route: Route, account: Account): Repor
     mode: upstream.mode,
   };
   const mask = (text: string): string => new Hider(engine.policy.rules, account.ledger).mask(text);
-  return new Report(identity, mask, () => cleanLabels(engine.policy.rules, account.ledger));
+  return new Report(identity, mask);
 }
 
 /** Writes the row, and the bodies if they are kept. `wrote` is a whole answer, or a streamed one. */

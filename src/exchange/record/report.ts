@@ -60,15 +60,13 @@ export interface Stop {
 export class Report {
   readonly row: RequestRow;
   readonly #began = performance.now();
-  readonly #cleanLabels: () => Set<string>;
   /** By type and subject. Most requests have none. */
   #events: Map<string, AuditEvent> | undefined;
   #brief = 0;
   /** Replaced by one that knows the caller's values, once they are loaded. */
   mask: (text: string) => string;
 
-  constructor(identity: Identity, mask: (text: string) => string, cleanLabels = (): Set<string> => new Set()) {
-    this.#cleanLabels = cleanLabels;
+  constructor(identity: Identity, mask: (text: string) => string) {
     this.mask = mask;
     const time = Date.now();
     this.row = {
@@ -92,11 +90,7 @@ export class Report {
   }
 
   safe(label: string): string {
-    const clean = this.#cleanLabels();
-    if (clean.has(label)) return label;
-    const masked = copy(this.mask(label.slice(0, MARGIN)).slice(0, MAX_LABEL));
-    if (masked === label) clean.add(masked);
-    return masked;
+    return copy(this.mask(label.slice(0, MARGIN)).slice(0, MAX_LABEL));
   }
 
   /** The model's own text around a placeholder. */
