@@ -116,6 +116,11 @@ describe("readings", () => {
     expect(table([], "work").resolve(" mcp__work__x").name).toBe(" mcp__work__x");
   });
 
+  test("a name resolves among thousands, which are indexed beforehand", () => {
+    const many = table(Array.from({ length: 5000 }, (_, i) => `read_${i}`));
+    expect(many.resolve("READ-4321")).toEqual({ name: "read_4321", reading: "spelling" });
+  });
+
   test("a name of megabytes resolves", () => {
     expect(names.resolve(`mcp__${"work__".repeat(300_000)}Bash`).name).toBe("Bash");
     expect(names.resolve(`mcp__work${"_".repeat(1_000_000)}`).reading).toBe("unknown");

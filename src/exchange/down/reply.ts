@@ -107,7 +107,7 @@ export class Reply {
       for (const event of reading.events) {
         const work = this.#learn(event);
         if (work) yield* work;
-        if (this.#work.isDue()) yield;
+        if (this.#work.isDue(event.type === "offset" ? event.fields.length * CITED_FIELD_BYTES : 0)) yield;
       }
       this.#outbox.add(reading, this.#shared.marks);
       if (this.isHolding) yield* this.#drain();

@@ -31,6 +31,9 @@ export interface NameTable {
   resolve(produced: string, group?: string): Resolved;
 }
 
+/** Few names drift, so a set is indexed when the first does. That cannot pause, so a larger one is indexed beforehand. */
+const MAX_INDEXED_LATE = 4096;
+
 class Scope {
   readonly names: Spellings;
   readonly #prefix: string;
@@ -41,10 +44,19 @@ class Scope {
     this.#prefix = prefix;
   }
 
+  *complete(): Steps<void> {
+    yield* this.names.complete();
+    if (this.names.toWire.size > MAX_INDEXED_LATE) this.#readings = yield* this.#index();
+  }
+
+  #index(): Steps<Readings> {
+    return new Readings(this.names, this.#prefix).index();
+  }
+
   read(produced: string): Reading {
     const name = this.names.toClient.get(produced);
     if (name !== undefined) return { name, reading: "exact" };
-    this.#readings ??= new Readings(this.names, this.#prefix);
+    this.#readings ??= runNow(this.#index());
     return this.#readings.read(produced);
   }
 }
@@ -73,7 +85,7 @@ export function* nameTableInSteps(
   const groups = new Scope(groupNames, rule);
   const scopes = new Map([...members].map(([group, names]) => [group, new Scope(names, rule, "", rule.maxInGroup)]));
   const empty = new Scope(new Map(), rule);
-  if (offered.length > 0) for (const scope of [top, groups, ...scopes.values()]) yield* scope.names.complete();
+  if (offered.length > 0) for (const scope of [top, groups, ...scopes.values()]) yield* scope.complete();
 
   /** A deferred top-level function comes back in a group of its own name. */
   const isDeferred = (name: string, group: string): boolean =>

@@ -1,5 +1,6 @@
 // Which offered tool a model meant by a name. The first reading that fits any tool decides, and only if exactly one
 // fits. There is no edit distance and no match on part of a word. Time is linear in the length of the name.
+import { type Steps, Work } from "../../steps.js";
 import { DIGEST_LENGTH, MCP, type Spellings } from "./spelling.js";
 
 export interface Reading {
@@ -43,7 +44,6 @@ class Index {
   }
 }
 
-/** Built only when a name is not an exact wire name, which is rare. */
 export class Readings {
   readonly #names: Spellings;
   readonly #prefix: string;
@@ -59,6 +59,11 @@ export class Readings {
   constructor(names: Spellings, prefix: string) {
     this.#names = names;
     this.#prefix = prefix;
+  }
+
+  /** Call it once, before `read`. */
+  *index(): Steps<this> {
+    const [names, prefix, work] = [this.#names, this.#prefix, new Work()];
     for (const [name, wire] of names.toWire) {
       this.#longest = Math.max(this.#longest, wire.length);
       this.#folded.add(fold(wire), wire);
@@ -66,13 +71,16 @@ export class Readings {
       const server = serverOf(wire);
       if (server && server !== prefix) this.#foreign.add(wire.slice(server.length), wire);
       if (name.indexOf(".") > 0) this.#dotted.add(name.slice(0, name.indexOf(".")));
+      if (work.isDue(name.length)) yield;
     }
     for (const wire of names.digested) {
       this.#digests.add(wire.slice(-DIGEST_LENGTH - 1), wire);
       // Without a letter or digit of its own, a stem says nothing about the tool.
       if (/[a-z0-9]/i.test(names.toClient.get(wire) as string))
         this.#stems.add(fold(wire.slice(0, -DIGEST_LENGTH)), wire);
+      if (work.isDue(wire.length)) yield;
     }
+    return this;
   }
 
   read(produced: string): Reading {
