@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { post } from "./client.mjs";
-import { BALLAST } from "./provider.mjs";
+import { BALLAST, THINK } from "./provider.mjs";
 
 const MIB = 1 << 20;
 /** One load outweighs each cache of conversations: pins (48 MiB), last requests (64), and the converter's two (48, 32). */
@@ -37,7 +37,7 @@ export async function loadBallast(replica, key) {
 
       // The converter remembers all but the last three entries.
       const opening = { role: "user", content: messages[0].content + FILLER };
-      const converted = { model: "as-anthropic", messages: [opening, messages[1], messages[2]] };
+      const converted = { model: "as-anthropic", messages: [opening, messages[1], { role: "user", content: THINK }] };
       converted.messages.push(await send(replica, key, converted), messages[4]);
       await send(replica, key, converted);
     }

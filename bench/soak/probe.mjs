@@ -1,7 +1,7 @@
 // Loaded into each replica. Asked over IPC, it collects garbage and reports what is left.
 import { subscribe } from "node:diagnostics_channel";
 import { setTimeout as sleep } from "node:timers/promises";
-import { getHeapSpaceStatistics } from "node:v8";
+import { getHeapCodeStatistics } from "node:v8";
 
 const hoard = [];
 if (process.env.SOAK_HOARDS) subscribe("http.server.request.start", () => hoard.push(Buffer.alloc(64 << 10)));
@@ -11,7 +11,7 @@ process.on("message", async () => {
   for (let pass = 0; pass < 3; pass++) await sleep(100, globalThis.gc());
   const { heapUsed, external, rss } = process.memoryUsage();
   // V8 goes on compiling rare paths for many thousands of requests, which is no leak.
-  const code = getHeapSpaceStatistics().find(({ space_name }) => space_name === "code_space").space_used_size;
+  const code = getHeapCodeStatistics().code_and_metadata_size;
   process.send({ live: heapUsed - code + external, rss, peak: process.resourceUsage().maxRSS * 1024 });
 });
 process.on("disconnect", () => process.exit(1));

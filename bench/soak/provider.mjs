@@ -7,6 +7,8 @@ import { DIALECTS, TOOLS } from "./dialects.mjs";
 import { MARK, PLACEHOLDER, pick, token, word } from "./values.mjs";
 
 export const BALLAST = "[ballast]";
+/** Ballast that ends with this gets a long signature, for the converter to keep. */
+export const THINK = "[think]";
 const END = "]}";
 /** 8 MiB in all: more than loopback's socket buffers take, so that a slow reader holds up the gateway. */
 const PADDING = Array(128).fill(`: ${"x".repeat(65_532)}\n\n`);
@@ -101,9 +103,8 @@ async function stream(response, events, fault) {
 
 /** The first reply of a converted conversation brings reasoning, which the gateway keeps for its client. */
 function ballastReply(body) {
-  const reasoning = body.includes("assistant")
-    ? []
-    : [{ type: "thinking", text: "Hm.", signature: "s".repeat(120_000) }];
+  const thinks = body.subarray(-512).includes(THINK);
+  const reasoning = thinks ? [{ type: "thinking", text: "Hm.", signature: "s".repeat(120_000) }] : [];
   return { id: word(12), parts: [...reasoning, { type: "text", text: "noted" }] };
 }
 
