@@ -3,7 +3,7 @@ import { endOf, matchAt } from "../characters.js";
 import type { Mark } from "../judge/judge.js";
 import { DECORATION, endsLine, openQuote, opensLine } from "./literals.js";
 import { SCHEME, type Site, take, takeBare, takeCredential, takeQuoted } from "./offer.js";
-import { quotedAt } from "./quoted.js";
+import { type Quoted, quotedAt } from "./quoted.js";
 import { readSibling } from "./records.js";
 
 export interface Link {
@@ -27,7 +27,8 @@ export function readAssignment(site: Site, from: number, link: Link): boolean {
   const at = Math.max(from, endOf(PREAMBLE, text, from));
   const block = matchAt(BLOCK, text, at)?.[0];
   if (block) return readBelow(site, at + block.length, /^[|<>"']/.test(block)) || readSibling(site, at, true);
-  if (quotedAt(text, at)) return readLiteral(site, at, link);
+  const quoted = quotedAt(text, at);
+  if (quoted) return readLiteral(site, at, quoted, link);
   if (
     text[at] === "{" &&
     (readSibling(site, at + 1, true) || takeQuoted({ ...site, sense: "token" }, endOf(HOST_ENTRY, text, at), "beside"))
@@ -41,9 +42,8 @@ export function readAssignment(site: Site, from: number, link: Link): boolean {
 const isExplicit = ({ name, kind }: Site, { operator, isTight }: Link): boolean =>
   kind === "credentials" || (operator === "=" && isTight && name === name.toUpperCase());
 
-function readLiteral(site: Site, at: number, link: Link): boolean {
+function readLiteral(site: Site, at: number, { quote, start, next }: Quoted, link: Link): boolean {
   const { text, before } = site;
-  const { quote, start, next } = quotedAt(text, at) ?? { start: at, next: at };
   const isNameQuoted = /["'`]/.test(text.slice(Math.max(0, at - 4), at));
   // In `"password=" + value`, this quote closes a string.
   if (!isNameQuoted && quote === openQuote(before))

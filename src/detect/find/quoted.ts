@@ -14,8 +14,7 @@ interface Quoting {
 
 const ESCAPE = /\\./y;
 const BEST_GUESS: Quoting = { backslash: ESCAPE, doubles: true };
-const QUOTINGS: Quoting[] = [
-  BEST_GUESS,
+const OTHER_QUOTINGS: Quoting[] = [
   { backslash: ESCAPE, doubles: false }, // C and JSON
   { doubles: true }, // YAML, SQL, PowerShell and a shell's single quotes
   { backslash: /\\+.?/y, doubles: false }, // C inside JSON, which doubles each backslash
@@ -39,7 +38,8 @@ export function quotedAt(text: string, at: number, limit = JUDGED_LENGTH): Quote
   const guess = readAs(BEST_GUESS, text, within, quote);
   if (guess.end === start + limit || !text.slice(start, guess.next).includes("\\")) return guess;
   // Languages disagree on backslashes. Of the readings that end as a literal does, the longest leaves nothing out.
-  const closed = QUOTINGS.map((quoting) => readAs(quoting, text, within, quote)).filter(({ end, next }) => next > end);
+  const others = OTHER_QUOTINGS.map((quoting) => readAs(quoting, text, within, quote));
+  const closed = [guess, ...others].filter(({ end, next }) => next > end);
   const likely = closed.filter(({ next }) => matchAt(AFTER_LITERAL, text, next));
   return likely.sort((a, b) => b.end - a.end)[0] ?? closed[0] ?? guess;
 }
@@ -49,11 +49,16 @@ function readAs({ backslash, doubles }: Quoting, text: string, { start, end: las
   let end = start;
   while (end < last && text[end] !== "\n" && text[end] !== "\r") {
     if (text.startsWith(closer, end)) {
-      const next = end + closer.length;
-      const goesOn = text.startsWith(closer, next) ? next + closer.length : endOf(REOPENED, text, end);
-      if (!doubles || goesOn < 0) return { start, end, quote, next };
+      const goesOn = doubles ? endOfInnerQuote(text, end, closer) : -1;
+      if (goesOn < 0) return { start, end, quote, next: end + closer.length };
       end = goesOn;
-    } else end = Math.max(end + 1, backslash && text[end] === "\\" ? endOf(backslash, text, end) : -1);
+    } else if (backslash && text[end] === "\\") end = Math.max(end + 1, endOf(backslash, text, end));
+    else end++;
   }
   return { start, end: Math.min(end, last), quote, next: Math.min(end, last) };
+}
+
+/** The place after a quote that is doubled or reopened, or -1 if the one at `at` closes the literal. */
+function endOfInnerQuote(text: string, at: number, closer: string): number {
+  return text.startsWith(closer, at + closer.length) ? at + 2 * closer.length : endOf(REOPENED, text, at);
 }
